@@ -1,0 +1,86 @@
+//! A request is what a client wants done; an attempt is one try at it.
+
+use super::{Instant, Span};
+
+/// A traffic group's position in the scenario.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GroupId(pub u32);
+
+/// A client's position in its group.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ClientId(pub u32);
+
+impl GroupId {
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl ClientId {
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Request {
+    pub wanted: Instant,
+    pub group: GroupId,
+    pub client: ClientId,
+    pub cost: u32,
+    /// Its record in a log, or else which of the group's endpoints it calls.
+    pub row: u32,
+}
+
+/// How far a client has moved through its rotating identities.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Turns {
+    pub requests: u32,
+    pub rejections: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Attempt {
+    pub request: Request,
+    /// The request's position in its group, from 0.
+    pub serial: u64,
+    /// From 1.
+    pub number: u32,
+    pub turns: Turns,
+}
+
+impl Attempt {
+    pub fn first(request: Request, serial: u64) -> Self {
+        Self { request, serial, number: 1, turns: Turns::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Accept {
+        delay: Span,
+    },
+    /// `limit` is the position in the policy of the first limit to refuse.
+    Reject {
+        limit: usize,
+        cause: Cause,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// Over a rate: waiting helps.
+    TooFast,
+    /// No free slot: waiting may help, but nobody knows for how long.
+    Busy,
+    QuotaSpent,
+    NeverFits,
+    Banned,
+}
+
+impl Cause {
+    /// Clients do not retry after such a rejection.
+    pub fn is_final(self) -> bool {
+        !matches!(self, Self::TooFast | Self::Busy)
+    }
+}

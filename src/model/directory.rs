@@ -1,0 +1,156 @@
+//! Numbers every value of every field once, so that no attempt touches text.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Attempt, Dictionary, Field};
+
+/// One field's value in each row.
+#[derive(Clone, Debug, Default)]
+pub struct Column {
+    /// Ids in `dictionary`, or `ABSENT`.
+    pub ids: Arc<Vec<u32>>,
+    pub dictionary: Arc<Dictionary>,
+}
+
+impl Column {
+    pub const ABSENT: u32 = u32::MAX;
+
+    pub fn text(&self, row: usize) -> Option<&str> {
+        let id = self.ids[row];
+        (id != Self::ABSENT).then(|| self.dictionary.text(id))
+    }
+}
+
+/// Where one group's attempts get the id of one field.
+#[derive(Clone, Debug)]
+pub enum Source {
+    Absent,
+    Fixed(u32),
+    PerClient { first: u32 },
+    Pool { first: u32, size: u32 },
+    NextOnRequest { first: u32, size: u32 },
+    NextOnRejection { first: u32, size: u32 },
+    PerRow(Arc<Vec<u32>>),
+}
+
+impl Source {
+    #[inline(always)]
+    pub fn id(&self, attempt: &Attempt) -> Option<u32> {
+        let client = attempt.request.client.0;
+        if let Self::PerClient { first } = self {
+            return Some(first + client);
+        }
+        let turned = |turns: u32, size: u32| {
+            ((u64::from(client) + u64::from(turns)) % u64::from(size)) as u32
+        };
+        match *self {
+            Self::Absent | Self::PerClient { .. } => None,
+            Self::Fixed(id) => Some(id),
+            Self::Pool { first, size } => Some(first + client % size),
+            Self::NextOnRequest { first, size } => {
+                Some(first + turned(attempt.turns.requests, size))
+            }
+            Self::NextOnRejection { first, size } => {
+                Some(first + turned(attempt.turns.rejections, size))
+            }
+            Self::PerRow(ref ids) => {
+                Some(ids[attempt.request.row as usize]).filter(|&id| id != Column::ABSENT)
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Names {
+    Given(Arc<Dictionary>),
+    /// Made-up identities, named only when someone looks: `office-1`, `office-2`...
+    Numbered(String),
+}
+
+/// Every value of one field. Equal texts have one id, across groups.
+#[derive(Clone, Debug, Default)]
+pub struct Values {
+    /// By group.
+    pub sources: Vec<Source>,
+    /// Runs of ids, each with its first id.
+    runs: Vec<(u32, Names)>,
+    count: u32,
+}
+
+impl Values {
+    pub fn count(&self) -> u32 {
+        self.count
+    }
+
+    #[inline(always)]
+    pub fn id(&self, attempt: &Attempt) -> Option<u32> {
+        self.sources[attempt.request.group.index()].id(attempt)
+    }
+
+    pub fn text(&self, id: u32) -> Cow<'_, str> {
+        let (first, names) = &self.runs[self.runs.partition_point(|(first, _)| *first <= id) - 1];
+        match names {
+            Names::Given(dictionary) => dictionary.text(id - first).into(),
+            Names::Numbered(prefix) => format!("{prefix}-{}", id - first + 1).into(),
+        }
+    }
+
+    pub fn text_for(&self, attempt: &Attempt) -> Option<Cow<'_, str>> {
+        self.id(attempt).map(|id| self.text(id))
+    }
+
+    /// Whether the value was read from a log or a scenario, and not made up.
+    pub fn is_given(&self, id: u32) -> bool {
+        let run = self.runs.partition_point(|(first, _)| *first <= id) - 1;
+        matches!(self.runs[run].1, Names::Given(_))
+    }
+
+    /// Makes up `count` values, and returns the first id.
+    pub fn add_numbered(&mut self, prefix: &str, count: u32) -> u32 {
+        self.add_run(Names::Numbered(prefix.to_owned()), count)
+    }
+
+    pub fn add_text(&mut self, text: &str) -> u32 {
+        self.find(text).unwrap_or_else(|| {
+            let mut dictionary = Dictionary::default();
+            dictionary.intern(text);
+            self.add_run(Names::Given(Arc::new(dictionary)), 1)
+        })
+    }
+
+    pub fn add_column(&mut self, column: &Column) -> Source {
+        let dictionary = &column.dictionary;
+        if self.count == 0 {
+            self.add_run(Names::Given(dictionary.clone()), dictionary.len());
+            return Source::PerRow(column.ids.clone());
+        }
+        let renumbered: Vec<u32> = (0..dictionary.len())
+            .map(|id| self.find(dictionary.text(id)).unwrap_or(self.count + id))
+            .collect();
+        if renumbered.iter().copied().eq(0..dictionary.len()) {
+            return Source::PerRow(column.ids.clone());
+        }
+        self.add_run(Names::Given(dictionary.clone()), dictionary.len());
+        let renumber = |&id: &u32| renumbered.get(id as usize).copied().unwrap_or(Column::ABSENT);
+        Source::PerRow(Arc::new(column.ids.iter().map(renumber).collect()))
+    }
+
+    fn add_run(&mut self, names: Names, count: u32) -> u32 {
+        let first = self.count;
+        self.runs.push((first, names));
+        self.count += count;
+        first
+    }
+
+    fn find(&self, text: &str) -> Option<u32> {
+        self.runs.iter().find_map(|(first, names)| match names {
+            Names::Given(dictionary) => Some(first + dictionary.find(text)?),
+            Names::Numbered(_) => None,
+        })
+    }
+}
+
+/// The values of each field that the scenario reads.
+pub type Directory = BTreeMap<Field, Values>;

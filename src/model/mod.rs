@@ -1,0 +1,24 @@
+//! The words that every other module shares.
+
+mod attempt;
+mod dictionary;
+mod directory;
+mod error;
+mod field;
+mod filter;
+mod metric;
+mod rate;
+mod text;
+mod time;
+
+pub use attempt::{Attempt, Cause, ClientId, GroupId, Request, Turns, Verdict};
+pub use dictionary::Dictionary;
+pub use directory::{Column, Directory, Source, Values};
+pub use error::{Error, Place};
+pub use field::{Field, Formula};
+pub use filter::{Filter, Selection};
+pub use metric::{Metric, Unit};
+pub use rate::Rate;
+pub(crate) use text::spelled_as_text;
+pub use text::{did_you_mean, printable, thousands};
+pub use time::{Instant, Span};

@@ -1,0 +1,69 @@
+//! A whole count per window.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::{Span, spelled_as_text};
+
+/// Never reduced: `10/min` and `1/6s` are different limits. The window is never zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rate {
+    count: u64,
+    window: Span,
+}
+
+const NAMED_WINDOWS: [(Span, &str); 4] =
+    [(Span::SECOND, "s"), (Span::MINUTE, "min"), (Span::HOUR, "h"), (Span::DAY, "d")];
+
+impl Rate {
+    /// The largest count, burst or total, so that products with times fit in 128 bits.
+    pub const MAX_COUNT: u64 = 1_000_000_000_000_000;
+
+    pub const fn count(self) -> u64 {
+        self.count
+    }
+
+    pub const fn window(self) -> Span {
+        self.window
+    }
+
+    pub const fn with_count(self, count: u64) -> Self {
+        Self { count, ..self }
+    }
+
+    pub fn per_second(self) -> f64 {
+        self.count as f64 / self.window.seconds()
+    }
+}
+
+impl FromStr for Rate {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let refuse = |cure: &str| format!("`{text}` is not a rate; {cure}");
+        let (count, window) =
+            text.split_once('/').ok_or_else(|| refuse("write one like 10/min or 20/10s"))?;
+        let (count, window) = (count.trim(), window.trim());
+        let count = (count.strip_suffix('r').unwrap_or(count).parse())
+            .map_err(|_| refuse("the count is a whole number: for 0.5/s write 1/2s"))?;
+        if count > Self::MAX_COUNT {
+            return Err(refuse("the largest count is 10^15"));
+        }
+        let one = if window.starts_with(|first: char| first.is_ascii_digit()) { "" } else { "1" };
+        match format!("{one}{window}").parse() {
+            Ok(window) if window > Span::ZERO => Ok(Self { count, window }),
+            _ => Err(refuse("the window is s, min, h, d or a duration above zero, like 10s")),
+        }
+    }
+}
+
+impl fmt::Display for Rate {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match NAMED_WINDOWS.iter().find(|(window, _)| *window == self.window) {
+            Some((_, name)) => write!(out, "{}/{name}", self.count),
+            None => write!(out, "{}/{}", self.count, self.window),
+        }
+    }
+}
+
+spelled_as_text!(Rate, "a rate such as \"10/min\" or \"20/10s\"");

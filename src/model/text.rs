@@ -1,0 +1,56 @@
+//! Text as people type and read it.
+
+use std::borrow::Cow;
+
+/// Lets a `FromStr` type stand in a scenario as a string.
+macro_rules! spelled_as_text {
+    ($type:ty, $description:literal) => {
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
+            }
+        }
+
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({ "type": "string", "description": $description })
+            }
+        }
+    };
+}
+pub(crate) use spelled_as_text;
+
+/// The cure for an unknown name: the nearest known one, or else all of them.
+pub fn did_you_mean<S: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = S>) -> String {
+    let known: Vec<String> = known.into_iter().map(|name| name.as_ref().to_owned()).collect();
+    let typed = typed.to_lowercase();
+    let likeness = |name: &&String| {
+        ordered_float::OrderedFloat(strsim::jaro_winkler(&typed, &name.to_lowercase()))
+    };
+    match known.iter().max_by_key(likeness) {
+        Some(nearest) if likeness(&nearest).0 > 0.8 => format!("did you mean `{nearest}`?"),
+        Some(_) => format!("use one of: {}", known.join(", ")),
+        None => "there are none to choose from".to_owned(),
+    }
+}
+
+/// Replaces whatever could move a terminal's cursor or reorder the text around it.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    };
+    if text.contains(acts) { text.replace(acts, "\u{fffd}").into() } else { text.into() }
+}
+
+/// `1234567` as `1,234,567`.
+pub fn thousands(count: u64) -> String {
+    match count {
+        0..1_000 => count.to_string(),
+        _ => format!("{},{:03}", thousands(count / 1_000), count % 1_000),
+    }
+}
