@@ -1,6 +1,10 @@
 //! The words that every other module shares.
 
+mod advice;
 mod attempt;
+mod distribution;
+mod or_table;
+mod random;
 mod dictionary;
 mod directory;
 mod error;
@@ -11,7 +15,11 @@ mod rate;
 mod text;
 mod time;
 
-pub use attempt::{Attempt, Cause, ClientId, GroupId, Request, Turns, Verdict};
+pub use advice::{Advice, Moment, Obey};
+pub use attempt::{Attempt, Cause, ClientId, Counts, GroupId, Request, Turns, Verdict};
+pub use distribution::Distribution;
+pub use or_table::OrTable;
+pub use random::{Seed, Stream};
 pub use dictionary::Dictionary;
 pub use directory::{Column, Directory, Source, Values};
 pub use error::{Error, Place};

@@ -1,0 +1,220 @@
+//! Everything that is still to happen, in the written order for ties.
+
+use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
+
+use rustc_hash::FxHashMap;
+use slab::Slab;
+
+use super::wheel::{Ticket, Wheel};
+use super::witness::RecordId;
+use crate::model::{Advice, Attempt, ClientId, GroupId, Instant, Request, Span};
+use crate::policy::ReplicaId;
+use crate::traffic::Lane;
+
+/// An attempt that has yet to leave its client.
+#[derive(Clone, Copy)]
+pub struct Outgoing {
+    pub attempt: Attempt,
+    pub previous_wait: Span,
+}
+
+/// Why an outgoing attempt waits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wait {
+    Backoff,
+    Pacer,
+    /// It is first in its lane; the rest follow when it goes.
+    Hold,
+}
+
+/// An accepted attempt that has yet to be answered.
+#[derive(Clone, Copy)]
+pub struct Flight {
+    pub outgoing: Outgoing,
+    pub replica: ReplicaId,
+    pub advice: Advice,
+    pub passed_on: Instant,
+    pub gives_up: Instant,
+    pub record: RecordId,
+}
+
+/// What happens to a flight, in the order for ties.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Completion = 0,
+    Timeout = 1,
+    Passing = 2,
+}
+
+pub enum Event {
+    Flight(Stage, Flight),
+    Leave(Outgoing, Wait),
+    Round(GroupId, ClientId),
+    JobEnds(GroupId),
+}
+
+// An order is a class, then either a sequence number and a slab index, or a group and a client.
+const LEAVE: u64 = 3;
+const NEW_REQUEST: u64 = 4;
+const JOB_ENDS: u64 = 5;
+const CLASS_SHIFT: u32 = 61;
+const INDEX_BITS: u32 = 22;
+pub const MAX_STORED: usize = 1 << INDEX_BITS;
+pub const MAX_SEQUENCE: u64 = 1 << (CLASS_SHIFT - INDEX_BITS);
+
+#[derive(Default)]
+struct Followers {
+    held: VecDeque<(u64, Outgoing)>,
+    /// When the whole lane was last held back again.
+    sequence: u64,
+}
+
+pub struct Agenda {
+    wheel: Wheel,
+    outgoing: Slab<(Outgoing, Wait)>,
+    flights: Slab<Flight>,
+    /// One event stands for a whole lane, so that holding it again is one step, not one each.
+    lanes: FxHashMap<Lane, Followers>,
+    sequence: u64,
+    stored: usize,
+    room: usize,
+    /// Once either is set, events have been dropped and the run is void.
+    pub overcrowded: bool,
+    pub past_horizon: bool,
+}
+
+fn client_order(class: u64, group: GroupId, client: ClientId) -> u64 {
+    class << CLASS_SHIFT | u64::from(group.0) << 32 | u64::from(client.0)
+}
+
+impl Agenda {
+    pub fn new(start: Instant, room: usize) -> Self {
+        Self {
+            wheel: Wheel::new(start),
+            outgoing: Slab::new(),
+            flights: Slab::new(),
+            lanes: FxHashMap::default(),
+            sequence: 0,
+            stored: 0,
+            room: room.min(MAX_STORED),
+            overcrowded: false,
+            past_horizon: false,
+        }
+    }
+
+    pub fn scheduled(&self) -> u64 {
+        self.sequence
+    }
+
+    #[inline(always)]
+    pub fn may_have_one_by(&self, time: Instant) -> bool {
+        self.wheel.may_have_one_by(time)
+    }
+
+    #[inline(always)]
+    pub fn leave(&mut self, time: Instant, outgoing: Outgoing, wait: Wait) {
+        if let Some(sequence) = self.admit(time) {
+            self.leave_in_order(time, sequence, outgoing, wait);
+        }
+    }
+
+    pub fn fly(&mut self, time: Instant, stage: Stage, flight: Flight) {
+        if let Some(sequence) = self.admit(time) {
+            let index = self.flights.insert(flight);
+            self.push(time, stage as u64, sequence, index);
+        }
+    }
+
+    pub fn round(&mut self, time: Instant, group: GroupId, client: ClientId) {
+        if self.is_in_reach(time) {
+            self.wheel.push(Ticket::new(time, client_order(NEW_REQUEST, group, client)));
+        }
+    }
+
+    pub fn job_ends(&mut self, time: Instant, group: GroupId) {
+        self.wheel.push(Ticket::new(time, client_order(JOB_ENDS, group, ClientId(0))));
+    }
+
+    /// Puts an attempt at the back of its lane.
+    pub fn hold(&mut self, until: Instant, outgoing: Outgoing) {
+        let Some(sequence) = self.admit(until) else { return };
+        match self.lanes.entry(Lane::of(&outgoing.attempt)) {
+            Entry::Occupied(lane) => lane.into_mut().held.push_back((sequence, outgoing)),
+            Entry::Vacant(lane) => {
+                lane.insert(Followers::default());
+                self.leave_in_order(until, sequence, outgoing, Wait::Hold);
+            }
+        }
+    }
+
+    /// The first of a lane is still held, and so is everything behind it.
+    pub fn hold_again(&mut self, until: Instant, first: Outgoing) {
+        self.leave(until, first, Wait::Hold);
+        self.lanes.entry(Lane::of(&first.attempt)).or_default().sequence = self.sequence;
+    }
+
+    /// The first of a lane has gone, so the next may try.
+    pub fn advance(&mut self, lane: Lane, now: Instant) {
+        let Entry::Occupied(mut followers) = self.lanes.entry(lane) else { return };
+        match followers.get_mut().held.pop_front() {
+            Some((sequence, next)) => {
+                let sequence = sequence.max(followers.get().sequence);
+                self.leave_in_order(now, sequence, next, Wait::Hold);
+            }
+            None => drop(followers.remove()),
+        }
+    }
+
+    /// The next event that comes before this request, or at all.
+    #[inline(always)]
+    pub fn pop_before(&mut self, request: Option<&Request>) -> Option<(Instant, Event)> {
+        let limit = request.map_or(Ticket::LAST, |request| Ticket::new(request.wanted, client_order(NEW_REQUEST, request.group, request.client)));
+        let ticket = self.wheel.pop_before(limit)?;
+        let order = ticket.order();
+        let (index, group) = (order as usize % MAX_STORED, GroupId((order << 3 >> 35) as u32));
+        let event = match order >> CLASS_SHIFT {
+            LEAVE => {
+                self.stored -= 1;
+                let (outgoing, wait) = self.outgoing.remove(index);
+                Event::Leave(outgoing, wait)
+            }
+            NEW_REQUEST => Event::Round(group, ClientId(order as u32)),
+            JOB_ENDS => Event::JobEnds(group),
+            stage => {
+                self.stored -= 1;
+                Event::Flight([Stage::Completion, Stage::Timeout, Stage::Passing][stage as usize], self.flights.remove(index))
+            }
+        };
+        Some((ticket.time(), event))
+    }
+
+    #[inline(always)]
+    fn is_in_reach(&mut self, time: Instant) -> bool {
+        self.past_horizon |= time > Instant::HORIZON;
+        !self.past_horizon
+    }
+
+    /// Makes room for one more attempt, and gives its sequence number.
+    #[inline(always)]
+    fn admit(&mut self, time: Instant) -> Option<u64> {
+        self.overcrowded |= self.stored >= self.room;
+        if self.overcrowded || !self.is_in_reach(time) {
+            return None;
+        }
+        self.stored += 1;
+        self.sequence += 1;
+        Some(self.sequence)
+    }
+
+    #[inline(always)]
+    fn leave_in_order(&mut self, time: Instant, sequence: u64, outgoing: Outgoing, wait: Wait) {
+        let index = self.outgoing.insert((outgoing, wait));
+        self.push(time, LEAVE, sequence, index);
+    }
+
+    #[inline(always)]
+    fn push(&mut self, time: Instant, class: u64, sequence: u64, index: usize) {
+        self.wheel.push(Ticket::new(time, class << CLASS_SHIFT | sequence << INDEX_BITS | index as u64));
+    }
+}

@@ -1,0 +1,14 @@
+//! The event queue, the loop and the backend.
+
+mod agenda;
+mod backend;
+mod policy;
+mod simulation;
+mod wheel;
+mod witness;
+mod world;
+
+pub use backend::Backend;
+pub use policy::Policy;
+pub use simulation::{Controls, MAX_PENDING, Run, Stop, Watch, start};
+pub use witness::{Ending, Observer, Record};

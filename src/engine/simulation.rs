@@ -1,0 +1,243 @@
+//! The loop: one policy, fed with batches of new requests.
+
+use super::agenda::{Agenda, Event, MAX_SEQUENCE, MAX_STORED, Outgoing, Wait};
+use super::backend::Server;
+use super::witness::Witness;
+use super::world::{Party, World};
+use super::{Observer, Policy};
+use crate::model::{Attempt, ClientId, Error, GroupId, Instant, Obey, Request, Seed, Span, Verdict, thousands};
+use crate::policy::{Gate, GateVisitor, Reading, Stack};
+use crate::stats::{Outcome, Tally};
+use crate::traffic::{Clients, Draw, Traffic, Workers};
+
+/// The most attempts that may wait at once under one policy.
+pub const MAX_PENDING: usize = MAX_STORED;
+
+/// Why a run ended early.
+#[derive(Debug)]
+pub enum Stop {
+    Failed(Error),
+    /// It outgrew a share of `MAX_PENDING`, and needs all of it.
+    Cramped,
+    /// Its result is no longer wanted.
+    Dropped,
+}
+
+/// Looks at a run now and then, and may end it.
+pub type Watch<'a> = dyn Fn(&Tally) -> Result<(), Stop> + 'a;
+
+pub struct Controls<'a> {
+    pub keep_details: bool,
+    /// How many attempts may wait at once.
+    pub room: usize,
+    pub watch: Box<Watch<'a>>,
+    pub observer: Option<&'a mut Observer<'a>>,
+}
+
+pub trait Run {
+    /// Simulates up to and including these requests.
+    fn feed(&mut self, batch: &[Request]) -> Result<(), Stop>;
+
+    /// Lets retries and queues drain.
+    fn finish(self: Box<Self>) -> Result<Outcome, Stop>;
+}
+
+pub fn start<'a>(traffic: &'a Traffic, policy: &'a Policy, reading: Reading, draw: Draw, controls: Controls<'a>) -> Box<dyn Run + 'a> {
+    let seeds = traffic.group_seeds(draw);
+    let world = World::new(traffic, policy, &seeds, controls.room, controls.keep_details, controls.observer);
+    let setting = Setting { traffic, policy, watch: controls.watch, room: controls.room };
+    Gate::specialised(&policy.rules, reading, &seeds, (world, setting))
+}
+
+impl<'a> World<'a> {
+    fn new(traffic: &Traffic, policy: &'a Policy, seeds: &[Seed], room: usize, keep_details: bool, observer: Option<&'a mut Observer<'a>>) -> Self {
+        let mut agenda = Agenda::new(traffic.origin, room);
+        let parties = traffic.each().zip(&policy.conduct).zip(seeds).map(|(((id, group), conduct), &seed)| {
+            let (clients, workers) = (Clients::new(traffic, id, group, conduct, seed), Workers::new(traffic, id, group, seed));
+            if let Some(Workers { active, .. }) = &workers {
+                if !active.is_empty() {
+                    (0..group.demand.clients()).for_each(|client| agenda.round(active.start, id, ClientId(client)));
+                }
+                if active.end != Instant::NEVER {
+                    agenda.job_ends(active.end, id);
+                }
+            }
+            let unwatched = observer.is_none() && workers.is_none() && !conduct.obey.contains(&Obey::Remaining);
+            Party {
+                is_prompt: clients.are_prompt(),
+                success_is_instant: unwatched && policy.backend.is_none(),
+                failure_is_instant: unwatched && clients.are_prompt() && conduct.retry.is_none(),
+                clients,
+                workers,
+            }
+        });
+        Self {
+            parties: parties.collect(),
+            agenda,
+            tally: Tally::new(traffic, policy.rules.limits.len(), keep_details),
+            server: policy.backend.as_ref().map(|backend| Server::new(backend, traffic.origin, seeds)),
+            witness: observer.map(Witness::new),
+            holds_slots: policy.rules.holds_slots(),
+        }
+    }
+}
+
+struct Setting<'a> {
+    traffic: &'a Traffic,
+    policy: &'a Policy,
+    watch: Box<Watch<'a>>,
+    room: usize,
+}
+
+impl Setting<'_> {
+    #[inline(never)]
+    fn look_at(&self, world: &World, unsynced: usize) -> Result<(), Stop> {
+        let fail = |what: &str, cure: &str| Err(Stop::Failed(Error::new(format!("under `{}`, {what}", self.policy.name)).help(cure)));
+        if world.agenda.overcrowded || unsynced.max(world.witness.as_ref().map_or(0, Witness::untold)) > self.room {
+            if self.room < MAX_PENDING {
+                return Err(Stop::Cramped);
+            }
+            let what = format!("more than {} attempts are waiting at once: work comes faster than it is done", thousands(MAX_PENDING as u64));
+            return fail(&what, "bound `backend.queue`, a limit's `queue`, `retry.attempts` or `replicas.sync`; raise `pace` or `backend.workers`; or shorten `duration`");
+        }
+        if world.agenda.past_horizon {
+            return fail("something would wait until after the year 2262", "set `retry.cap` or `retry.deadline`, or shorten the longest times");
+        }
+        if world.agenda.scheduled() > MAX_SEQUENCE / 2 {
+            return fail("there are more than 270 billion events", "lower `duration` or `retry.attempts`");
+        }
+        (self.watch)(&world.tally)
+    }
+}
+
+impl<'a> GateVisitor<'a> for (World<'a>, Setting<'a>) {
+    type Output = Box<dyn Run + 'a>;
+
+    fn visit<S: Stack + 'a>(self, gate: Gate<'a, S>) -> Self::Output {
+        let (world, setting) = self;
+        let clients: u64 = setting.traffic.groups.iter().map(|group| u64::from(group.client_slots())).sum();
+        Box::new(Simulation { gate, world, setting, outgrows_cache: clients > CLIENTS_IN_CACHE, events: 0 })
+    }
+}
+
+const CLIENTS_IN_CACHE: u64 = 200_000;
+const PREFETCHED: usize = 64;
+const EVENTS_BETWEEN_LOOKS: u32 = 1 << 14;
+
+struct Simulation<'a, S> {
+    gate: Gate<'a, S>,
+    world: World<'a>,
+    setting: Setting<'a>,
+    outgrows_cache: bool,
+    events: u32,
+}
+
+impl<S: Stack> Run for Simulation<'_, S> {
+    fn feed(&mut self, batch: &[Request]) -> Result<(), Stop> {
+        for requests in batch.chunks(PREFETCHED) {
+            if self.outgrows_cache {
+                self.prefetch(requests);
+            }
+            for request in requests {
+                if self.world.agenda.may_have_one_by(request.wanted) {
+                    self.catch_up(Some(request))?;
+                }
+                self.begin(request);
+            }
+        }
+        self.look()
+    }
+
+    fn finish(mut self: Box<Self>) -> Result<Outcome, Stop> {
+        self.catch_up(None)?;
+        self.look()?;
+        let Setting { traffic, policy, .. } = self.setting;
+        let limits: Vec<&str> = policy.rules.limits.iter().map(|limit| limit.name.as_str()).collect();
+        self.world.tally.finish(traffic, &policy.metrics(), &limits).map_err(Stop::Failed)
+    }
+}
+
+impl<S: Stack> Simulation<'_, S> {
+    fn look(&self) -> Result<(), Stop> {
+        self.setting.look_at(&self.world, self.gate.unsynced())
+    }
+
+    #[inline(never)]
+    fn prefetch(&mut self, requests: &[Request]) {
+        for request in requests {
+            self.gate.prefetch(&Attempt::first(*request, 0));
+            self.world.tally.prefetch(request);
+        }
+    }
+
+    /// Handles every event that comes before the request.
+    #[inline(never)]
+    fn catch_up(&mut self, request: Option<&Request>) -> Result<(), Stop> {
+        while let Some((now, event)) = self.world.agenda.pop_before(request) {
+            match event {
+                Event::Leave(outgoing, _) if self.world.parties[outgoing.attempt.request.group.index()].is_prompt => self.send(&outgoing, now),
+                Event::Leave(outgoing, waited) => self.send_if_free(outgoing, waited, now),
+                Event::Flight(stage, flight) => self.world.reach(&mut self.gate, stage, &flight, now),
+                Event::Round(group, client) => self.round(group, client, now).map_err(Stop::Failed)?,
+                Event::JobEnds(group) => self.world.end_job(group, now),
+            }
+            self.events = self.events.wrapping_add(1);
+            if self.events.is_multiple_of(EVENTS_BETWEEN_LOOKS) {
+                self.look()?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn round(&mut self, group: GroupId, client: ClientId, now: Instant) -> Result<(), Error> {
+        let count = self.workers(group).start_round(client, now)?;
+        for _ in 0..count {
+            let request = self.workers(group).request(client, now);
+            self.begin(&request);
+        }
+        Ok(())
+    }
+
+    fn workers(&mut self, group: GroupId) -> &mut Workers {
+        self.world.parties[group.index()].workers.as_mut().expect("only closed loops have rounds")
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, request: &Request) {
+        let serial = self.world.tally.at(request.group, request.wanted).requested();
+        let outgoing = Outgoing { attempt: Attempt::first(*request, serial), previous_wait: Span::ZERO };
+        let party = &mut self.world.parties[request.group.index()];
+        if party.is_prompt {
+            self.send(&outgoing, request.wanted);
+        } else {
+            let attempt = party.clients.take_turn(outgoing.attempt);
+            self.send_if_free(Outgoing { attempt, ..outgoing }, Wait::Backoff, request.wanted);
+        }
+    }
+
+    #[inline(never)]
+    fn send_if_free(&mut self, outgoing: Outgoing, waited: Wait, now: Instant) {
+        if let Some(outgoing) = self.world.let_go(outgoing, waited, now) {
+            self.send(&outgoing, now);
+        }
+    }
+
+    #[inline(always)]
+    fn send(&mut self, outgoing: &Outgoing, now: Instant) {
+        let Outgoing { attempt, .. } = outgoing;
+        let verdict = self.gate.decide(attempt, now);
+        let party = &self.world.parties[attempt.request.group.index()];
+        let mut entry = self.world.tally.at(attempt.request.group, now);
+        entry.decided(attempt, verdict, self.gate.was_keyless());
+        match verdict {
+            Verdict::Accept { delay: Span::ZERO } if party.success_is_instant => {
+                entry.passed_on();
+                entry.succeeded(now - attempt.request.wanted);
+            }
+            Verdict::Accept { delay } => self.world.accepted(&mut self.gate, &{ *outgoing }, delay, now),
+            Verdict::Reject { .. } if party.failure_is_instant => entry.failed(),
+            Verdict::Reject { .. } => self.world.rejected(&self.gate, &{ *outgoing }, verdict, now),
+        }
+    }
+}

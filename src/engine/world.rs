@@ -1,0 +1,193 @@
+//! What follows from a decision: the backend's work, the client's reaction, and the count.
+
+use super::agenda::{Agenda, Flight, Outgoing, Stage, Wait};
+use super::backend::Server;
+use super::witness::{RecordId, Witness};
+use super::{Ending, Record};
+use crate::model::{Advice, ClientId, GroupId, Instant, Request, Span, Verdict};
+use crate::policy::Replies;
+use crate::stats::Tally;
+use crate::traffic::{Clients, Lane, Setback, Workers};
+
+pub struct Party<'a> {
+    pub clients: Clients<'a>,
+    pub workers: Option<Workers>,
+    /// A new request leaves at once, as it is.
+    pub is_prompt: bool,
+    /// Nothing waits on an attempt that is accepted without delay, or reads its reply.
+    pub success_is_instant: bool,
+    /// Nothing follows from a rejection, or reads its reply.
+    pub failure_is_instant: bool,
+}
+
+pub struct World<'a> {
+    /// By group.
+    pub parties: Vec<Party<'a>>,
+    pub agenda: Agenda,
+    pub tally: Tally,
+    pub server: Option<Server<'a>>,
+    pub witness: Option<Witness<'a>>,
+    pub holds_slots: bool,
+}
+
+impl World<'_> {
+    /// Gives the attempt back if nothing on the client's side keeps it from leaving now.
+    pub fn let_go(&mut self, mut outgoing: Outgoing, waited: Wait, now: Instant) -> Option<Outgoing> {
+        let attempt = outgoing.attempt;
+        let clients = &mut self.parties[attempt.request.group.index()].clients;
+        let held_until = clients.held_until(&attempt, now);
+        let is_late = held_until.unwrap_or(now) > clients.deadline(&attempt);
+        match (held_until.filter(|_| !is_late), waited) {
+            (Some(until), Wait::Hold) => self.agenda.hold_again(until, outgoing),
+            (Some(until), _) => self.agenda.hold(until, outgoing),
+            (None, _) => {
+                if waited == Wait::Hold {
+                    self.agenda.advance(Lane::of(&attempt), now);
+                }
+                let leaves = if is_late { None } else if waited == Wait::Pacer { Some(now) } else { clients.pace(&attempt, now) };
+                match leaves {
+                    None => self.fail(&attempt.request, now),
+                    Some(later) if later > now => self.agenda.leave(later, outgoing, Wait::Pacer),
+                    Some(_) => {
+                        clients.identify(&mut outgoing.attempt);
+                        return Some(outgoing);
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    #[inline(never)]
+    pub fn rejected(&mut self, gate: &dyn Replies, outgoing: &Outgoing, verdict: Verdict, now: Instant) {
+        let (advice, _) = self.read_reply(gate, outgoing, verdict, now);
+        let setback = if gate.is_final(verdict) { Setback::RejectedForGood } else { Setback::Rejected };
+        self.set_back(setback, outgoing, &advice, now);
+    }
+
+    #[inline(never)]
+    pub fn accepted(&mut self, gate: &mut dyn Replies, outgoing: &Outgoing, delay: Span, now: Instant) {
+        let (advice, record) = self.read_reply(gate, outgoing, Verdict::Accept { delay }, now);
+        let timeout = self.parties[outgoing.attempt.request.group.index()].clients.conduct.timeout;
+        let gives_up = timeout.map_or(Instant::NEVER, |timeout| now + timeout);
+        let flight = Flight { outgoing: *outgoing, replica: gate.replica(), advice, passed_on: now + delay, gives_up, record };
+        if delay == Span::ZERO {
+            return self.pass_on(gate, &flight, now);
+        }
+        self.agenda.fly(flight.passed_on, Stage::Passing, flight);
+        if gives_up <= flight.passed_on {
+            self.agenda.fly(gives_up, Stage::Timeout, flight);
+        }
+    }
+
+    pub fn reach(&mut self, gate: &mut dyn Replies, stage: Stage, flight: &Flight, now: Instant) {
+        match stage {
+            Stage::Passing => self.pass_on(gate, flight, now),
+            Stage::Completion => self.answer(gate, flight, true, now),
+            Stage::Timeout => {
+                self.tally.at(flight.outgoing.attempt.request.group, now).timed_out();
+                self.set_back(Setback::NotServed, &flight.outgoing, &Advice::default(), now);
+            }
+        }
+    }
+
+    pub fn end_job(&mut self, group: GroupId, now: Instant) {
+        let unsent = self.parties[group.index()].workers.as_ref().map_or(0, Workers::unsent);
+        if unsent > 0 {
+            self.tally.at(group, now).abandoned(unsent);
+        }
+    }
+
+    #[inline(always)]
+    fn read_reply(&mut self, gate: &dyn Replies, outgoing: &Outgoing, verdict: Verdict, now: Instant) -> (Advice, RecordId) {
+        let attempt = &outgoing.attempt;
+        let obey = &self.parties[attempt.request.group.index()].clients.conduct.obey;
+        let advice = if obey.is_empty() { Advice::default() } else { gate.advice(verdict, obey) };
+        let record = self.witness.as_mut().map(|witness| {
+            witness.decided(Record { time: now, attempt: *attempt, verdict, reply: gate.reply(verdict), replica: gate.replica(), ending: None })
+        });
+        (advice, record.unwrap_or_default())
+    }
+
+    fn pass_on(&mut self, gate: &mut dyn Replies, flight: &Flight, now: Instant) {
+        let attempt = &flight.outgoing.attempt;
+        self.tally.at(attempt.request.group, now).passed_on();
+        let served = self.server.as_mut().map_or(Some(now), |server| server.take(attempt, now));
+        let answered = served.unwrap_or(now);
+        if let Some(witness) = &mut self.witness {
+            witness.ended(flight.record, Ending { answered, unavailable: served.is_none(), timed_out: flight.times_out(answered) });
+        }
+        if answered == now {
+            return self.answer(gate, flight, served.is_some(), now);
+        }
+        self.note_load(now);
+        self.agenda.fly(answered, Stage::Completion, *flight);
+        if (now < flight.gives_up) && flight.times_out(answered) {
+            self.agenda.fly(flight.gives_up, Stage::Timeout, *flight);
+        }
+    }
+
+    fn answer(&mut self, gate: &mut dyn Replies, flight: &Flight, served: bool, now: Instant) {
+        let attempt = &flight.outgoing.attempt;
+        let request = &attempt.request;
+        if self.holds_slots {
+            gate.release(attempt, flight.replica, now);
+        }
+        let mut entry = self.tally.at(request.group, now);
+        let is_awaited = !flight.times_out(now);
+        if !served {
+            entry.unavailable();
+        } else if is_awaited {
+            entry.succeeded(flight.passed_on - request.wanted);
+            if self.server.is_some() {
+                entry.answered(now - request.wanted);
+            }
+            self.parties[request.group.index()].clients.hear(request.client, &flight.advice, now);
+            self.next_round(request.group, request.client, now);
+        }
+        self.note_load(now);
+        if !served && is_awaited {
+            self.set_back(Setback::NotServed, &flight.outgoing, &flight.advice, now);
+        }
+    }
+
+    fn note_load(&mut self, now: Instant) {
+        if let Some(server) = &mut self.server {
+            self.tally.backend_load(server.load(now));
+        }
+    }
+
+    #[inline(always)]
+    fn set_back(&mut self, setback: Setback, outgoing: &Outgoing, advice: &Advice, now: Instant) {
+        let mut attempt = outgoing.attempt;
+        let clients = &mut self.parties[attempt.request.group.index()].clients;
+        clients.hear(attempt.request.client, advice, now);
+        match clients.after(setback, &attempt, outgoing.previous_wait, advice, now) {
+            Some(wait) => {
+                attempt.number += 1;
+                self.agenda.leave(now + wait, Outgoing { attempt, previous_wait: wait }, Wait::Backoff);
+            }
+            None => self.fail(&attempt.request, now),
+        }
+    }
+
+    #[inline]
+    fn fail(&mut self, request: &Request, now: Instant) {
+        self.tally.at(request.group, now).failed();
+        self.next_round(request.group, request.client, now);
+    }
+
+    #[inline]
+    fn next_round(&mut self, group: GroupId, client: ClientId, now: Instant) {
+        if let Some(next) = self.parties[group.index()].workers.as_mut().and_then(|workers| workers.finish(client, now)) {
+            self.agenda.round(next, group, client);
+        }
+    }
+}
+
+impl Flight {
+    /// At one instant a completion comes before a timeout, and a timeout before passing on.
+    fn times_out(&self, answered: Instant) -> bool {
+        self.gives_up <= self.passed_on || self.gives_up < answered
+    }
+}

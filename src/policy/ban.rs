@@ -1,0 +1,81 @@
+//! Bans for keys that are rejected too often.
+
+use std::collections::VecDeque;
+use std::num::NonZeroU32;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::limiter::{Slot, Slots};
+use crate::model::{Error, Instant, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Ban {
+    /// This many rejections start a ban...
+    pub after: NonZeroU32,
+    /// ...if they come within this time.
+    pub within: Span,
+    /// The length of the first ban.
+    #[serde(rename = "for")]
+    pub length: Span,
+    /// Each later ban is this many times longer. The default is 1.
+    pub factor: Option<f64>,
+}
+
+impl Ban {
+    pub const STATUS: u16 = 403;
+
+    pub(super) fn check(&self) -> Result<(), Error> {
+        if self.within == Span::ZERO || self.length == Span::ZERO {
+            return Err(Error::new("a ban's `within` and `for` must be above zero"));
+        }
+        if self.factor.is_some_and(|factor| !(1.0..=1e6).contains(&factor)) {
+            return Err(Error::new("a ban's `factor` must be from 1 to 1000000"));
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Default)]
+struct History {
+    strikes: VecDeque<Instant>,
+    last_length: Option<Span>,
+}
+
+pub struct Bans {
+    ban: Ban,
+    /// Apart from the history, since every attempt reads it.
+    until: Slots<Instant>,
+    histories: Slots<Option<Box<History>>>,
+}
+
+impl Bans {
+    pub fn new(ban: Ban) -> Self {
+        Self { ban, until: Slots::default(), histories: Slots::default() }
+    }
+
+    /// When the ban that is in force ends.
+    #[inline]
+    pub fn until(&self, slot: Slot, now: Instant) -> Option<Instant> {
+        self.until.get(slot).copied().filter(|until| now < *until)
+    }
+
+    /// Notes a rejection, and says whether it starts a ban.
+    pub fn strike(&mut self, slot: Slot, now: Instant) -> bool {
+        let history = self.histories.entry(slot).get_or_insert_default();
+        while history.strikes.pop_front_if(|strike| *strike + self.ban.within <= now).is_some() {}
+        history.strikes.push_back(now);
+        if history.strikes.len() < self.ban.after.get() as usize {
+            return false;
+        }
+        history.strikes.clear();
+        let length = match (history.last_length, self.ban.factor) {
+            (Some(last), Some(factor)) => Span::nearest(last.nanos() as f64 * factor),
+            _ => self.ban.length,
+        };
+        history.last_length = Some(length);
+        *self.until.entry(slot) = now + length;
+        true
+    }
+}

@@ -1,0 +1,119 @@
+//! The six header styles: how each rounds a time, and how it looks on the wire.
+
+use jiff::fmt::rfc2822::DateTimePrinter;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Limit, Reply, Rules};
+use crate::limiter::Level;
+use crate::model::{Error, Instant, Moment, Obey, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum HeaderStyle {
+    RetryAfter,
+    RetryAfterDate,
+    XRatelimitEpoch,
+    XRatelimitIso,
+    XRatelimitDelta,
+    #[serde(rename = "ietf-10")]
+    Ietf10,
+}
+
+impl HeaderStyle {
+    pub fn carries(self, header: Obey) -> bool {
+        matches!(self, Self::RetryAfter | Self::RetryAfterDate) == (header == Obey::RetryAfter)
+    }
+
+    pub(super) fn check(styles: &[Self]) -> Result<(), Error> {
+        let mut names: Vec<_> = styles.iter().map(|style| style.time_header()).collect();
+        names.sort_unstable();
+        match names.windows(2).find(|pair| pair[0] == pair[1]) {
+            Some(pair) => Err(Error::new(format!("two of these `headers` both send {}", pair[0])).help("keep one of them")),
+            None => Ok(()),
+        }
+    }
+
+    fn time_header(self) -> &'static str {
+        match self {
+            Self::RetryAfter | Self::RetryAfterDate => "Retry-After",
+            Self::XRatelimitEpoch | Self::XRatelimitIso | Self::XRatelimitDelta => "X-RateLimit-Reset",
+            Self::Ietf10 => "RateLimit",
+        }
+    }
+
+    /// Rounds up to what the header can say.
+    pub(super) fn moment(self, exact: Instant, now: Instant) -> Moment {
+        match self {
+            Self::RetryAfter | Self::XRatelimitDelta | Self::Ietf10 => Moment::After((exact - now).ceil(Span::SECOND)),
+            Self::RetryAfterDate | Self::XRatelimitEpoch => Moment::At(exact.ceil(Span::SECOND)),
+            Self::XRatelimitIso => Moment::At(exact.ceil(Span::MILLISECOND)),
+        }
+    }
+
+    fn spell(self, exact: Instant, now: Instant) -> String {
+        match (self, self.moment(exact, now)) {
+            (Self::RetryAfterDate, Moment::At(at)) => {
+                DateTimePrinter::new().timestamp_to_rfc9110_string(&at.timestamp()).expect("the year is positive")
+            }
+            (Self::XRatelimitIso, Moment::At(at)) => format!("{:.3}", at.timestamp()),
+            (_, Moment::At(at)) => whole_seconds(at - Instant::EPOCH),
+            (_, Moment::After(span)) => whole_seconds(span),
+        }
+    }
+
+    fn describe(self, rules: &Rules, limit: &Limit, level: Level, now: Instant) -> Vec<(&'static str, String)> {
+        let rate = rules.enforced(limit).and_then(|algorithm| algorithm.rate());
+        let reset = level.full_at.map(|full| self.spell(full, now));
+        if self == Self::Ietf10 {
+            let name = structured_string(&limit.name);
+            let quota = match rate {
+                // The draft's window is whole seconds, so any other is left out.
+                Some(rate) if rate.window().ceil(Span::SECOND) == rate.window() => {
+                    format!("q={};w={}", rate.count(), whole_seconds(rate.window()))
+                }
+                Some(rate) => format!("q={}", rate.count()),
+                None if limit.algorithm.habits().holds_slots => format!("q={};qu=\"concurrent-requests\"", level.capacity),
+                None => format!("q={}", level.capacity),
+            };
+            let reset = reset.map(|seconds| format!(";t={seconds}")).unwrap_or_default();
+            return vec![
+                ("RateLimit-Policy", format!("{name};{quota}")),
+                (self.time_header(), format!("{name};r={}{reset}", level.remaining)),
+            ];
+        }
+        let used = (self == Self::XRatelimitEpoch).then(|| level.capacity.saturating_sub(level.remaining));
+        let window = rate.filter(|_| self == Self::XRatelimitIso).map(|rate| rate.window().nanos().div_ceil(Span::MILLISECOND.nanos()));
+        let headers = [
+            ("X-RateLimit-Limit", Some(level.capacity.to_string())),
+            ("X-RateLimit-Remaining", Some(level.remaining.to_string())),
+            ("X-RateLimit-Used", used.map(|used| used.to_string())),
+            (self.time_header(), reset),
+            ("X-RateLimit-Window", window.map(|millis| millis.to_string())),
+        ];
+        headers.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    }
+}
+
+fn whole_seconds(span: Span) -> String {
+    (span.nanos() / Span::SECOND.nanos()).to_string()
+}
+
+/// An RFC 9651 string, which holds only printable ASCII.
+fn structured_string(text: &str) -> String {
+    let ascii = text.replace(|c: char| !(' '..='~').contains(&c), "?");
+    format!("\"{}\"", ascii.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
+/// The names and values of the headers sent with a reply that was made at `now`.
+pub fn wire_headers(rules: &Rules, reply: &Reply, now: Instant) -> Vec<(&'static str, String)> {
+    let mut headers = Vec::new();
+    for &style in &rules.headers {
+        if style.carries(Obey::RetryAfter) {
+            headers.extend(reply.ready_at.map(|ready| (style.time_header(), style.spell(ready, now))));
+        } else if let Some((limit, level)) = reply.described {
+            headers.extend(style.describe(rules, &rules.limits[limit], level, now));
+        }
+    }
+    headers
+}

@@ -1,0 +1,139 @@
+//! Whose requests a limit counts together.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use ipnet::Ipv6Net;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::lookup::Lookup;
+use crate::model::{Attempt, Directory, Error, Field, Formula};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum KeyPart {
+    Ip,
+    Account,
+    Session,
+    ApiKey,
+    Endpoint,
+    Client,
+    Global,
+}
+
+#[derive(Clone, Debug)]
+pub enum Key {
+    /// No fields at all is the global key.
+    Fields { fields: Vec<Field>, ipv6_prefix: Option<u8> },
+    Formula(Arc<dyn Formula<Option<String>>>),
+}
+
+impl PartialEq for Key {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Formula(ours), Self::Formula(theirs)) => Arc::ptr_eq(ours, theirs),
+            (Self::Fields { fields, ipv6_prefix }, Self::Fields { fields: theirs, ipv6_prefix: their_prefix }) => {
+                fields == theirs && ipv6_prefix == their_prefix
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Key {
+    pub(super) fn new(parts: Option<Vec<KeyPart>>, ipv6_prefix: Option<u8>) -> Result<Self, (&'static str, Error)> {
+        let parts = parts.unwrap_or(vec![KeyPart::Ip]);
+        if parts.is_empty() {
+            return Err(("key", Error::new("`key` is empty").help("for one count over everyone, write `global`")));
+        }
+        if ipv6_prefix.is_some_and(|bits| bits > 128 || !parts.contains(&KeyPart::Ip)) {
+            let error = Error::new("`ipv6_prefix` needs `ip` in the key, and 0 to 128 bits");
+            return Err(("ipv6_prefix", error));
+        }
+        let field = |part| match part {
+            KeyPart::Ip => Some(Field::Ip),
+            KeyPart::Account => Some(Field::Account),
+            KeyPart::Session => Some(Field::Session),
+            KeyPart::ApiKey => Some(Field::ApiKey),
+            KeyPart::Endpoint => Some(Field::Endpoint),
+            KeyPart::Client => Some(Field::Client),
+            KeyPart::Global => None,
+        };
+        Ok(Self::Fields { fields: parts.into_iter().filter_map(field).collect(), ipv6_prefix })
+    }
+
+    pub fn fields(&self) -> &[Field] {
+        match self {
+            Self::Fields { fields, .. } => fields,
+            Self::Formula(formula) => formula.fields(),
+        }
+    }
+
+    /// As a limit's `key` would be typed.
+    pub fn label(&self) -> String {
+        match self.fields() {
+            [] => "global".to_owned(),
+            fields => fields.iter().map(Field::to_string).collect::<Vec<_>>().join(","),
+        }
+    }
+
+    /// This attempt's key for people to read, with credentials cut short.
+    pub fn shown(&self, attempt: &Attempt, directory: &Directory) -> String {
+        let part = |field: &Field| {
+            let values = &directory[field];
+            let Some(id) = values.id(attempt) else { return "-".to_owned() };
+            let text = values.text(id);
+            match self {
+                _ if field.is_secret() && values.is_given(id) => masked(&text, id),
+                Self::Fields { ipv6_prefix: Some(bits), .. } if *field == Field::Ip => network(&text, *bits),
+                _ => text.into_owned(),
+            }
+        };
+        match self.fields() {
+            [] => "global".to_owned(),
+            [field] => part(field),
+            fields => fields.iter().map(part).collect::<Vec<_>>().join(" "),
+        }
+    }
+
+    pub(super) fn lookup(&self, directory: &Directory) -> Lookup {
+        match self {
+            Self::Formula(formula) => Lookup::of_text(formula.clone(), directory),
+            Self::Fields { fields, ipv6_prefix } => {
+                let part = |field: &Field| match ipv6_prefix {
+                    Some(bits) if *field == Field::Ip => Lookup::of_text(Arc::new(Ipv6Prefix(*bits)), directory),
+                    _ => Lookup::Direct(directory[field].sources.clone()),
+                };
+                Lookup::joined(fields.iter().map(part).collect())
+            }
+        }
+    }
+}
+
+/// At most a quarter of the secret, and a number that tells it from others that end alike.
+fn masked(secret: &str, id: u32) -> String {
+    let length = secret.chars().count();
+    let tail: String = secret.chars().skip(length - (length / 4).min(4)).collect();
+    format!("***{tail}#{}", id + 1)
+}
+
+fn network(address: &str, bits: u8) -> String {
+    match address.parse().map(|ip: IpAddr| ip.to_canonical()) {
+        Ok(IpAddr::V6(ip)) => Ipv6Net::new_assert(ip, bits).trunc().to_string(),
+        _ => address.to_owned(),
+    }
+}
+
+#[derive(Debug)]
+struct Ipv6Prefix(u8);
+
+impl Formula<Option<String>> for Ipv6Prefix {
+    fn fields(&self) -> &[Field] {
+        &[Field::Ip]
+    }
+
+    fn evaluate(&self, values: &[Option<&str>]) -> Option<String> {
+        values[0].map(|address| network(address, self.0))
+    }
+}

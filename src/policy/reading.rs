@@ -1,0 +1,38 @@
+//! A policy's keys, filters and routes, matched against the traffic once.
+
+use std::sync::Arc;
+
+use super::Rules;
+use super::lookup::Lookup;
+use crate::model::{Directory, Selection};
+
+/// Dear to make on a large log and cheap to clone, so settings that differ only in their numbers
+/// share one.
+#[derive(Clone)]
+pub struct Reading {
+    pub(super) limits: Vec<(Lookup, Option<Arc<Selection>>)>,
+    pub(super) router: Lookup,
+}
+
+impl Reading {
+    pub fn new(rules: &Rules, directory: &Directory) -> Self {
+        let limits = rules.limits.iter().map(|limit| {
+            let select = |_| Arc::new(Selection::new(limit.only.as_ref(), limit.except.as_ref(), directory));
+            (limit.key.lookup(directory), limit.filters().next().map(select))
+        });
+        let router = match &rules.routes {
+            Some(routes) => Lookup::of_number(routes.router.clone(), directory),
+            None => Lookup::Constant(Some(0)),
+        };
+        Self { limits: limits.collect(), router }
+    }
+
+    /// Whether one reading serves both.
+    pub fn is_shared(ours: &Rules, theirs: &Rules) -> bool {
+        let router = |rules: &Rules| rules.routes.as_ref().map(|routes| Arc::as_ptr(&routes.router).cast::<()>());
+        router(ours) == router(theirs)
+            && ours.limits.len() == theirs.limits.len()
+            && (ours.limits.iter().zip(&theirs.limits))
+                .all(|(a, b)| a.key == b.key && a.only == b.only && a.except == b.except)
+    }
+}

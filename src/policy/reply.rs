@@ -1,0 +1,93 @@
+//! What the service says about a decision.
+
+use super::ban::Ban;
+use super::{Gate, ReplicaId, Replies, Stack};
+use crate::limiter::{Answer, Counters, Level};
+use crate::model::{Advice, Attempt, Cause, Instant, Obey, Verdict};
+
+/// The exact facts from which headers are rounded.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reply {
+    /// `None` when the attempt is accepted: then the backend has the last word.
+    pub status: Option<u16>,
+    /// When a rejected attempt would pass every limit, if waiting is known to be enough.
+    pub ready_at: Option<Instant>,
+    /// The limit that refused, else the one with least remaining.
+    pub described: Option<(usize, Level)>,
+}
+
+impl<S: Stack> Gate<'_, S> {
+    fn ready_at(&self, verdict: Verdict) -> Option<Instant> {
+        let Verdict::Reject { cause: Cause::TooFast | Cause::Banned, .. } = verdict else { return None };
+        let replica = self.current_replica();
+        let each = self.claims().map(|(_, station, claim)| {
+            let view = station.view(replica);
+            let ready = match view.ready_at(claim) {
+                None if station.holds_slots => claim.now,
+                ready => ready?,
+            };
+            Some(station.banned_until(replica, claim).map_or(ready, |until| until.max(ready)))
+        });
+        each.reduce(|latest, ready| Some(latest?.max(ready?)))?
+    }
+
+    fn described(&self, verdict: Verdict) -> Option<(usize, Level)> {
+        let replica = self.current_replica();
+        let is_candidate = |limit| !matches!(verdict, Verdict::Reject { limit: refuser, .. } if refuser != limit);
+        let levels = self.claims().filter(|(limit, ..)| is_candidate(*limit)).map(|(limit, station, claim)| {
+            let level = station.view(replica).inspect(claim);
+            let banned = |until| Level { remaining: 0, full_at: level.full_at.map(|full| full.max(until)), ..level };
+            (limit, station.banned_until(replica, claim).map_or(level, banned))
+        });
+        levels.min_by_key(|(_, level)| level.remaining)
+    }
+
+    fn now(&self) -> Instant {
+        self.claims().next().map_or(Instant::EPOCH, |(.., claim)| claim.now)
+    }
+}
+
+impl<S: Stack> Replies for Gate<'_, S> {
+    fn reply(&self, verdict: Verdict) -> Reply {
+        let status = match verdict {
+            Verdict::Accept { .. } => None,
+            Verdict::Reject { cause: Cause::Banned, .. } => Some(Ban::STATUS),
+            Verdict::Reject { limit, .. } => Some(self.rules.status_of(self.current_route(), limit)),
+        };
+        Reply { status, ready_at: self.ready_at(verdict), described: self.described(verdict) }
+    }
+
+    fn advice(&self, verdict: Verdict, obey: &[Obey]) -> Advice {
+        let style = |header| self.rules.headers.iter().find(|style| style.carries(header)).filter(|_| obey.contains(&header));
+        let mut advice = Advice::default();
+        if let Some(style) = style(Obey::RetryAfter) {
+            advice.retry_after = self.ready_at(verdict).map(|ready| style.moment(ready, self.now()));
+        }
+        if let Some(style) = style(Obey::Reset).or_else(|| style(Obey::Remaining))
+            && let Some((_, level)) = self.described(verdict)
+        {
+            advice.reset = level.full_at.map(|full| style.moment(full, self.now()));
+            advice.none_remaining = level.remaining == 0;
+        }
+        advice
+    }
+
+    #[inline]
+    fn is_final(&self, verdict: Verdict) -> bool {
+        let Verdict::Reject { limit: refuser, cause } = verdict else { return false };
+        let replica = self.current_replica();
+        let mut never_asked = self.claims().skip_while(|(limit, ..)| *limit != refuser).skip(1);
+        cause.is_final()
+            || !S::PLAIN && never_asked.any(|(_, station, claim)| {
+                matches!(station.view(replica).ask(claim), Answer::Refuse(cause) if cause.is_final())
+            })
+    }
+
+    fn replica(&self) -> ReplicaId {
+        self.current_replica()
+    }
+
+    fn release(&mut self, attempt: &Attempt, replica: ReplicaId, now: Instant) {
+        self.free_slots(attempt, replica, now);
+    }
+}

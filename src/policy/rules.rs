@@ -1,0 +1,218 @@
+//! A policy's settings, with every default filled in.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::ban::Ban;
+use super::key::KeyPart;
+use super::replicas::Sharing;
+use super::{HeaderStyle, Key, Replicas};
+use crate::limiter::Algorithm;
+use crate::model::{Counts, Error, Field, Filter, Formula};
+
+/// A setting's name, and what is wrong with it.
+type Fault = (&'static str, Error);
+
+/// What every limit takes, whatever its algorithm.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct LimitOptions {
+    /// For results and events. The default is its position, from 0.
+    pub name: Option<String>,
+    /// Whose requests are counted together. The default is `ip`.
+    key: Option<Vec<KeyPart>>,
+    /// IPv6 addresses that share this many leading bits are one key.
+    ipv6_prefix: Option<u8>,
+    only: Option<Filter>,
+    except: Option<Filter>,
+    counts: Option<Counts>,
+    /// Attempts that this limit rejects are charged too.
+    count_rejected: Option<bool>,
+    ban: Option<Ban>,
+}
+
+/// What a policy takes besides its limits.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct PolicyOptions {
+    /// The status of a rejection. The default is 429, or the real limiter's own.
+    pub status: Option<u16>,
+    charge: Option<Charge>,
+    headers: Option<Vec<HeaderStyle>>,
+    replicas: Option<Replicas>,
+}
+
+/// Whether limits before the one that refuses keep their charge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Charge {
+    AllOrNothing,
+    InOrder,
+}
+
+#[derive(Clone, Debug)]
+pub struct Limit {
+    pub name: String,
+    /// As written; `Rules::enforced` gives what one replica runs.
+    pub algorithm: Algorithm,
+    pub key: Key,
+    pub only: Option<Filter>,
+    pub except: Option<Filter>,
+    pub counts: Counts,
+    pub count_rejected: bool,
+    pub ban: Option<Ban>,
+}
+
+impl Limit {
+    pub fn new(position: usize, algorithm: Algorithm, options: LimitOptions) -> Result<Self, Fault> {
+        algorithm.check()?;
+        let habits = algorithm.habits();
+        if options.counts == Some(Counts::Cost) && !habits.has_costs {
+            let message = format!("`{}` counts requests, and knows no costs", algorithm.name());
+            return Err(("counts", Error::new(message).help("remove `counts`")));
+        }
+        if options.count_rejected == Some(true) && habits.holds_slots {
+            let error = Error::new("a rejected attempt cannot hold a `concurrency` slot");
+            return Err(("count_rejected", error.help("remove `count_rejected`")));
+        }
+        options.ban.as_ref().map_or(Ok(()), Ban::check).map_err(|error| ("ban", error))?;
+        Ok(Self {
+            name: options.name.unwrap_or_else(|| position.to_string()),
+            key: Key::new(options.key, options.ipv6_prefix)?,
+            only: options.only,
+            except: options.except,
+            counts: if habits.has_costs { options.counts.unwrap_or_default() } else { Counts::Requests },
+            count_rejected: options.count_rejected.unwrap_or(habits.counts_rejected),
+            ban: options.ban,
+            algorithm,
+        })
+    }
+
+    pub fn filters(&self) -> impl Iterator<Item = &Filter> {
+        self.only.iter().chain(&self.except)
+    }
+}
+
+/// Sends each request past its own list of limits, as nginx's locations do.
+#[derive(Clone, Debug)]
+pub struct Routes {
+    /// Gives an index into `routes`.
+    pub router: Arc<dyn Formula<usize>>,
+    pub routes: Vec<Route>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Route {
+    pub steps: Vec<Step>,
+    /// Overrides each limit's own status.
+    pub status: Option<u16>,
+    /// Limits are charged, and nothing is refused or delayed.
+    pub dry_run: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    pub limit: usize,
+    pub usage: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub limits: Vec<Limit>,
+    /// Without them, every request meets every limit in order.
+    pub routes: Option<Routes>,
+    pub status: Option<u16>,
+    pub charge: Charge,
+    pub headers: Vec<HeaderStyle>,
+    pub replicas: Replicas,
+}
+
+impl Rules {
+    const MAX_LIMITS: usize = 1_000;
+
+    pub fn new(limits: Vec<Limit>, routes: Option<Routes>, options: PolicyOptions) -> Result<Self, Fault> {
+        let habits = || limits.iter().map(|limit| limit.algorithm.habits());
+        let in_order = habits().any(|habits| habits.charges_in_order);
+        let silent = !limits.is_empty() && habits().all(|habits| !habits.sends_headers);
+        let rules = Self {
+            routes,
+            status: options.status,
+            charge: options.charge.unwrap_or(if in_order { Charge::InOrder } else { Charge::AllOrNothing }),
+            headers: options.headers.unwrap_or(if silent { vec![] } else { vec![HeaderStyle::RetryAfter] }),
+            replicas: options.replicas.unwrap_or_default(),
+            limits,
+        };
+        rules.check().map(|()| rules)
+    }
+
+    fn check(&self) -> Result<(), Fault> {
+        if self.limits.len() > Self::MAX_LIMITS {
+            return Err(("limits", Error::new(format!("a policy has at most {} limits", Self::MAX_LIMITS))));
+        }
+        if let Some(status) = self.status.filter(|status| !(400..600).contains(status)) {
+            let error = Error::new(format!("{status} is not the status of a rejection"));
+            return Err(("status", error.help("use one from 400 to 599")));
+        }
+        HeaderStyle::check(&self.headers).map_err(|error| ("headers", error))?;
+        self.replicas.check().map_err(|error| ("replicas", error))?;
+        let mut names = BTreeSet::new();
+        for limit in &self.limits {
+            if !names.insert(&limit.name) {
+                let error = Error::new(format!("two limits are named `{}`", limit.name));
+                return Err(("limits", error.help("give each limit its own `name`")));
+            }
+            if self.enforced(limit).is_none() {
+                let (name, count) = (&limit.name, self.replicas.count);
+                let error = Error::new(format!("limit `{name}` divided among {count} replicas is zero"));
+                return Err(("replicas", error.help("lower `replicas.count`, raise the limit, or use `counters = \"shared\"`")));
+            }
+        }
+        Ok(())
+    }
+
+    /// The limit as one replica runs it. Never `None` for rules that passed `new`.
+    pub fn enforced(&self, limit: &Limit) -> Option<Algorithm> {
+        match self.replicas.counters {
+            Sharing::Divided => limit.algorithm.divided(self.replicas.count.get().into()),
+            Sharing::Local | Sharing::Shared => Some(limit.algorithm.clone()),
+        }
+    }
+
+    /// Every field that a decision reads.
+    pub fn fields(&self) -> BTreeSet<Field> {
+        let of_limits = self.limits.iter().flat_map(|limit| {
+            limit.key.fields().iter().cloned().chain(limit.filters().flat_map(Filter::fields))
+        });
+        of_limits.chain(self.routes.iter().flat_map(|routes| routes.router.fields().iter().cloned())).collect()
+    }
+
+    /// The statuses with which this policy refuses.
+    pub fn statuses(&self) -> BTreeSet<u16> {
+        let status_on = |route: &Route| -> Vec<u16> {
+            route.steps.iter().map(|step| self.status_of(route, step.limit)).collect()
+        };
+        let bans = self.limits.iter().filter_map(|limit| limit.ban.map(|_| Ban::STATUS));
+        self.all_routes().iter().flat_map(status_on).chain(bans).collect()
+    }
+
+    pub fn holds_slots(&self) -> bool {
+        self.limits.iter().any(|limit| limit.algorithm.habits().holds_slots)
+    }
+
+    pub(super) fn status_of(&self, route: &Route, limit: usize) -> u16 {
+        self.status.or(route.status).unwrap_or_else(|| self.limits[limit].algorithm.habits().status)
+    }
+
+    pub(super) fn all_routes(&self) -> Vec<Route> {
+        match &self.routes {
+            Some(routes) => routes.routes.clone(),
+            None => {
+                let steps = (0..self.limits.len()).map(|limit| Step { limit, usage: 0 }).collect();
+                vec![Route { steps, status: None, dry_run: false }]
+            }
+        }
+    }
+}

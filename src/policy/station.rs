@@ -1,0 +1,122 @@
+//! One limit at work, and the two shapes of a stack of them.
+
+use std::sync::Arc;
+
+use super::ban::Bans;
+use super::lookup::Lookup;
+use super::replicas::Change;
+use super::{Limit, ReplicaId};
+use crate::limiter::{Claim, Counters};
+use crate::model::{Attempt, Counts, Instant, Selection};
+
+pub struct Station<C> {
+    pub(super) key: Lookup,
+    selection: Option<Arc<Selection>>,
+    counts: Counts,
+    pub(super) count_rejected: bool,
+    pub(super) holds_slots: bool,
+    /// Inline, since most policies have only this one.
+    first_view: C,
+    other_views: Vec<C>,
+    /// By replica, or one for all, or none without a `ban`.
+    bans: Vec<Bans>,
+    /// What the attempt being decided asks of this limit, if the limit applies to it.
+    pub(super) claim: Option<Claim>,
+}
+
+impl<C: Counters> Station<C> {
+    pub(super) fn new(
+        limit: &Limit,
+        (key, selection): (Lookup, Option<Arc<Selection>>),
+        (views, ban_lists): (u32, u32),
+        fresh: impl Fn() -> C,
+    ) -> Self {
+        Self {
+            key,
+            selection,
+            counts: limit.counts,
+            count_rejected: limit.count_rejected,
+            holds_slots: limit.algorithm.habits().holds_slots,
+            first_view: fresh(),
+            other_views: (1..views).map(|_| fresh()).collect(),
+            bans: (0..ban_lists).filter_map(|_| limit.ban.map(Bans::new)).collect(),
+            claim: None,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn applies_to(&self, attempt: &Attempt) -> bool {
+        self.selection.as_ref().is_none_or(|selection| selection.takes(attempt))
+    }
+
+    /// `None` if the attempt lacks the key.
+    #[inline(always)]
+    pub(super) fn claim_of(&mut self, attempt: &Attempt, now: Instant, usage: usize) -> Option<Claim> {
+        let slot = self.key.number(attempt)? as usize;
+        Some(Claim { slot, now, cost: self.counts.of(&attempt.request), usage })
+    }
+
+    #[inline(always)]
+    pub(super) fn view(&self, replica: ReplicaId) -> &C {
+        replica.0.checked_sub(1).map_or(&self.first_view, |other| &self.other_views[other as usize])
+    }
+
+    #[inline(always)]
+    pub(super) fn view_mut(&mut self, replica: ReplicaId) -> &mut C {
+        match replica.0.checked_sub(1) {
+            None => &mut self.first_view,
+            Some(other) => &mut self.other_views[other as usize],
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn apply(&mut self, replica: ReplicaId, change: Change, claim: Claim) {
+        let counted = self.count_rejected;
+        let view = self.view_mut(replica);
+        match change {
+            Change::Charged => view.charge(claim),
+            Change::Refused => view.refused(claim, counted),
+            Change::Released => view.release(claim),
+        }
+    }
+
+    pub(super) fn replicas(&self) -> impl Iterator<Item = ReplicaId> + use<C> {
+        (0..=self.other_views.len() as u32).map(ReplicaId)
+    }
+
+    #[inline(always)]
+    pub(super) fn banned_until(&self, replica: ReplicaId, claim: Claim) -> Option<Instant> {
+        self.bans.get(self.ban_list(replica))?.until(claim.slot, claim.now)
+    }
+
+    /// Notes a rejection, and says whether it starts a ban.
+    #[inline(always)]
+    pub(super) fn strike(&mut self, replica: ReplicaId, claim: Claim) -> bool {
+        let list = self.ban_list(replica);
+        self.bans.get_mut(list).is_some_and(|bans| bans.strike(claim.slot, claim.now))
+    }
+
+    #[inline(always)]
+    fn ban_list(&self, replica: ReplicaId) -> usize {
+        if self.bans.len() > 1 { replica.0 as usize } else { 0 }
+    }
+}
+
+pub trait Stack: AsRef<[Station<Self::Counters>]> + AsMut<[Station<Self::Counters>]> {
+    type Counters: Counters;
+    /// One limit with no filter, ban, route or replicas. The gate's code is the same either way;
+    /// this lets the compiler drop what cannot happen.
+    const PLAIN: bool;
+}
+
+impl<C: Counters> Stack for [Station<C>; 1] {
+    type Counters = C;
+    const PLAIN: bool = true;
+}
+
+pub type AnyStack = Vec<Station<Box<dyn Counters>>>;
+
+impl Stack for AnyStack {
+    type Counters = Box<dyn Counters>;
+    const PLAIN: bool = false;
+}

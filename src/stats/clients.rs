@@ -1,0 +1,69 @@
+//! Attempts and rejections for each client of one group.
+
+use rustc_hash::FxHashMap;
+
+use crate::model::{ClientId, GroupId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RejectedClient {
+    pub group: GroupId,
+    pub client: ClientId,
+    pub attempts: u64,
+    pub rejected: u64,
+}
+
+const ATTEMPTS: usize = 0;
+const REJECTED: usize = 1;
+
+pub struct ClientCounts {
+    /// The low halves, so that a million clients fit in 8 MB.
+    low: Vec<[u32; 2]>,
+    high: FxHashMap<ClientId, [u64; 2]>,
+}
+
+impl ClientCounts {
+    pub fn new(clients: u32) -> Self {
+        Self { low: vec![[0; 2]; clients as usize], high: FxHashMap::default() }
+    }
+
+    #[inline(always)]
+    pub fn attempted(&mut self, client: ClientId) {
+        self.count(client, ATTEMPTS);
+    }
+
+    /// Says whether this is the client's first rejection.
+    #[inline(always)]
+    pub fn rejected(&mut self, client: ClientId) -> bool {
+        self.count(client, REJECTED) == 1 && self.high.get(&client).is_none_or(|high| high[REJECTED] == 0)
+    }
+
+    #[inline(always)]
+    fn count(&mut self, client: ClientId, which: usize) -> u32 {
+        let low = &mut self.low[client.index()][which];
+        *low = low.wrapping_add(1);
+        let low = *low;
+        if low == 0 {
+            self.carry(client, which);
+        }
+        low
+    }
+
+    #[cold]
+    fn carry(&mut self, client: ClientId, which: usize) {
+        self.high.entry(client).or_default()[which] += 1 << 32;
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, client: ClientId) {
+        std::hint::black_box(self.low.get(client.index()).copied());
+    }
+
+    /// Each client that sent anything, with its attempts and rejections.
+    pub fn senders(&self) -> impl Iterator<Item = (ClientId, u64, u64)> {
+        let counts = (0..).map(ClientId).zip(&self.low).map(|(client, low)| {
+            let high = self.high.get(&client).copied().unwrap_or_default();
+            (client, high[ATTEMPTS] + u64::from(low[ATTEMPTS]), high[REJECTED] + u64::from(low[REJECTED]))
+        });
+        counts.filter(|(_, attempts, _)| *attempts > 0)
+    }
+}

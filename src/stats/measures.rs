@@ -1,0 +1,188 @@
+//! From a run's counters to its metrics.
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
+
+use super::tally::Counters;
+use super::{RejectedClient, Spans, Tally, Timeline};
+use crate::model::{Error, GroupId, Instant, Metric, Span};
+use crate::traffic::Traffic;
+
+/// `None` is a share or percentile of nothing.
+pub type Measures = Vec<(Metric, Option<f64>)>;
+
+/// One policy's run on one draw of the traffic.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    /// For all traffic, and then for each group.
+    pub scopes: Vec<Measures>,
+    pub details: Option<Details>,
+}
+
+/// What plots and files need beyond the metrics.
+#[derive(Clone, Debug)]
+pub struct Details {
+    pub timeline: Timeline,
+    /// The most rejected first.
+    pub clients: Vec<RejectedClient>,
+    /// Of succeeded requests; those not in it did not wait.
+    pub waits: Spans,
+}
+
+/// What is the same under every policy, when no loop is closed.
+#[derive(Clone, Copy, Debug)]
+pub struct Totals {
+    pub requests: f64,
+    pub clients: f64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Headcount {
+    senders: u64,
+    rejected: u64,
+}
+
+impl Headcount {
+    fn with(self, was_rejected: bool) -> Self {
+        Self { senders: self.senders + 1, rejected: self.rejected + u64::from(was_rejected) }
+    }
+}
+
+impl Counters {
+    fn plus(mut self, other: &Self) -> Self {
+        self.flow = self.flow.plus(other.flow);
+        self.delayed += other.delayed;
+        self.banned += other.banned;
+        self.keyless += other.keyless;
+        self.cost_accepted = self.cost_accepted.saturating_add(other.cost_accepted);
+        self.rejected_by.resize(other.rejected_by.len(), 0);
+        self.rejected_by.iter_mut().zip(&other.rejected_by).for_each(|(ours, theirs)| *ours += theirs);
+        self.last_success = self.last_success.max(other.last_success);
+        self.last_failure = self.last_failure.max(other.last_failure);
+        self.waits.absorb(&other.waits);
+        self.latencies.absorb(&other.latencies);
+        self
+    }
+
+    fn measure(&self, metric: &Metric, clients: Headcount, peak: u64, limits: &[&str], origin: Instant) -> Option<f64> {
+        let flow = &self.flow;
+        let count = |count: u64| Some(count as f64);
+        let over = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
+        let percentile = |spans: &Spans, percent| spans.percentile(percent, flow.succeeded).map(Span::seconds);
+        let time = |at: Instant, outcomes: u64| (outcomes > 0).then(|| (at - origin).seconds());
+        match metric {
+            Metric::Requests => count(flow.requests),
+            Metric::Succeeded => count(flow.succeeded),
+            Metric::Failed => count(flow.failed),
+            Metric::Attempts => count(flow.attempts()),
+            Metric::Accepted => count(flow.accepted),
+            Metric::Rejected => count(flow.rejected),
+            Metric::Delayed => count(self.delayed),
+            Metric::Banned => count(self.banned),
+            Metric::Keyless => count(self.keyless),
+            Metric::RejectedBy(name) => count(self.rejected_by[limits.iter().position(|limit| limit == name)?]),
+            Metric::RejectRate => over(flow.rejected, flow.attempts()),
+            Metric::FailRate => over(flow.failed, flow.requests),
+            Metric::Amplification => over(flow.attempts(), flow.requests),
+            Metric::Clients => count(clients.senders),
+            Metric::ClientsRejected => count(clients.rejected),
+            Metric::ClientRejectRate => over(clients.rejected, clients.senders),
+            Metric::CostAccepted => count(self.cost_accepted),
+            Metric::PeakRps => count(peak),
+            Metric::WaitP50 => percentile(&self.waits, 50),
+            Metric::WaitP99 => percentile(&self.waits, 99),
+            Metric::WaitMax => percentile(&self.waits, 100),
+            Metric::FinishedAt => time(self.last_success.max(self.last_failure), flow.requests),
+            Metric::LastFailureAt => time(self.last_failure, flow.failed),
+            Metric::Unavailable => count(flow.unavailable),
+            Metric::TimedOut => count(flow.timed_out),
+            Metric::LatencyP50 => percentile(&self.latencies, 50),
+            Metric::LatencyP99 => percentile(&self.latencies, 99),
+        }
+    }
+}
+
+impl Tally {
+    const LISTED_CLIENTS: usize = 100;
+    const LARGEST_EXACT_COUNT: u64 = 1 << 53;
+
+    pub fn finish(mut self, traffic: &Traffic, metrics: &[Metric], limits: &[&str]) -> Result<Outcome, Error> {
+        self.close_step();
+        let all = self.groups.iter().fold(Counters::default(), |all, group| all.plus(&group.counters));
+        if all.cost_accepted > Self::LARGEST_EXACT_COUNT {
+            return Err(Error::new("the accepted costs add up to more than 9 x 10^15").help("give `cost` in a larger unit"));
+        }
+        let (everyone, by_group) = self.headcounts(traffic);
+        let measures = |counters: &Counters, clients, peak| -> Measures {
+            let measure = |metric: &Metric| (metric.clone(), counters.measure(metric, clients, peak, limits, traffic.origin));
+            metrics.iter().map(measure).collect()
+        };
+        let groups = self.groups.iter().zip(by_group).map(|(group, clients)| measures(&group.counters, clients, group.peak.most));
+        let scopes = [measures(&all, everyone, self.peak.most)].into_iter().chain(groups).collect();
+        let details = self.timeline.take().map(|timeline| Details { timeline, clients: self.most_rejected(traffic), waits: all.waits });
+        Ok(Outcome { scopes, details })
+    }
+
+    /// A client of a log that feeds several groups counts once in all.
+    fn headcounts(&self, traffic: &Traffic) -> (Headcount, Vec<Headcount>) {
+        let logs_overlap = traffic.groups.iter().filter(|group| group.log.is_some()).count() > 1;
+        let (mut everyone, mut logged) = (Headcount::default(), FxHashMap::default());
+        let mut by_group = Vec::new();
+        for (group, tally) in traffic.groups.iter().zip(&self.groups) {
+            let mut headcount = Headcount::default();
+            for (client, _, rejected) in tally.clients.senders().filter(|(client, ..)| group.is_named(*client)) {
+                headcount = headcount.with(rejected > 0);
+                if logs_overlap && group.log.is_some() {
+                    *logged.entry(group.client_name(client)).or_insert(false) |= rejected > 0;
+                } else {
+                    everyone = everyone.with(rejected > 0);
+                }
+            }
+            by_group.push(headcount);
+        }
+        (logged.into_values().fold(everyone, Headcount::with), by_group)
+    }
+
+    fn most_rejected(&self, traffic: &Traffic) -> Vec<RejectedClient> {
+        let mut clients = Vec::new();
+        let keep_worst = |clients: &mut Vec<RejectedClient>| {
+            clients.sort_by_key(|client| Reverse(client.rejected));
+            clients.truncate(Self::LISTED_CLIENTS);
+        };
+        for ((id, group), tally) in traffic.each().zip(&self.groups) {
+            for (client, attempts, rejected) in tally.clients.senders() {
+                if rejected > 0 && group.is_named(client) {
+                    clients.push(RejectedClient { group: id, client, attempts, rejected });
+                }
+                if clients.len() == 16 * Self::LISTED_CLIENTS {
+                    keep_worst(&mut clients);
+                }
+            }
+        }
+        keep_worst(&mut clients);
+        clients
+    }
+
+    /// A value below which the metric cannot end, however the run goes on.
+    pub fn floor(&self, metric: &Metric, scope: Option<GroupId>, totals: Totals) -> f64 {
+        let groups = scope.map_or(&self.groups[..], |group| std::slice::from_ref(&self.groups[group.index()]));
+        let sum = |count: fn(&Counters) -> u64| groups.iter().map(|group| count(&group.counters)).sum::<u64>() as f64;
+        // Groups may share clients, and one of a log's may be its nameless records.
+        let clients_rejected = || groups.iter().map(|group| group.counters.clients_rejected.saturating_sub(1)).max().unwrap_or(0) as f64;
+        let rejected = sum(|counters| counters.flow.rejected);
+        match metric {
+            Metric::Rejected => rejected,
+            Metric::Failed => sum(|counters| counters.flow.failed),
+            Metric::FailRate => sum(|counters| counters.flow.failed) / totals.requests,
+            Metric::RejectRate => {
+                let may_yet_pass = totals.requests - sum(|counters| counters.flow.succeeded + counters.flow.failed);
+                rejected / (sum(|counters| counters.flow.attempts()) + may_yet_pass)
+            }
+            Metric::ClientsRejected => clients_rejected(),
+            Metric::ClientRejectRate => clients_rejected() / totals.clients,
+            Metric::PeakRps => scope.map_or(self.peak, |group| self.groups[group.index()].peak).most as f64,
+            _ => 0.0,
+        }
+    }
+}

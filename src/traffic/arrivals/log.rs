@@ -1,0 +1,111 @@
+//! Requests from a log, as logged or spread within each second.
+
+use std::ops::Range;
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+use rand_distr::Exp1;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Inflow;
+use crate::logs::{Log, LogSettings};
+use crate::model::{Attempt, Filter, GroupId, Request, Selection, Span, Stream};
+use crate::traffic::{Draw, Group, Traffic};
+
+/// The scenario reader fills both halves from one table.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(from = "(LogOptions, LogSettings)")]
+#[schemars(!from, deny_unknown_fields)]
+pub struct LogArrivals {
+    #[schemars(flatten)]
+    pub options: LogOptions,
+    #[schemars(flatten)]
+    pub reading: LogSettings,
+}
+
+impl From<(LogOptions, LogSettings)> for LogArrivals {
+    fn from((options, reading): (LogOptions, LogSettings)) -> Self {
+        Self { options, reading }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct LogOptions {
+    pub spread: Spread,
+    pub only: Option<Filter>,
+    pub except: Option<Filter>,
+}
+
+/// How a log with whole-second stamps is replayed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Spread {
+    /// Once as logged, and once spread.
+    #[default]
+    Both,
+    /// As logged: the stamps are exact.
+    None,
+    /// At random within each second.
+    Random,
+}
+
+pub struct Replay<'a> {
+    log: &'a Log,
+    group: GroupId,
+    rows: Range<usize>,
+    selection: Selection,
+    spreading: Option<Stream>,
+    offsets: Vec<f64>,
+}
+
+impl<'a> Replay<'a> {
+    pub fn new(traffic: &Traffic, id: GroupId, group: &'a Group, draw: Draw, stream: Stream) -> Option<Self> {
+        let (log, active) = (group.log.as_deref()?, traffic.active(group));
+        let row = |time| log.times.partition_point(|logged| *logged < time);
+        let spreads = group.spread().is_some_and(|spread| spread == Spread::Random || spread == Spread::Both && draw.spread);
+        let (only, except) = group.filters();
+        Some(Self {
+            log,
+            group: id,
+            rows: row(active.start)..row(active.end),
+            selection: Selection::new(only, except, &traffic.directory),
+            spreading: spreads.then_some(stream),
+            offsets: Vec::new(),
+        })
+    }
+
+    /// Running sums of exponential gaps, scaled to the second, are sorted uniform draws.
+    fn spread(&mut self, same_stamp: &mut [Request]) {
+        let Some(stream) = &mut self.spreading else { return };
+        same_stamp.shuffle(stream);
+        self.offsets.clear();
+        let mut sum = 0.0;
+        for _ in 0..=same_stamp.len() {
+            sum += stream.sample::<f64, _>(Exp1);
+            self.offsets.push(sum);
+        }
+        let scale = (Span::SECOND.nanos() - 1) as f64 / sum;
+        for (request, offset) in same_stamp.iter_mut().zip(&self.offsets) {
+            request.wanted = request.wanted + Span::nearest(offset * scale);
+        }
+    }
+}
+
+impl Inflow for Replay<'_> {
+    fn fill(&mut self, requests: &mut Vec<Request>, enough: usize) {
+        while requests.len() < enough && !self.rows.is_empty() {
+            let (start, times) = (requests.len(), &self.log.times[self.rows.clone()]);
+            let count = match self.spreading {
+                Some(_) => times.iter().take_while(|time| **time == times[0]).count(),
+                None => times.len().min(enough - start),
+            };
+            let rows = self.rows.start..self.rows.start + count;
+            self.rows.start = rows.end;
+            let logged = rows.map(|row| Traffic::logged_request(self.log, self.group, row));
+            requests.extend(logged.filter(|request| self.selection.takes(&Attempt::first(*request, 0))));
+            self.spread(&mut requests[start..]);
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! The arrival processes, one a file.
+
+mod log;
+mod on_off;
+mod poisson;
+mod profile;
+mod script;
+mod steady;
+
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use log::{LogOptions, Spread};
+
+use super::closed::Closed;
+use super::shape::Shape;
+use super::{Draw, Group, Traffic};
+use crate::model::{ClientId, Error, GroupId, Instant, Rate, Request, Span};
+
+/// When each client sends. Rates are for one client.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(tag = "kind")]
+pub enum Arrivals {
+    Script(script::Script),
+    Steady(steady::Steady),
+    Poisson(poisson::Poisson),
+    OnOff(on_off::OnOff),
+    Profile(profile::Profile),
+    Closed(Closed),
+    Log(Box<log::LogArrivals>),
+}
+
+impl Arrivals {
+    /// Gaps are rounded to nanoseconds, which would bend anything faster.
+    const MAX_PER_SECOND: f64 = 1e8;
+
+    pub fn is_closed(&self) -> bool {
+        matches!(self, Self::Closed(_))
+    }
+
+    pub(super) fn is_finite(&self) -> bool {
+        matches!(self, Self::Script(_) | Self::Log(_) | Self::Closed(Closed { total: Some(_), .. }))
+    }
+
+    pub(super) fn is_random(&self) -> bool {
+        match self {
+            Self::Script(_) | Self::Steady(_) | Self::Log(_) => false,
+            Self::Poisson(_) | Self::OnOff(_) | Self::Profile(_) => true,
+            Self::Closed(closed) => closed.think.is_some_and(|think| think.is_random()),
+        }
+    }
+
+    fn peak_per_second(&self) -> f64 {
+        match self {
+            Self::Steady(steady) => steady.rate.per_second(),
+            Self::Poisson(poisson) => poisson.rate.per_second(),
+            Self::OnOff(on_off) => on_off.rate.per_second(),
+            Self::Profile(profile) => profile.points.iter().map(|(_, rate)| Rate::per_second(*rate)).fold(0.0, f64::max),
+            Self::Script(_) | Self::Closed(_) | Self::Log(_) => 0.0,
+        }
+    }
+
+    /// Roughly how many requests, or steps of the process, so many senders make in this time.
+    pub(super) fn expected(&self, senders: f64, active: Span) -> f64 {
+        match self {
+            Self::Script(script) => senders * script.each_sends(),
+            Self::Closed(closed) => closed.expected(senders, active),
+            Self::OnOff(on_off) => senders * on_off.steps_per_second() * active.seconds(),
+            Self::Profile(profile) => profile.steps(senders, active),
+            _ => senders * self.peak_per_second() * active.seconds(),
+        }
+    }
+
+    pub(super) fn check(&self, clients: u32) -> Result<(), Error> {
+        if self.peak_per_second() * f64::from(clients) > Self::MAX_PER_SECOND {
+            return Err(Error::new("a group sends at most 100 million a second").help("lower `rate` or `clients`"));
+        }
+        match self {
+            Self::Script(script) => script.check(),
+            Self::Poisson(poisson) => poisson.check(),
+            Self::OnOff(on_off) => on_off.check(),
+            Self::Profile(profile) => profile.check(),
+            Self::Steady(_) | Self::Closed(_) | Self::Log(_) => Ok(()),
+        }
+    }
+}
+
+/// One group's new requests, in order.
+pub trait Inflow {
+    /// Appends until `requests` holds at least `enough`, or the group has no more.
+    fn fill(&mut self, requests: &mut Vec<Request>, enough: usize);
+}
+
+struct Shaped<P> {
+    process: P,
+    shape: Shape,
+    /// Empty once the process has passed its end.
+    active: Range<Instant>,
+}
+
+impl<P: Iterator<Item = (Instant, ClientId)>> Inflow for Shaped<P> {
+    fn fill(&mut self, requests: &mut Vec<Request>, enough: usize) {
+        if self.active.is_empty() {
+            return;
+        }
+        while requests.len() < enough {
+            let Some((wanted, client)) = self.process.next().filter(|(wanted, _)| *wanted < self.active.end) else {
+                self.active.end = self.active.start;
+                return;
+            };
+            if wanted >= self.active.start {
+                for _ in 0..self.shape.fan_out() {
+                    requests.push(self.shape.request(wanted, client));
+                }
+            }
+        }
+    }
+}
+
+/// `None` for a closed loop, whose requests wait on outcomes.
+pub fn inflow<'a>(traffic: &'a Traffic, id: GroupId, group: &'a Group, draw: Draw) -> Option<Box<dyn Inflow + 'a>> {
+    let seed = draw.seed.named(&group.name);
+    let (active, clients, stream) = (traffic.active(group), group.demand.clients(), seed.named("arrivals").stream());
+    let (shape, start) = (Shape::new(id, &group.demand, seed), active.start);
+    Some(match &group.demand.arrivals {
+        Arrivals::Script(script) => Box::new(Shaped { process: script.process(traffic.origin, clients), shape, active }),
+        Arrivals::Steady(steady) => Box::new(Shaped { process: steady.process(start, clients), shape, active }),
+        Arrivals::Poisson(poisson) => Box::new(Shaped { process: poisson.process(start, clients, stream), shape, active }),
+        Arrivals::OnOff(on_off) => Box::new(Shaped { process: on_off.process(active.clone(), clients, stream), shape, active }),
+        Arrivals::Profile(profile) => {
+            Box::new(Shaped { process: profile.process(traffic.origin, active.clone(), clients, stream), shape, active })
+        }
+        Arrivals::Log(_) => Box::new(log::Replay::new(traffic, id, group, draw, stream)?),
+        Arrivals::Closed(_) => return None,
+    })
+}

@@ -1,0 +1,152 @@
+//! What one group's clients remember, and what they do next. They know only what replies say.
+
+use super::identity::Identity;
+use super::{Conduct, Group, Traffic};
+use crate::limiter::{Pacer, Slots};
+use crate::model::{Advice, Attempt, ClientId, Counts, GroupId, Instant, Obey, Seed, Source, Span, Turns};
+
+/// Why an attempt did not succeed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Setback {
+    Rejected,
+    RejectedForGood,
+    NotServed,
+}
+
+/// Attempts of one client that the same hold keeps back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Lane {
+    group: GroupId,
+    client: ClientId,
+    is_retry: bool,
+}
+
+impl Lane {
+    pub fn of(attempt: &Attempt) -> Self {
+        Self { group: attempt.request.group, client: attempt.request.client, is_retry: attempt.number > 1 }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Holds {
+    everything: Instant,
+    new_requests: Instant,
+}
+
+struct Pacing {
+    pacer: Pacer,
+    key: Source,
+    counts: Counts,
+}
+
+pub struct Clients<'a> {
+    pub conduct: &'a Conduct,
+    jitter: Seed,
+    turns: Option<Slots<Turns>>,
+    holds: Option<Slots<Holds>>,
+    pacing: Option<Pacing>,
+}
+
+impl<'a> Clients<'a> {
+    pub fn new(traffic: &Traffic, id: GroupId, group: &Group, conduct: &'a Conduct, seed: Seed) -> Self {
+        let rotates = group.demand.identities().iter().any(|(_, identity)| identity.as_ref().is_some_and(Identity::rotates));
+        let holds = conduct.obey.contains(&Obey::Remaining) || conduct.retry.as_ref().is_some_and(|retry| retry.pause);
+        let pacing = conduct.pace.as_ref().map(|pace| Pacing {
+            pacer: Pacer::new(pace.rate, pace.burst.map_or(1, Into::into)),
+            key: pace.field().map_or(Source::Absent, |field| traffic.directory[&field].sources[id.index()].clone()),
+            counts: pace.counts,
+        });
+        Self { conduct, jitter: seed.named("jitter"), turns: rotates.then(Slots::default), holds: holds.then(Slots::default), pacing }
+    }
+
+    /// Whether an attempt always leaves at once, as it is.
+    #[inline(always)]
+    pub fn are_prompt(&self) -> bool {
+        self.turns.is_none() && self.holds.is_none() && self.pacing.is_none()
+    }
+
+    /// Gives a new request its place in the client's rotation.
+    pub fn take_turn(&mut self, mut attempt: Attempt) -> Attempt {
+        if let Some(turns) = &mut self.turns {
+            let turns = turns.entry(attempt.request.client.index());
+            attempt.turns.requests = turns.requests;
+            turns.requests = turns.requests.wrapping_add(1);
+        }
+        attempt
+    }
+
+    /// Gives an attempt the identities that its client has moved on to.
+    pub fn identify(&mut self, attempt: &mut Attempt) {
+        if let Some(turns) = &mut self.turns {
+            attempt.turns.rejections = turns.entry(attempt.request.client.index()).rejections;
+        }
+    }
+
+    pub fn held_until(&self, attempt: &Attempt, now: Instant) -> Option<Instant> {
+        let holds = self.holds.as_ref()?.get(attempt.request.client.index())?;
+        let until = if attempt.number == 1 { holds.everything.max(holds.new_requests) } else { holds.everything };
+        (until > now).then_some(until)
+    }
+
+    /// Books the attempt's place with the pacer. `None` if that would be past its deadline.
+    pub fn pace(&mut self, attempt: &Attempt, now: Instant) -> Option<Instant> {
+        let deadline = self.deadline(attempt);
+        let Some(Pacing { pacer, key, counts }) = &mut self.pacing else { return Some(now) };
+        // Attempts without the key share slot 0.
+        let slot = key.id(attempt).map_or(0, |id| id as usize + 1);
+        let cost = counts.of(&attempt.request);
+        let leaves = Some(pacer.ready_at(slot, now, cost)).filter(|leaves| *leaves <= deadline)?;
+        pacer.charge(slot, leaves, cost);
+        Some(leaves)
+    }
+
+    /// The last instant at which this attempt may leave.
+    #[inline]
+    pub fn deadline(&self, attempt: &Attempt) -> Instant {
+        let deadline = self.conduct.retry.as_ref().and_then(|retry| retry.deadline).filter(|_| attempt.number > 1);
+        deadline.map_or(Instant::NEVER, |deadline| attempt.request.wanted + deadline)
+    }
+
+    /// Reads the headers of any reply.
+    #[inline]
+    pub fn hear(&mut self, client: ClientId, advice: &Advice, now: Instant) {
+        if advice.none_remaining
+            && self.conduct.obey.contains(&Obey::Remaining)
+            && let (Some(reset), Some(holds)) = (advice.reset, &mut self.holds)
+        {
+            let holds = holds.entry(client.index());
+            holds.new_requests = holds.new_requests.max(reset.read_at(now));
+        }
+    }
+
+    /// The wait before the next attempt, or `None` if the client gives up.
+    #[inline(always)]
+    pub fn after(&mut self, setback: Setback, attempt: &Attempt, previous_wait: Span, advice: &Advice, now: Instant) -> Option<Span> {
+        let client = attempt.request.client;
+        if let Some(turns) = self.turns.as_mut().filter(|_| setback != Setback::NotServed) {
+            turns.entry(client.index()).rejections = attempt.turns.rejections.wrapping_add(1);
+        }
+        let retry = self.conduct.retry.as_ref()?;
+        if setback == Setback::RejectedForGood || attempt.number >= retry.attempts {
+            return None;
+        }
+        let told = self.conduct.obey.iter().find_map(|header| match header {
+            Obey::RetryAfter => advice.retry_after,
+            Obey::Reset => advice.reset,
+            Obey::Remaining => None,
+        });
+        let luck = self.jitter.for_attempt(attempt);
+        let wait = match told {
+            Some(moment) => retry.as_told(moment.read_at(now) - now, luck),
+            None => retry.backoff(attempt.number, previous_wait, luck),
+        }?;
+        if now + wait > self.deadline(&Attempt { number: attempt.number + 1, ..*attempt }) {
+            return None;
+        }
+        if let Some(holds) = self.holds.as_mut().filter(|_| retry.pause) {
+            let holds = holds.entry(client.index());
+            holds.everything = holds.everything.max(now + wait);
+        }
+        Some(wait)
+    }
+}

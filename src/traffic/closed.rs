@@ -1,0 +1,98 @@
+//! Workers that send, wait for the outcome, think, and send again.
+
+use std::num::NonZeroU64;
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::shape::Shape;
+use super::{Arrivals, Group, Traffic};
+use crate::model::{ClientId, Distribution, Error, GroupId, Instant, Request, Seed, Span};
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Closed {
+    /// The pause between an outcome and the next request. The default is none.
+    pub think: Option<Distribution<Span>>,
+    /// The whole group's job. What is unsent at the end has failed.
+    pub total: Option<NonZeroU64>,
+}
+
+impl Closed {
+    pub(super) fn expected(&self, senders: f64, active: Span) -> f64 {
+        let think = self.think.map_or(0.0, |think| think.typical());
+        let unhindered = if think > 0.0 { senders * active.nanos() as f64 / think } else { 0.0 };
+        self.total.map_or(unhindered, |total| total.get() as f64)
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Worker {
+    outstanding: u32,
+    rounds: u64,
+}
+
+pub struct Workers {
+    name: String,
+    think: Distribution<Span>,
+    luck: Seed,
+    shape: Shape,
+    pub active: Range<Instant>,
+    unsent: Option<u64>,
+    workers: Vec<Worker>,
+    /// The latest instant with a round, and how many it has had.
+    rounds_at: (Instant, usize),
+}
+
+impl Workers {
+    const MAX_REPEATS_IN_AN_INSTANT: usize = 2_000_000;
+
+    pub fn new(traffic: &Traffic, id: GroupId, group: &Group, seed: Seed) -> Option<Self> {
+        let Arrivals::Closed(closed) = &group.demand.arrivals else { return None };
+        Some(Self {
+            name: group.name.clone(),
+            think: closed.think.unwrap_or(Distribution::Constant(Span::ZERO)),
+            luck: seed.named("think"),
+            shape: Shape::new(id, &group.demand, seed),
+            active: traffic.active(group),
+            unsent: closed.total.map(NonZeroU64::get),
+            workers: vec![Worker::default(); group.demand.clients() as usize],
+            rounds_at: (Instant::EPOCH, 0),
+        })
+    }
+
+    pub fn unsent(&self) -> u64 {
+        self.unsent.unwrap_or(0)
+    }
+
+    /// Starts a worker's round, and says how many times to call `request`.
+    pub fn start_round(&mut self, client: ClientId, now: Instant) -> Result<u32, Error> {
+        self.rounds_at = (now, if self.rounds_at.0 == now { self.rounds_at.1 + 1 } else { 1 });
+        if self.unsent.is_none() && self.rounds_at.1 > self.workers.len() + Self::MAX_REPEATS_IN_AN_INSTANT {
+            let message = format!("the closed loop of `traffic.{}` never lets time pass: it gets its replies at once and does not think", self.name);
+            return Err(Error::new(message).help("give its arrivals a `think` time or a `total`, or make it wait with `retry`, `pace` or a `[backend]`"));
+        }
+        let count = u64::from(self.shape.fan_out()).min(self.unsent.unwrap_or(u64::MAX));
+        self.unsent = self.unsent.map(|unsent| unsent - count);
+        self.workers[client.index()].outstanding = count as u32;
+        Ok(count as u32)
+    }
+
+    pub fn request(&mut self, client: ClientId, now: Instant) -> Request {
+        self.shape.request(now, client)
+    }
+
+    /// Notes an outcome, and gives the time of the worker's next round if one follows from it.
+    pub fn finish(&mut self, client: ClientId, now: Instant) -> Option<Instant> {
+        let worker = &mut self.workers[client.index()];
+        worker.outstanding -= 1;
+        if worker.outstanding > 0 || self.unsent == Some(0) {
+            return None;
+        }
+        worker.rounds += 1;
+        let mut stream = self.luck.numbered(client.0.into()).numbered(worker.rounds).stream();
+        let next = now + self.think.sample(&mut stream);
+        (next < self.active.end || self.active.end == Instant::NEVER).then_some(next)
+    }
+}

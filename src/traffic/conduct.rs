@@ -1,0 +1,104 @@
+//! How a group's clients behave once they have a request: settings that a policy may vary.
+
+use std::num::NonZeroU64;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::retry::{Jitter, Retry, RetryOptions};
+use crate::model::{Counts, Error, Field, Obey, Rate, Span};
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ConductOptions {
+    /// How long a client waits for an answer before it gives up on the attempt.
+    timeout: Option<Span>,
+    retry: Option<RetryOptions>,
+    pace: Option<Pace>,
+    /// The headers that the client reads.
+    obey: Option<Vec<Obey>>,
+}
+
+/// A token bucket on the client's side, which delays every attempt until it fits.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Pace {
+    pub rate: Rate,
+    /// The default is 1.
+    pub burst: Option<NonZeroU64>,
+    #[serde(default)]
+    pub counts: Counts,
+    #[serde(default)]
+    key: PaceKey,
+}
+
+/// Which of a group's clients share one bucket.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum PaceKey {
+    #[default]
+    Client,
+    Ip,
+    Account,
+    Session,
+    ApiKey,
+    Endpoint,
+    Global,
+}
+
+impl Pace {
+    /// `None` for one bucket over the whole group.
+    pub fn field(&self) -> Option<Field> {
+        Some(match self.key {
+            PaceKey::Client => Field::Client,
+            PaceKey::Ip => Field::Ip,
+            PaceKey::Account => Field::Account,
+            PaceKey::Session => Field::Session,
+            PaceKey::ApiKey => Field::ApiKey,
+            PaceKey::Endpoint => Field::Endpoint,
+            PaceKey::Global => return None,
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Conduct {
+    pub timeout: Option<Span>,
+    pub retry: Option<Retry>,
+    pub pace: Option<Pace>,
+    pub obey: Vec<Obey>,
+    /// Whether the scenario asks for a jitter that a header's wait would replace.
+    pub has_replaceable_jitter: bool,
+}
+
+impl Conduct {
+    /// On failure, gives the setting at fault.
+    pub fn new(options: ConductOptions) -> Result<Self, (&'static str, Error)> {
+        if options.timeout == Some(Span::ZERO) {
+            return Err(("timeout", Error::new("`timeout` must be above zero").help("leave it out for none")));
+        }
+        if let Some(pace) = &options.pace
+            && (pace.rate.count() == 0 || pace.burst.is_some_and(|burst| burst.get() > Rate::MAX_COUNT))
+        {
+            return Err(("pace", Error::new("a pacer's `rate` and `burst` count from 1 to 10^15")));
+        }
+        let retry = options.retry.as_ref();
+        let has_preset = retry.is_some_and(|retry| retry.preset.is_some());
+        Ok(Self {
+            timeout: options.timeout,
+            retry: retry.map(Retry::new).transpose().map_err(|error| ("retry", error))?,
+            pace: options.pace,
+            obey: options.obey.unwrap_or(if has_preset { vec![Obey::RetryAfter] } else { vec![] }),
+            has_replaceable_jitter: retry.and_then(|retry| retry.jitter).is_some_and(|jitter| !matches!(jitter, Jitter::None | Jitter::Added)),
+        })
+    }
+
+    /// The field that its pacer is keyed by.
+    pub fn field(&self) -> Option<Field> {
+        self.pace.as_ref()?.field()
+    }
+
+    pub fn is_random(&self) -> bool {
+        self.retry.as_ref().is_some_and(Retry::is_random)
+    }
+}

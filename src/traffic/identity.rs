@@ -1,0 +1,89 @@
+//! Which address, account, session or key each made-up client has.
+
+use std::num::NonZeroU32;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Demand;
+use crate::model::{OrTable, Source, Values};
+
+/// `false` for none, a name that clients share, or a pool. Left out, each client has its own.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(try_from = "OrTable<Named, Pool>")]
+pub enum Identity {
+    None,
+    Own,
+    Shared(String),
+    Pooled(Pool),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "an identity is a name in quotes, `false`, or `{ pool = N }`")]
+#[schemars(inline)]
+pub enum Named {
+    Present(bool),
+    Name(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Pool {
+    /// How many identities are dealt to the clients in turn.
+    pool: NonZeroU32,
+    rotate: Option<Rotation>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+enum Rotation {
+    OnReject,
+    EachRequest,
+}
+
+impl TryFrom<OrTable<Named, Pool>> for Identity {
+    type Error = &'static str;
+
+    fn try_from(written: OrTable<Named, Pool>) -> Result<Self, Self::Error> {
+        Ok(match written {
+            OrTable::Value(Named::Present(false)) => Self::None,
+            OrTable::Value(Named::Present(true)) => Self::Own,
+            OrTable::Value(Named::Name(name)) => Self::Shared(name),
+            OrTable::Table(pool) if pool.pool.get() <= Demand::MAX_CLIENTS => Self::Pooled(pool),
+            OrTable::Table(_) => return Err("`pool` is at most 20,000,000"),
+        })
+    }
+}
+
+impl Identity {
+    pub fn rotates(&self) -> bool {
+        matches!(self, Self::Pooled(Pool { rotate: Some(_), .. }))
+    }
+
+    /// How many values it adds to its field.
+    pub fn count(&self, clients: u32) -> u32 {
+        match self {
+            Self::None | Self::Shared(_) => 1,
+            Self::Own => clients,
+            Self::Pooled(pool) => pool.pool.get(),
+        }
+    }
+
+    pub fn enrol(&self, group: &str, clients: u32, values: &mut Values) -> Source {
+        match self {
+            Self::None => Source::Absent,
+            Self::Shared(name) => Source::Fixed(values.add_text(name)),
+            Self::Own => Source::PerClient { first: values.add_numbered(group, clients) },
+            Self::Pooled(Pool { pool, rotate }) => {
+                let size = pool.get();
+                let first = values.add_numbered(group, size);
+                match rotate {
+                    None if size >= clients => Source::PerClient { first },
+                    None => Source::Pool { first, size },
+                    Some(Rotation::OnReject) => Source::NextOnRejection { first, size },
+                    Some(Rotation::EachRequest) => Source::NextOnRequest { first, size },
+                }
+            }
+        }
+    }
+}

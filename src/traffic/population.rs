@@ -1,0 +1,225 @@
+//! All the groups of a scenario, with their clock and every value that they can send.
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::identity::Identity;
+use super::{Arrivals, Demand, Spread};
+use crate::logs::Log;
+use crate::model::{Attempt, ClientId, Column, Directory, Error, Field, Filter, GroupId, Instant, Request, Seed, Selection, Source, Span, Turns, Values, thousands};
+
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub name: String,
+    pub demand: Demand,
+    /// Present exactly when the arrivals are a log.
+    pub log: Option<Arc<Log>>,
+}
+
+/// One way for the traffic to fall.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Draw {
+    pub seed: Seed,
+    /// Whether logs that are run both ways are spread within each second this time.
+    pub spread: bool,
+}
+
+#[derive(Debug)]
+pub struct Traffic {
+    pub groups: Vec<Group>,
+    pub directory: Directory,
+    /// Time 0 in results.
+    pub origin: Instant,
+    pub duration: Option<Span>,
+}
+
+impl Group {
+    /// One more than the highest `ClientId`. A log's last is for records that name no client.
+    pub fn client_slots(&self) -> u32 {
+        self.log.as_ref().map_or(self.demand.clients(), |log| log.clients.dictionary.len() + 1)
+    }
+
+    /// False for the records of a log that name no client.
+    #[inline]
+    pub fn is_named(&self, client: ClientId) -> bool {
+        self.log.is_none() || client.0 + 1 < self.client_slots()
+    }
+
+    pub fn client_name(&self, client: ClientId) -> Cow<'_, str> {
+        match &self.log {
+            Some(log) if self.is_named(client) => log.clients.dictionary.text(client.0).into(),
+            Some(_) => "-".into(),
+            None => format!("{}-{}", self.name, client.0 + 1).into(),
+        }
+    }
+
+    /// How a log with whole-second stamps is replayed; `None` for all other traffic.
+    pub fn spread(&self) -> Option<Spread> {
+        let Arrivals::Log(arrivals) = &self.demand.arrivals else { return None };
+        (self.log.as_ref()?.summary.resolution >= Span::SECOND).then_some(arrivals.options.spread)
+    }
+
+    pub(super) fn filters(&self) -> (Option<&Filter>, Option<&Filter>) {
+        match &self.demand.arrivals {
+            Arrivals::Log(log) => (log.options.only.as_ref(), log.options.except.as_ref()),
+            _ => (None, None),
+        }
+    }
+
+    fn identity(&self, field: &Field) -> Option<&Identity> {
+        let setting = match field {
+            Field::Client => &None,
+            Field::Ip => &self.demand.ip,
+            Field::Account => &self.demand.account,
+            Field::Session => &self.demand.session,
+            Field::ApiKey => &self.demand.api_key,
+            _ => return None,
+        };
+        Some(setting.as_ref().unwrap_or(&Identity::Own))
+    }
+
+    fn enrol(&self, field: &Field, values: &mut Values) -> Source {
+        let demand = &self.demand;
+        match (field, &self.log, &demand.endpoint) {
+            (Field::Traffic, ..) => Source::Fixed(values.add_text(&self.name)),
+            (Field::Client, Some(log), _) => values.add_column(&log.clients),
+            (_, Some(log), _) => log.columns.get(field).map_or(Source::Absent, |column| values.add_column(column)),
+            (Field::Method, ..) => Source::Fixed(values.add_text(demand.method.as_deref().unwrap_or("GET"))),
+            (Field::Endpoint | Field::Target, _, None) => Source::Fixed(values.add_text("/")),
+            (Field::Endpoint | Field::Target, _, Some(endpoints)) => {
+                Source::PerRow(Arc::new(endpoints.0.keys().map(|path| values.add_text(path)).collect()))
+            }
+            _ => self.identity(field).map_or(Source::Absent, |identity| identity.enrol(&self.name, demand.clients(), values)),
+        }
+    }
+}
+
+impl Traffic {
+    const MAX_GROUPS: usize = 10_000;
+    const MAX_REQUESTS: f64 = 2e10;
+
+    /// `fields` are those that the policies and pacers read. Demands must have passed `check`.
+    pub fn new(groups: Vec<Group>, start: Instant, duration: Option<Span>, fields: &BTreeSet<Field>) -> Result<Self, Error> {
+        let first_record = groups.iter().filter_map(|group| Some(group.log.as_ref()?.summary.first)).min();
+        let mut traffic = Self { groups, directory: Directory::new(), origin: first_record.unwrap_or(start), duration };
+        traffic.check_size()?;
+        let filters = traffic.groups.iter().flat_map(|group| <[_; 2]>::from(group.filters())).flatten();
+        let fields: BTreeSet<Field> = filters.flat_map(Filter::fields).chain(fields.iter().cloned()).collect();
+        for field in fields {
+            let mut values = Values::default();
+            values.sources = vec![Source::Absent; traffic.groups.len()];
+            // Logs go first, so that the first of them keeps its ids and needs no copy.
+            let (logged, made_up): (Vec<_>, Vec<_>) = traffic.each().partition(|(_, group)| group.log.is_some());
+            for (id, group) in logged.into_iter().chain(made_up) {
+                values.sources[id.index()] = group.enrol(&field, &mut values);
+            }
+            traffic.directory.insert(field, values);
+        }
+        Ok(traffic)
+    }
+
+    fn check_size(&self) -> Result<(), Error> {
+        if self.groups.len() > Self::MAX_GROUPS {
+            return Err(Error::new("a scenario has at most 10,000 `traffic` groups"));
+        }
+        for field in [Field::Client, Field::Ip, Field::Account, Field::Session, Field::ApiKey] {
+            let count = |group: &Group| Some(u64::from(group.identity(&field)?.count(group.demand.clients())));
+            if self.groups.iter().filter_map(count).sum::<u64>() > u64::from(Demand::MAX_CLIENTS) + Self::MAX_GROUPS as u64 {
+                return Err(Error::new("the groups together have more than 20,000,000 `clients`, or as many in each `pool`"));
+            }
+        }
+        if self.origin + self.expected_span() > Instant::HORIZON {
+            return Err(Error::new("the run would end after the year 2262").help("lower `start` or `duration`"));
+        }
+        let requests = self.expected_requests();
+        if requests > Self::MAX_REQUESTS {
+            let message = format!("this is about {} requests, and a run has at most 20 billion", thousands(requests as u64));
+            return Err(Error::new(message).help("lower `duration`, `clients` or the `rate` of the arrivals"));
+        }
+        Ok(())
+    }
+
+    pub fn each(&self) -> impl Iterator<Item = (GroupId, &Group)> + Clone {
+        (0..).map(GroupId).zip(&self.groups)
+    }
+
+    /// When the group may send new requests.
+    pub fn active(&self, group: &Group) -> Range<Instant> {
+        let end = self.duration.into_iter().chain(group.demand.until).min();
+        self.origin + group.demand.from..end.map_or(Instant::NEVER, |end| self.origin + end)
+    }
+
+    pub fn group_seeds(&self, draw: Draw) -> Vec<Seed> {
+        self.groups.iter().map(|group| draw.seed.named(&group.name)).collect()
+    }
+
+    /// From time 0 to the end of new requests, as far as that is known before the run.
+    pub fn expected_span(&self) -> Span {
+        let end = |group: &Group| {
+            let last = match (&group.log, &group.demand.arrivals) {
+                (Some(log), _) => log.summary.last,
+                (_, Arrivals::Script(script)) => self.origin + script.last(),
+                _ => Instant::NEVER,
+            };
+            Some(last.min(self.active(group).end)).filter(|end| *end != Instant::NEVER)
+        };
+        self.groups.iter().filter_map(end).max().map_or(Span::ZERO, |end| end - self.origin)
+    }
+
+    /// A rough upper estimate, for refusing and for showing progress.
+    pub fn expected_requests(&self) -> f64 {
+        let requests = |group: &Group| match &group.log {
+            Some(log) => log.times.len() as f64,
+            None => {
+                let (demand, active) = (&group.demand, self.active(group));
+                let fan_out = demand.fan_out.map_or(1.0, |fan_out| fan_out.typical());
+                demand.arrivals.expected(f64::from(demand.clients()) * fan_out, active.end - active.start)
+            }
+        };
+        self.groups.iter().map(requests).sum()
+    }
+
+    pub fn is_run_both_ways(&self) -> bool {
+        self.groups.iter().any(|group| group.spread() == Some(Spread::Both))
+    }
+
+    pub fn is_random(&self) -> bool {
+        self.groups.iter().any(|group| group.demand.is_random() || group.spread() == Some(Spread::Random))
+    }
+
+    /// Whether the filter matches any request that could be sent, by one group or by any.
+    pub fn can_match(&self, only: &Filter, within: Option<GroupId>) -> bool {
+        let selection = Selection::new(Some(only), None, &self.directory);
+        let mut groups = self.each().filter(|(id, _)| within.is_none_or(|within| within == *id));
+        groups.any(|(id, group)| {
+            let attempt = |row, client, turn| Attempt {
+                request: Request { group: id, row, client: ClientId(client), ..Request::default() },
+                turns: Turns { requests: turn, rejections: turn },
+                ..Attempt::default()
+            };
+            if let Some(log) = &group.log {
+                return (0..log.times.len() as u32).any(|row| selection.takes(&attempt(row, 0, 0)));
+            }
+            let (demand, clients) = (&group.demand, group.demand.clients());
+            let endpoints = demand.endpoint.as_ref().map_or(1, |endpoints| endpoints.0.len() as u32);
+            let pools = demand.identities().map(|(_, identity)| identity.as_ref().map_or(1, |identity| identity.count(clients)));
+            let variety = pools.into_iter().fold(endpoints.max(clients), u32::max);
+            selection.only_can_match(|| (0..variety).map(|n| attempt(n % endpoints, n % clients, n)))
+        })
+    }
+
+    /// One record of a log group as a request, at its logged time.
+    #[inline(always)]
+    pub fn logged_request(log: &Log, group: GroupId, row: usize) -> Request {
+        let client = log.clients.ids[row];
+        Request {
+            wanted: log.times[row],
+            group,
+            client: ClientId(if client == Column::ABSENT { log.clients.dictionary.len() } else { client }),
+            cost: log.costs.as_ref().map_or(1, |costs| costs[row]),
+            row: row as u32,
+        }
+    }
+}
