@@ -1,5 +1,24 @@
 //! One key's arithmetic, one algorithm a file.
 
+mod algorithm;
+mod concurrency;
 mod contract;
+mod fixed_window;
+mod grid;
+mod keyed;
+mod leaky_bucket;
+mod pacer;
+mod quota;
+mod real;
+mod settings;
+mod sliding_log;
+mod sliding_window;
+mod slots;
+mod token_bucket;
 
+pub use algorithm::Algorithm;
 pub use contract::{Answer, Claim, Counters, Gauge, Level, Slot, Visitor};
+pub use pacer::Pacer;
+pub use real::nginx::NginxUse;
+pub use settings::Habits;
+pub use slots::Slots;

@@ -1,0 +1,137 @@
+//! The list of algorithms, by the names that users type.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::real::{self, nginx::NginxUse};
+use super::settings::{Checked, Habits, Settings, positive};
+use super::{Answer, Claim, Counters, Level, Slot, Visitor};
+use super::{
+    concurrency, fixed_window, leaky_bucket, quota, sliding_log, sliding_window, token_bucket,
+};
+use crate::model::{Instant, Rate};
+
+macro_rules! algorithms {
+    ($($name:literal => $variant:ident($settings:ty),)*) => {
+        /// How a limit decides, with that algorithm's own settings.
+        #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+        #[schemars(tag = "algorithm")]
+        pub enum Algorithm {
+            $(#[serde(rename = $name)] $variant($settings),)*
+        }
+
+        impl Algorithm {
+            pub fn name(&self) -> &'static str {
+                match self { $(Self::$variant(_) => $name,)* }
+            }
+
+            pub fn rate(&self) -> Option<Rate> {
+                match self { $(Self::$variant(settings) => settings.rate(),)* }
+            }
+
+            pub fn habits(&self) -> Habits {
+                match self { $(Self::$variant(_) => <$settings>::HABITS,)* }
+            }
+
+            /// Names the setting at fault. Only settings that pass may be built.
+            pub fn check(&self) -> Checked {
+                self.rate().map_or(Ok(()), |rate| positive("rate", rate.count()))?;
+                match self { $(Self::$variant(settings) => settings.check(),)* }
+            }
+
+            /// One replica's share, rounded down; `None` if that leaves it nothing.
+            pub fn divided(&self, replicas: u64) -> Option<Self> {
+                let share = |amount: u64| amount.checked_div(replicas).unwrap_or(0);
+                let divided = match self {
+                    $(Self::$variant(settings) => Self::$variant(settings.resized(share)),)*
+                };
+                divided.check().is_ok().then_some(divided)
+            }
+
+            pub fn build<V: Visitor>(&self, visitor: V) -> V::Output {
+                match self {
+                    $(Self::$variant(settings) => if <$settings>::INLINED {
+                        visitor.visit(|| settings.counters())
+                    } else {
+                        visitor.visit(|| self.boxed())
+                    })*
+                }
+            }
+
+            pub fn boxed(&self) -> Box<dyn Counters> {
+                match self { $(Self::$variant(settings) => Box::new(settings.counters()),)* }
+            }
+
+            /// The lines that set this limit up in the real program's own configuration.
+            pub fn config_lines(&self, key: &str) -> Option<String> {
+                match self { $(Self::$variant(settings) => settings.config_lines(key),)* }
+            }
+        }
+    };
+}
+
+algorithms! {
+    "fixed-window" => FixedWindow(fixed_window::FixedWindow),
+    "sliding-window" => SlidingWindow(sliding_window::SlidingWindow),
+    "sliding-log" => SlidingLog(sliding_log::SlidingLog),
+    "token-bucket" => TokenBucket(token_bucket::TokenBucket),
+    "gcra" => Gcra(token_bucket::TokenBucket),
+    "leaky-bucket" => LeakyBucket(leaky_bucket::LeakyBucket),
+    "concurrency" => Concurrency(concurrency::Concurrency),
+    "quota" => Quota(quota::Quota),
+    "nginx" => Nginx(real::nginx::Nginx),
+    "haproxy" => Haproxy(real::haproxy::Haproxy),
+    "governor" => Governor(real::governor::Governor),
+    "go-x-time-rate" => GoXTimeRate(real::go::GoXTimeRate),
+    "express-rate-limit" => ExpressRateLimit(real::express::ExpressRateLimit),
+    "rate-limiter-flexible" => RateLimiterFlexible(real::flexible::RateLimiterFlexible),
+    "limits-fixed-window" => LimitsFixedWindow(real::limits::LimitsFixedWindow),
+    "limits-moving-window" => LimitsMovingWindow(real::limits::LimitsMovingWindow),
+    "limits-sliding-window" => LimitsSlidingWindow(real::limits_sliding::LimitsSlidingWindow),
+}
+
+impl Algorithm {
+    /// One `limit_req_zone` with every `limit_req` that names it. `Claim::usage` indexes `uses`.
+    pub fn nginx_zone(rate: Rate, uses: Vec<NginxUse>, max_keys: Option<usize>) -> Self {
+        Self::Nginx(real::nginx::Nginx::shared(rate, uses, max_keys))
+    }
+}
+
+impl Counters for Box<dyn Counters> {
+    #[inline]
+    fn visit(&mut self, claim: Claim) {
+        (**self).visit(claim);
+    }
+
+    #[inline]
+    fn ask(&self, claim: Claim) -> Answer {
+        (**self).ask(claim)
+    }
+
+    #[inline]
+    fn charge(&mut self, claim: Claim) {
+        (**self).charge(claim);
+    }
+
+    #[inline]
+    fn refused(&mut self, claim: Claim, counted: bool) {
+        (**self).refused(claim, counted);
+    }
+
+    fn release(&mut self, claim: Claim) {
+        (**self).release(claim);
+    }
+
+    fn ready_at(&self, claim: Claim) -> Option<Instant> {
+        (**self).ready_at(claim)
+    }
+
+    fn inspect(&self, claim: Claim) -> Level {
+        (**self).inspect(claim)
+    }
+
+    #[inline]
+    fn prefetch(&self, slot: Slot) {
+        (**self).prefetch(slot);
+    }
+}

@@ -1,0 +1,82 @@
+//! A limit on the requests in flight.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::keyed::{Keyed, Rule, admit_if};
+use super::settings::{Checked, Habits, Settings, positive};
+use super::{Answer, Gauge, Level};
+use crate::model::{Cause, Instant, Rate};
+
+/// A request holds one slot, whatever its cost, until the backend answers.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Concurrency {
+    /// How many slots there are.
+    max: u64,
+}
+
+impl Settings for Concurrency {
+    type Counters = Keyed<Self>;
+
+    const HABITS: Habits = Habits { has_costs: false, holds_slots: true, ..Habits::TEXTBOOK };
+    const INLINED: bool = false;
+
+    fn rate(&self) -> Option<Rate> {
+        None
+    }
+
+    fn check(&self) -> Checked {
+        positive("max", self.max)
+    }
+
+    fn resized(&self, resize: impl Fn(u64) -> u64) -> Self {
+        Self { max: resize(self.max) }
+    }
+
+    fn counters(&self) -> Self::Counters {
+        Keyed::new(self.clone())
+    }
+}
+
+impl Rule for Concurrency {
+    type State = u64;
+
+    #[inline]
+    fn ask(&self, held: &u64, _: Instant, _: u64) -> Answer {
+        admit_if(*held < self.max, Cause::Busy)
+    }
+
+    #[inline]
+    fn charge(&self, held: &mut u64, _: Instant, _: u64) {
+        *held += 1;
+    }
+
+    /// A rejected request holds no slot, since no answer would ever free it.
+    #[inline]
+    fn refused(&self, _: &mut u64, _: Instant, _: u64, _: bool) {}
+
+    fn release(&self, held: &mut u64) {
+        *held = held.saturating_sub(1);
+    }
+
+    fn ready_at(&self, held: &u64, now: Instant, _: u64) -> Option<Instant> {
+        (*held < self.max).then_some(now)
+    }
+
+    fn inspect(&self, held: &u64, now: Instant) -> Level {
+        Level {
+            gauge: Gauge::InFlight,
+            reading: *held as f64,
+            capacity: self.max,
+            remaining: self.max.saturating_sub(*held),
+            full_at: (*held == 0).then_some(now),
+            window_end: None,
+        }
+    }
+
+    #[inline]
+    fn peek(held: &u64) -> u64 {
+        *held
+    }
+}

@@ -1,0 +1,33 @@
+//! Windows that follow the clock.
+
+use crate::model::{Instant, Span};
+
+/// Remembers the present window, so that finding it takes a division once a window.
+#[derive(Clone, Copy, Debug)]
+pub struct Grid {
+    window: Span,
+    start: Instant,
+}
+
+impl Grid {
+    pub fn new(window: Span) -> Self {
+        Self { window, start: Instant::EPOCH }
+    }
+
+    #[inline]
+    pub fn window(&self) -> Span {
+        self.window
+    }
+
+    #[inline]
+    pub fn advance(&mut self, now: Instant) {
+        self.start = self.start_of(now);
+    }
+
+    #[inline]
+    pub fn start_of(&self, time: Instant) -> Instant {
+        // An earlier time wraps round to a large offset.
+        let offset = time.nanos().wrapping_sub(self.start.nanos());
+        if offset < self.window.nanos() { self.start } else { time.floor(self.window) }
+    }
+}

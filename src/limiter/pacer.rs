@@ -1,0 +1,30 @@
+//! A client's own token bucket, which delays attempts in place of refusing them.
+
+use super::keyed::Rule;
+use super::token_bucket::{Bucket, Ticks};
+use super::{Slot, Slots};
+use crate::model::{Instant, Rate};
+
+pub struct Pacer {
+    bucket: Bucket,
+    full: Slots<Ticks>,
+}
+
+impl Pacer {
+    /// The rate's count must be above zero, and the burst at most `Rate::MAX_COUNT`.
+    pub fn new(rate: Rate, burst: u64) -> Self {
+        Self { bucket: Bucket::new(rate, Some(burst)), full: Slots::default() }
+    }
+
+    /// A cost above the burst waits for a full bucket, and its charge then leaves a debt.
+    #[inline]
+    pub fn ready_at(&self, slot: Slot, now: Instant, cost: u64) -> Instant {
+        self.full.get(slot).map_or(now, |&full| self.bucket.fills_to(full, now, cost))
+    }
+
+    /// `at` is when the attempt leaves, which may be in the future.
+    #[inline]
+    pub fn charge(&mut self, slot: Slot, at: Instant, cost: u64) {
+        self.bucket.charge(self.full.entry(slot), at, cost);
+    }
+}

@@ -1,0 +1,39 @@
+//! golang.org/x/time/rate.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::limiter::keyed::Keyed;
+use crate::limiter::settings::{Checked, Settings, resized_rate};
+use crate::limiter::token_bucket::{Bucket, check_burst};
+use crate::model::Rate;
+
+/// `AllowN` of golang.org/x/time/rate: a token bucket.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GoXTimeRate {
+    /// How fast tokens come back.
+    rate: Rate,
+    /// How many tokens the bucket holds; by default, the rate's count.
+    burst: Option<u64>,
+}
+
+impl Settings for GoXTimeRate {
+    type Counters = Keyed<Bucket>;
+
+    fn rate(&self) -> Option<Rate> {
+        Some(self.rate)
+    }
+
+    fn check(&self) -> Checked {
+        check_burst(self.burst)
+    }
+
+    fn resized(&self, resize: impl Fn(u64) -> u64) -> Self {
+        Self { rate: resized_rate(self.rate, &resize), burst: self.burst.map(resize) }
+    }
+
+    fn counters(&self) -> Self::Counters {
+        Keyed::new(Bucket::new(self.rate, self.burst))
+    }
+}

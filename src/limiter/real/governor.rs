@@ -1,0 +1,45 @@
+//! The governor crate.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::limiter::keyed::Keyed;
+use crate::limiter::settings::{Checked, Settings, require, resized_rate};
+use crate::limiter::token_bucket::{Bucket, check_burst};
+use crate::model::Rate;
+
+/// The governor crate: GCRA with the interval between cells cut to whole nanoseconds.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Governor {
+    /// How fast cells come back.
+    rate: Rate,
+    /// How many cells pass at once; by default, the rate's count.
+    burst: Option<u64>,
+}
+
+impl Settings for Governor {
+    type Counters = Keyed<Bucket>;
+
+    fn rate(&self) -> Option<Rate> {
+        Some(self.rate)
+    }
+
+    fn check(&self) -> Checked {
+        require(
+            self.rate.count() <= self.rate.window().nanos(),
+            "rate",
+            &format!("governor cannot count {}, which is more than one a nanosecond", self.rate),
+            "lower the rate, or use `gcra`",
+        )?;
+        check_burst(self.burst)
+    }
+
+    fn resized(&self, resize: impl Fn(u64) -> u64) -> Self {
+        Self { rate: resized_rate(self.rate, &resize), burst: self.burst.map(resize) }
+    }
+
+    fn counters(&self) -> Self::Counters {
+        Keyed::new(Bucket::new(self.rate, self.burst).with_whole_interval())
+    }
+}

@@ -1,0 +1,162 @@
+//! HAProxy's `http_req_rate`: a sliding window that belongs to the key, in milliseconds.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::limiter::keyed::{Keyed, Rule, admit_within, bisect};
+use crate::limiter::settings::{Checked, Habits, Settings, require, resized_rate};
+use crate::limiter::sliding_window::Pair;
+use crate::limiter::{Answer, Level};
+use crate::model::{Instant, Rate, Span};
+
+const MILLISECOND: u64 = Span::MILLISECOND.nanos();
+const LONGEST_TIMER: Span = Span::from_nanos(i32::MAX as u64 * MILLISECOND);
+/// HAProxy uses the lowest bit of a window's start as a lock.
+const EVEN_MILLISECOND: Span = Span::from_nanos(2 * MILLISECOND);
+
+/// HAProxy's `http_req_rate(P)` with `deny if { sc_http_req_rate(0) gt N }`.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Haproxy {
+    /// N requests per P.
+    rate: Rate,
+    /// The stick table forgets a key that is silent for this long; by default, never.
+    expire: Option<Span>,
+}
+
+impl Settings for Haproxy {
+    type Counters = Keyed<StickTable>;
+
+    const HABITS: Habits = Habits {
+        status: 403,
+        sends_headers: false,
+        charges_in_order: true,
+        has_costs: false,
+        counts_rejected: true,
+        holds_slots: false,
+    };
+
+    fn rate(&self) -> Option<Rate> {
+        Some(self.rate)
+    }
+
+    fn check(&self) -> Checked {
+        check_timer("rate", self.rate.window())?;
+        self.expire.map_or(Ok(()), |expire| check_timer("expire", expire))
+    }
+
+    fn resized(&self, resize: impl Fn(u64) -> u64) -> Self {
+        Self { rate: resized_rate(self.rate, resize), ..*self }
+    }
+
+    fn counters(&self) -> Self::Counters {
+        // As in HAProxy's own configuration, an expiry of zero means none.
+        let expire = self.expire.filter(|&expire| expire > Span::ZERO);
+        Keyed::new(StickTable {
+            count: self.rate.count(),
+            period: self.rate.window(),
+            expire: expire.unwrap_or(Span::from_nanos(u64::MAX)),
+        })
+    }
+
+    fn config_lines(&self, key: &str) -> Option<String> {
+        let (kind, sample) = match key {
+            "ip" => ("ipv6", "src"),
+            "global" => ("integer", "int(1)"),
+            "account" => ("string len 128", "http_auth_user"),
+            "endpoint" => ("string len 128", "path"),
+            "api_key" => ("string len 128", "req.hdr(x-api-key)"),
+            _ => return None,
+        };
+        let expire = self.expire.map(|span| format!(" expire {}", timer(span))).unwrap_or_default();
+        let (count, period) = (self.rate.count(), timer(self.rate.window()));
+        Some(format!(
+            "stick-table type {kind} size 1m{expire} store http_req_rate({period})\n\
+             http-request track-sc0 {sample}\n\
+             http-request deny if {{ sc_http_req_rate(0) gt {count} }}"
+        ))
+    }
+}
+
+fn check_timer(setting: &'static str, span: Span) -> Checked {
+    require(
+        span.nanos().is_multiple_of(MILLISECOND) && span <= LONGEST_TIMER,
+        setting,
+        &format!("HAProxy cannot time {span}"),
+        "use whole milliseconds, up to 24d",
+    )
+}
+
+fn timer(span: Span) -> String {
+    match span.nanos() / MILLISECOND {
+        millis if millis.is_multiple_of(1_000) => format!("{}s", millis / 1_000),
+        millis => format!("{millis}ms"),
+    }
+}
+
+pub struct StickTable {
+    count: u64,
+    period: Span,
+    expire: Span,
+}
+
+/// A key that the table does not hold has a current count of zero.
+#[derive(Default)]
+pub struct Entry {
+    pair: Pair,
+    last_seen: Instant,
+}
+
+impl StickTable {
+    /// The counts that a request finds, with `now` in whole milliseconds.
+    #[inline]
+    fn current(&self, Entry { pair, last_seen }: &Entry, now: Instant) -> Pair {
+        let age = now - pair.start;
+        let forgotten = pair.current == 0 || now - *last_seen >= self.expire;
+        let (start, previous) = if forgotten || age >= self.period + self.period {
+            (now, 0)
+        } else if age >= self.period {
+            (pair.start + self.period, pair.current)
+        } else {
+            return *pair;
+        };
+        Pair { start: start.floor(EVEN_MILLISECOND), previous, current: 0 }
+    }
+}
+
+impl Rule for StickTable {
+    type State = Entry;
+
+    #[inline]
+    fn ask(&self, entry: &Entry, now: Instant, _: u64) -> Answer {
+        let now = now.floor(Span::MILLISECOND);
+        admit_within(self.count, 1, |room| {
+            self.current(entry, now).is_within(now, self.period, room)
+        })
+    }
+
+    #[inline]
+    fn charge(&self, entry: &mut Entry, at: Instant, _: u64) {
+        let at = at.floor(Span::MILLISECOND);
+        entry.pair = self.current(entry, at);
+        entry.pair.add(at, self.period, 1);
+        entry.last_seen = entry.last_seen.max(at);
+    }
+
+    fn ready_at(&self, entry: &Entry, now: Instant, cost: u64) -> Option<Instant> {
+        bisect(now, self.period + self.period, |then| self.ask(entry, then, cost))
+    }
+
+    fn inspect(&self, entry: &Entry, now: Instant) -> Level {
+        let full_at = bisect(now, self.period + self.period, |then| {
+            Self { count: 1, ..*self }.ask(entry, then, 1)
+        });
+        let now = now.floor(Span::MILLISECOND);
+        self.current(entry, now).level(now, self.period, self.count, full_at)
+    }
+
+    #[inline]
+    fn peek(entry: &Entry) -> u64 {
+        entry.pair.current
+    }
+}

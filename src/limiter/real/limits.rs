@@ -1,0 +1,63 @@
+//! The two strategies of Python's limits that are textbook ones with settings.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::limiter::fixed_window::{Anchor, Window};
+use crate::limiter::keyed::Keyed;
+use crate::limiter::settings::{Habits, Settings, resized_rate};
+use crate::limiter::sliding_log::Log;
+use crate::model::{Rate, Span};
+
+/// The fixed window of Python's limits: a key's first request opens it, and rejected costs stay
+/// counted.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LimitsFixedWindow {
+    /// The cost that passes in one window.
+    rate: Rate,
+}
+
+impl Settings for LimitsFixedWindow {
+    type Counters = Keyed<Window>;
+
+    const HABITS: Habits = Habits { counts_rejected: true, ..Habits::TEXTBOOK };
+
+    fn rate(&self) -> Option<Rate> {
+        Some(self.rate)
+    }
+
+    fn resized(&self, resize: impl Fn(u64) -> u64) -> Self {
+        Self { rate: resized_rate(self.rate, resize) }
+    }
+
+    fn counters(&self) -> Self::Counters {
+        Keyed::new(Window::new(self.rate, Anchor::FirstRequest))
+    }
+}
+
+/// The moving window of Python's limits: a sliding log in which an entry exactly one window old
+/// still counts.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LimitsMovingWindow {
+    /// The cost that passes in any span as long as the window.
+    rate: Rate,
+}
+
+impl Settings for LimitsMovingWindow {
+    type Counters = Keyed<Log>;
+
+    fn rate(&self) -> Option<Rate> {
+        Some(self.rate)
+    }
+
+    fn resized(&self, resize: impl Fn(u64) -> u64) -> Self {
+        Self { rate: resized_rate(self.rate, resize) }
+    }
+
+    fn counters(&self) -> Self::Counters {
+        let lifetime = self.rate.window() + Span::from_nanos(1);
+        Keyed::new(Log { count: self.rate.count(), lifetime })
+    }
+}

@@ -1,0 +1,12 @@
+//! What real limiters do differently from the textbook.
+
+pub mod express;
+pub mod flexible;
+pub mod go;
+pub mod governor;
+pub mod haproxy;
+pub mod limits;
+pub mod limits_sliding;
+pub mod nginx;
+mod nginx_zone;
+mod recency;

@@ -1,0 +1,125 @@
+//! The settings of nginx's `limit_req`.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::nginx_zone::Zone;
+use crate::limiter::settings::{Checked, Habits, Settings, at_most, require, resized_rate};
+use crate::model::{Rate, Span};
+
+/// Keeps millionths of a request within 64 bits.
+const LARGEST: u64 = 1_000_000_000_000;
+
+/// nginx's `limit_req`: a leaky bucket in milliseconds and thousandths of a request.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Nginx {
+    /// Requests a second or a minute, such as "10r/s".
+    rate: Rate,
+    /// How many requests may be ahead of the rate; by default, none.
+    #[serde(default)]
+    burst: u64,
+    /// Passes the whole burst at once.
+    #[serde(default)]
+    nodelay: bool,
+    /// How much of the burst passes at once; by default, none.
+    delay: Option<u64>,
+    /// The uses of a zone read from nginx.conf, which stand in for the three settings above.
+    #[serde(skip)]
+    shared: Vec<NginxUse>,
+    #[serde(skip)]
+    max_keys: Option<usize>,
+}
+
+/// One `limit_req` line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NginxUse {
+    pub burst: u64,
+    /// `None` is `nodelay`.
+    pub delay: Option<u64>,
+}
+
+impl Nginx {
+    pub fn shared(rate: Rate, uses: Vec<NginxUse>, max_keys: Option<usize>) -> Self {
+        Self { rate, burst: 0, nodelay: false, delay: None, shared: uses, max_keys }
+    }
+
+    fn uses(&self) -> Vec<NginxUse> {
+        if !self.shared.is_empty() {
+            return self.shared.clone();
+        }
+        let delay = (!self.nodelay).then_some(self.delay.unwrap_or(0));
+        vec![NginxUse { burst: self.burst, delay }]
+    }
+}
+
+impl Settings for Nginx {
+    type Counters = Zone;
+
+    const HABITS: Habits =
+        Habits { status: 503, sends_headers: false, has_costs: false, ..Habits::TEXTBOOK };
+
+    fn rate(&self) -> Option<Rate> {
+        Some(self.rate)
+    }
+
+    fn check(&self) -> Checked {
+        require(
+            [Span::SECOND, Span::MINUTE].contains(&self.rate.window()),
+            "rate",
+            &format!("nginx has no rate of {}", self.rate),
+            "give it per second or per minute, like 10r/s or 30r/m",
+        )?;
+        require(
+            !(self.nodelay && self.delay.is_some()),
+            "delay",
+            "`delay` and `nodelay` contradict each other",
+            "keep one of them",
+        )?;
+        at_most("rate", self.rate.count(), LARGEST)?;
+        self.uses().iter().try_for_each(|usage| {
+            at_most("burst", usage.burst, LARGEST)?;
+            at_most("delay", usage.delay.unwrap_or(0), LARGEST)
+        })
+    }
+
+    fn resized(&self, resize: impl Fn(u64) -> u64) -> Self {
+        let resized_use = |usage: &NginxUse| NginxUse { burst: resize(usage.burst), ..*usage };
+        Self {
+            rate: resized_rate(self.rate, &resize),
+            burst: resize(self.burst),
+            shared: self.shared.iter().map(resized_use).collect(),
+            ..*self
+        }
+    }
+
+    fn counters(&self) -> Zone {
+        Zone::new(self.rate, &self.uses(), self.max_keys)
+    }
+
+    fn config_lines(&self, key: &str) -> Option<String> {
+        let variable = match key {
+            "ip" => "$binary_remote_addr",
+            // Not `$server_name`: that is empty by default, and an empty key is never limited.
+            "global" => "all",
+            "account" => "$remote_user",
+            "endpoint" => "$uri",
+            "api_key" => "$http_x_api_key",
+            _ => return None,
+        };
+        let [NginxUse { burst, delay }] = self.uses()[..] else { return None };
+        // nginx refuses `burst=0` and `delay=0`.
+        let burst = if burst > 0 { format!(" burst={burst}") } else { String::new() };
+        let delay = match delay {
+            None => " nodelay".to_owned(),
+            Some(0) => String::new(),
+            Some(delay) => format!(" delay={delay}"),
+        };
+        let count = self.rate.count();
+        let unit = if self.rate.window() == Span::SECOND { "s" } else { "m" };
+        Some(format!(
+            "limit_req_zone {variable} zone=per_{key}:10m rate={count}r/{unit};\n\
+             limit_req zone=per_{key}{burst}{delay};"
+        ))
+    }
+}

@@ -1,0 +1,60 @@
+//! Slots in the order in which they were last used.
+
+use crate::limiter::{Slot, Slots};
+
+/// A ring of links. Slot n is at place n + 1, and place 0 joins the newest to the oldest.
+#[derive(Default)]
+pub struct Recency {
+    links: Slots<Link>,
+    len: usize,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Link {
+    older: u32,
+    newer: u32,
+    listed: bool,
+}
+
+const JOIN: usize = 0;
+
+impl Recency {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    #[inline]
+    pub fn contains(&self, slot: Slot) -> bool {
+        self.links.get(slot + 1).is_some_and(|link| link.listed)
+    }
+
+    pub fn oldest(&self) -> Option<Slot> {
+        (self.links.get(JOIN)?.newer as usize).checked_sub(1)
+    }
+
+    /// Adds a slot that is not listed, as the newest.
+    #[inline]
+    pub fn push(&mut self, slot: Slot) {
+        let place = slot as u32 + 1;
+        let older = std::mem::replace(&mut self.links.entry(JOIN).older, place);
+        self.links.entry(older as usize).newer = place;
+        *self.links.entry(slot + 1) = Link { older, newer: JOIN as u32, listed: true };
+        self.len += 1;
+    }
+
+    /// Takes out a slot that is listed.
+    #[inline]
+    pub fn remove(&mut self, slot: Slot) {
+        let Link { older, newer, .. } = std::mem::take(self.links.entry(slot + 1));
+        self.links.entry(older as usize).newer = newer;
+        self.links.entry(newer as usize).older = older;
+        self.len -= 1;
+    }
+
+    /// Makes a slot that is listed the newest.
+    #[inline]
+    pub fn refresh(&mut self, slot: Slot) {
+        self.remove(slot);
+        self.push(slot);
+    }
+}

@@ -1,0 +1,79 @@
+//! What each algorithm's settings must say about themselves.
+
+use super::Counters;
+use crate::model::{Error, Rate, thousands};
+
+/// On failure, the name of the setting at fault and what is wrong with it.
+pub type Checked = Result<(), (&'static str, Error)>;
+
+/// What a limiter does around its arithmetic, unless the policy says otherwise.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Habits {
+    /// The status of a rejection.
+    pub status: u16,
+    pub sends_headers: bool,
+    /// Whether limits before the refusing one keep their charge.
+    pub charges_in_order: bool,
+    /// Without costs it counts requests, and every claim should cost 1.
+    pub has_costs: bool,
+    /// The default for `count_rejected`.
+    pub counts_rejected: bool,
+    /// Whether a charge lasts until it is released.
+    pub holds_slots: bool,
+}
+
+impl Habits {
+    pub(super) const TEXTBOOK: Self = Self {
+        status: 429,
+        sends_headers: true,
+        charges_in_order: false,
+        has_costs: true,
+        counts_rejected: false,
+        holds_slots: false,
+    };
+}
+
+pub trait Settings {
+    type Counters: Counters + 'static;
+
+    const HABITS: Habits = Habits::TEXTBOOK;
+
+    /// Whether the engine is compiled around these counters. Each such type is one more copy of
+    /// the engine, so the less used ones go behind a box.
+    const INLINED: bool = true;
+
+    fn rate(&self) -> Option<Rate>;
+
+    /// May assume that the rate's count is above zero.
+    fn check(&self) -> Checked {
+        Ok(())
+    }
+
+    /// The same settings with each count, burst, maximum and total passed through `resize`.
+    fn resized(&self, resize: impl Fn(u64) -> u64) -> Self;
+
+    fn counters(&self) -> Self::Counters;
+
+    fn config_lines(&self, _key: &str) -> Option<String> {
+        None
+    }
+}
+
+pub fn resized_rate(rate: Rate, resize: impl Fn(u64) -> u64) -> Rate {
+    rate.with_count(resize(rate.count()))
+}
+
+pub fn require(holds: bool, setting: &'static str, fault: &str, cure: &str) -> Checked {
+    if holds { Ok(()) } else { Err((setting, Error::new(fault).help(cure))) }
+}
+
+pub fn at_most(setting: &'static str, amount: u64, most: u64) -> Checked {
+    let fault = format!("a `{setting}` of {} is too large", thousands(amount));
+    require(amount <= most, setting, &fault, &format!("the largest is {}", thousands(most)))
+}
+
+pub fn positive(setting: &'static str, amount: u64) -> Checked {
+    let fault = format!("a `{setting}` of 0 would let nothing through");
+    require(amount > 0, setting, &fault, "use 1 or more")?;
+    at_most(setting, amount, Rate::MAX_COUNT)
+}

@@ -1,0 +1,152 @@
+//! An estimate of the last window's use, from two counts.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::grid::Grid;
+use super::keyed::{Keyed, Rule, admit_within};
+use super::settings::{Settings, resized_rate};
+use super::{Answer, Gauge, Level};
+use crate::model::{Instant, Rate, Span};
+
+/// Adds this clock window's count to the share of the previous one that is still in view.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SlidingWindow {
+    /// The most that the estimate may reach, and the window.
+    rate: Rate,
+}
+
+impl Settings for SlidingWindow {
+    type Counters = Keyed<Weighted>;
+
+    fn rate(&self) -> Option<Rate> {
+        Some(self.rate)
+    }
+
+    fn resized(&self, resize: impl Fn(u64) -> u64) -> Self {
+        Self { rate: resized_rate(self.rate, resize) }
+    }
+
+    fn counters(&self) -> Self::Counters {
+        Keyed::new(Weighted { count: self.rate.count(), grid: Grid::new(self.rate.window()) })
+    }
+}
+
+/// The counts of the window that begins at `start`, and of the one before it.
+#[derive(Clone, Copy, Default)]
+pub struct Pair {
+    pub start: Instant,
+    pub previous: u64,
+    pub current: u64,
+}
+
+impl Pair {
+    /// The counts as seen from the same or a later window.
+    #[inline]
+    pub fn moved_to(&self, start: Instant, window: Span) -> Self {
+        if start <= self.start {
+            return *self;
+        }
+        let previous = if start - self.start <= window { self.current } else { 0 };
+        Self { start, previous, current: 0 }
+    }
+
+    /// Counts a charge in the window that holds `at`, if that is one of the two.
+    #[inline]
+    pub fn add(&mut self, at: Instant, window: Span, cost: u64) {
+        if at >= self.start {
+            self.current = self.current.saturating_add(cost);
+        } else if self.start - at <= window {
+            self.previous = self.previous.saturating_add(cost);
+        }
+    }
+
+    /// The previous count, times the nanoseconds of its window that are still in view.
+    #[inline]
+    fn carried(&self, now: Instant, window: Span) -> u128 {
+        let in_view = window.nanos().saturating_sub((now - self.start).nanos());
+        u128::from(self.previous) * u128::from(in_view)
+    }
+
+    /// What `carried` must stay below for the estimate, rounded down, to be at most `room`.
+    #[inline]
+    fn carry_limit(&self, window: Span, room: u64) -> u128 {
+        u128::from((room + 1).saturating_sub(self.current)) * u128::from(window.nanos())
+    }
+
+    #[inline]
+    pub fn is_within(&self, now: Instant, window: Span, room: u64) -> bool {
+        self.carried(now, window) < self.carry_limit(window, room)
+    }
+
+    pub fn level(&self, now: Instant, window: Span, count: u64, full_at: Option<Instant>) -> Level {
+        let carried = self.carried(now, window);
+        let whole = (carried / u128::from(window.nanos())) as u64;
+        Level {
+            gauge: Gauge::Estimate,
+            reading: carried as f64 / window.nanos() as f64 + self.current as f64,
+            capacity: count,
+            remaining: count.saturating_sub(whole.saturating_add(self.current)),
+            full_at,
+            window_end: Some(self.start + window),
+        }
+    }
+}
+
+pub struct Weighted {
+    count: u64,
+    grid: Grid,
+}
+
+impl Weighted {
+    #[inline]
+    fn current(&self, pair: &Pair, now: Instant) -> Pair {
+        pair.moved_to(self.grid.start_of(now), self.grid.window())
+    }
+}
+
+impl Rule for Weighted {
+    type State = Pair;
+
+    #[inline]
+    fn visit(&mut self, _: &mut Pair, now: Instant) {
+        self.grid.advance(now);
+    }
+
+    #[inline]
+    fn ask(&self, pair: &Pair, now: Instant, cost: u64) -> Answer {
+        let window = self.grid.window();
+        admit_within(self.count, cost, |room| self.current(pair, now).is_within(now, window, room))
+    }
+
+    #[inline]
+    fn charge(&self, pair: &mut Pair, at: Instant, cost: u64) {
+        *pair = self.current(pair, at);
+        pair.add(at, self.grid.window(), cost);
+    }
+
+    fn ready_at(&self, pair: &Pair, now: Instant, cost: u64) -> Option<Instant> {
+        let (room, window) = (self.count.checked_sub(cost)?, self.grid.window());
+        let mut pair = self.current(pair, now);
+        if pair.is_within(now, window, room) {
+            return Some(now);
+        }
+        if pair.current > room {
+            pair = pair.moved_to(pair.start + window, window);
+        }
+        // Now only the previous count is in the way, so it is not zero.
+        let in_view = (pair.carry_limit(window, room) - 1) / u128::from(pair.previous);
+        Some(pair.start + Span::from_nanos(window.nanos().saturating_sub(in_view as u64)))
+    }
+
+    fn inspect(&self, pair: &Pair, now: Instant) -> Level {
+        let full_at = self.ready_at(pair, now, self.count);
+        self.current(pair, now).level(now, self.grid.window(), self.count, full_at)
+    }
+
+    #[inline]
+    fn peek(pair: &Pair) -> u64 {
+        pair.previous
+    }
+}
