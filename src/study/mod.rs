@@ -1,0 +1,5 @@
+//! Many runs.
+
+mod results;
+
+pub use results::*;
