@@ -79,6 +79,16 @@ impl Filter {
         self.patterns().into_iter().map(|(field, _)| field)
     }
 
+    /// False if the names of groups alone rule out every request of this one.
+    pub fn may_take_group(only: Option<&Self>, except: Option<&Self>, group: &str) -> bool {
+        let names_it = |filter: &Self| {
+            let names = filter.traffic.as_ref()?;
+            Some(names.iter().any(|name| Pattern::wildcard(&Field::Traffic, name).matches(group)))
+        };
+        let except = except.filter(|except| except.fields().count() == 1);
+        only.and_then(names_it) != Some(false) && except.and_then(names_it) != Some(true)
+    }
+
     fn patterns(&self) -> Vec<(Field, Vec<Pattern>)> {
         let texts = [
             (Field::Traffic, &self.traffic),

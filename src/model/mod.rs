@@ -2,6 +2,7 @@
 
 mod advice;
 mod attempt;
+mod both;
 mod distribution;
 mod or_table;
 mod random;
@@ -18,6 +19,7 @@ mod time;
 pub use advice::{Advice, Moment, Obey};
 pub use attempt::{Attempt, Cause, ClientId, Counts, GroupId, Request, Turns, Verdict};
 pub use distribution::Distribution;
+pub use both::Both;
 pub use or_table::OrTable;
 pub use random::{Seed, Stream};
 pub use dictionary::Dictionary;

@@ -1,13 +1,32 @@
 //! TOML, one-line policies, nginx.conf and `--set`, validated once into types that cannot be wrong.
 
+mod decode;
+mod document;
+mod draft;
+mod examples;
 mod expectation;
+mod file;
+mod loading;
+mod nginx;
+mod one_line;
+mod path;
+mod plan;
+mod tree;
+mod warnings;
+mod zones;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use document::schema;
+pub use draft::Draft;
+pub use examples::EXAMPLES;
 pub use expectation::{Comparison, Expectation};
+pub use file::read_text;
+pub use loading::Loading;
 
 use crate::engine::Policy;
+use crate::model::Error;
 use crate::traffic::Traffic;
 
 /// The name of the row that covers every group.
@@ -27,4 +46,26 @@ pub struct Scenario {
     pub(crate) warnings: Vec<String>,
     /// Every file that was read.
     pub(crate) inputs: Vec<PathBuf>,
+}
+
+impl Scenario {
+    /// Reads and checks a scenario file, with the logs and configs that it names.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Draft::from_file(path)?.build()
+    }
+
+    /// Checks a scenario's text. Paths in it are relative to the current folder.
+    pub fn from_toml(text: &str) -> Result<Self, Error> {
+        Draft::from_toml(text)?.build()
+    }
+
+    /// Settings that are allowed, but that have no effect or may mislead.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Whether another seed could give other results.
+    pub(crate) fn is_random(&self) -> bool {
+        self.traffic.is_random() || self.policies.iter().any(Policy::is_random)
+    }
 }

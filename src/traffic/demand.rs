@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::Arrivals;
 use super::identity::Identity;
-use crate::model::{Distribution, Error, OrTable, Span};
+use crate::model::{Distribution, Error, Filter, OrTable, Span};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -62,6 +62,14 @@ impl Demand {
 
     pub fn clients(&self) -> u32 {
         self.clients.map_or(1, NonZeroU32::get)
+    }
+
+    /// A log group's `only` and `except`.
+    pub fn filters(&self) -> (Option<&Filter>, Option<&Filter>) {
+        match &self.arrivals {
+            Arrivals::Log(log) => (log.first.only.as_ref(), log.first.except.as_ref()),
+            _ => (None, None),
+        }
     }
 
     pub(super) fn identities(&self) -> [(&'static str, &Option<Identity>); 4] {

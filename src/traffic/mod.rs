@@ -11,7 +11,7 @@ mod population;
 mod retry;
 mod shape;
 
-pub use arrivals::{Arrivals, LogOptions, Spread};
+pub use arrivals::{Arrivals, Spread};
 pub use clients::{Clients, Lane, Setback};
 pub use closed::Workers;
 pub use conduct::{Conduct, ConductOptions};

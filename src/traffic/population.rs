@@ -26,7 +26,7 @@ pub struct Draw {
     pub spread: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Traffic {
     pub groups: Vec<Group>,
     pub directory: Directory,
@@ -58,14 +58,7 @@ impl Group {
     /// How a log with whole-second stamps is replayed; `None` for all other traffic.
     pub fn spread(&self) -> Option<Spread> {
         let Arrivals::Log(arrivals) = &self.demand.arrivals else { return None };
-        (self.log.as_ref()?.summary.resolution >= Span::SECOND).then_some(arrivals.options.spread)
-    }
-
-    pub(super) fn filters(&self) -> (Option<&Filter>, Option<&Filter>) {
-        match &self.demand.arrivals {
-            Arrivals::Log(log) => (log.options.only.as_ref(), log.options.except.as_ref()),
-            _ => (None, None),
-        }
+        (self.log.as_ref()?.summary.resolution >= Span::SECOND).then_some(arrivals.first.spread)
     }
 
     fn identity(&self, field: &Field) -> Option<&Identity> {
@@ -100,14 +93,12 @@ impl Traffic {
     const MAX_GROUPS: usize = 10_000;
     const MAX_REQUESTS: f64 = 2e10;
 
-    /// `fields` are those that the policies and pacers read. Demands must have passed `check`.
+    /// `fields` are those that the policies, pacers and log filters read. Demands must have passed `check`.
     pub fn new(groups: Vec<Group>, start: Instant, duration: Option<Span>, fields: &BTreeSet<Field>) -> Result<Self, Error> {
         let first_record = groups.iter().filter_map(|group| Some(group.log.as_ref()?.summary.first)).min();
         let mut traffic = Self { groups, directory: Directory::new(), origin: first_record.unwrap_or(start), duration };
         traffic.check_size()?;
-        let filters = traffic.groups.iter().flat_map(|group| <[_; 2]>::from(group.filters())).flatten();
-        let fields: BTreeSet<Field> = filters.flat_map(Filter::fields).chain(fields.iter().cloned()).collect();
-        for field in fields {
+        for field in fields.iter().cloned() {
             let mut values = Values::default();
             values.sources = vec![Source::Absent; traffic.groups.len()];
             // Logs go first, so that the first of them keeps its ids and needs no copy.
@@ -160,7 +151,7 @@ impl Traffic {
         let end = |group: &Group| {
             let last = match (&group.log, &group.demand.arrivals) {
                 (Some(log), _) => log.summary.last,
-                (_, Arrivals::Script(script)) => self.origin + script.last(),
+                (_, Arrivals::Script(script)) => self.origin + script.times().max().unwrap_or_default(),
                 _ => Instant::NEVER,
             };
             Some(last.min(self.active(group).end)).filter(|end| *end != Instant::NEVER)

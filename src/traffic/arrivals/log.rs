@@ -9,26 +9,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Inflow;
-use crate::logs::{Log, LogSettings};
+use crate::logs::Log;
 use crate::model::{Attempt, Filter, GroupId, Request, Selection, Span, Stream};
 use crate::traffic::{Draw, Group, Traffic};
-
-/// The scenario reader fills both halves from one table.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(from = "(LogOptions, LogSettings)")]
-#[schemars(!from, deny_unknown_fields)]
-pub struct LogArrivals {
-    #[schemars(flatten)]
-    pub options: LogOptions,
-    #[schemars(flatten)]
-    pub reading: LogSettings,
-}
-
-impl From<(LogOptions, LogSettings)> for LogArrivals {
-    fn from((options, reading): (LogOptions, LogSettings)) -> Self {
-        Self { options, reading }
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -65,7 +48,7 @@ impl<'a> Replay<'a> {
         let (log, active) = (group.log.as_deref()?, traffic.active(group));
         let row = |time| log.times.partition_point(|logged| *logged < time);
         let spreads = group.spread().is_some_and(|spread| spread == Spread::Random || spread == Spread::Both && draw.spread);
-        let (only, except) = group.filters();
+        let (only, except) = group.demand.filters();
         Some(Self {
             log,
             group: id,

@@ -17,7 +17,8 @@ pub use log::{LogOptions, Spread};
 use super::closed::Closed;
 use super::shape::Shape;
 use super::{Draw, Group, Traffic};
-use crate::model::{ClientId, Error, GroupId, Instant, Rate, Request, Span};
+use crate::logs::LogSettings;
+use crate::model::{Both, ClientId, Error, GroupId, Instant, Rate, Request, Span};
 
 /// When each client sends. Rates are for one client.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -30,7 +31,7 @@ pub enum Arrivals {
     OnOff(on_off::OnOff),
     Profile(profile::Profile),
     Closed(Closed),
-    Log(Box<log::LogArrivals>),
+    Log(Box<Both<LogOptions, LogSettings>>),
 }
 
 impl Arrivals {
@@ -41,7 +42,7 @@ impl Arrivals {
         matches!(self, Self::Closed(_))
     }
 
-    pub(super) fn is_finite(&self) -> bool {
+    pub fn is_finite(&self) -> bool {
         matches!(self, Self::Script(_) | Self::Log(_) | Self::Closed(Closed { total: Some(_), .. }))
     }
 

@@ -21,8 +21,8 @@ impl Script {
         self.count.map_or(1, NonZeroU32::get).into()
     }
 
-    pub fn last(&self) -> Span {
-        self.at.iter().copied().max().unwrap_or_default()
+    pub fn times(&self) -> impl Iterator<Item = Span> {
+        self.at.iter().copied()
     }
 
     pub fn each_sends(&self) -> f64 {

@@ -1,0 +1,90 @@
+//! The shape of a scenario file, from which its JSON Schema also comes.
+
+use std::num::NonZeroU32;
+use std::str::FromStr;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::engine::Backend;
+use crate::limiter::Algorithm;
+use crate::model::{Both, Instant, Rate, Span, spelled_as_text};
+use crate::policy::{LimitOptions, PolicyOptions};
+use crate::traffic::{ConductOptions, Demand};
+
+pub type GroupTable = Both<ConductOptions, Demand>;
+pub type LimitTable = Both<LimitOptions, Algorithm>;
+pub type PolicyTable = Both<PolicyOptions, PolicyParts>;
+
+/// Traffic, and the policies to try on it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "ratesim scenario")]
+pub struct Document {
+    /// The question that the scenario answers.
+    pub description: Option<String>,
+    /// Nothing new arrives at or after this; retries and queues then drain.
+    pub duration: Option<Span>,
+    /// The default is 1.
+    pub seed: Option<u64>,
+    /// How many times to run, with other random draws. The default is 1.
+    pub runs: Option<NonZeroU32>,
+    /// The wall clock at time 0. The default is the Unix epoch.
+    pub start: Option<Start>,
+    /// Lines of the form `[POLICY.[TRAFFIC.]]METRIC OP VALUE`.
+    #[serde(default)]
+    pub expect: Vec<String>,
+    #[serde(default)]
+    pub traffic: IndexMap<String, GroupTable>,
+    pub backend: Option<Backend>,
+    /// Alternatives, each simulated on its own against the same requests.
+    #[serde(default)]
+    pub policy: IndexMap<String, PolicyTable>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PolicyParts {
+    /// Stacked in order; `[]` for none.
+    pub limits: Option<Vec<LimitTable>>,
+    /// An nginx.conf to take the limits from.
+    pub nginx: Option<String>,
+    /// Which of its servers the traffic goes to.
+    pub server: Option<String>,
+    /// Changes to its zones, by name.
+    #[serde(default)]
+    pub zones: IndexMap<String, ZoneChange>,
+    /// Changes to `retry`, `obey`, `pace`, `timeout` or `backend` for this policy alone, by path.
+    #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
+    pub set: Option<IndexMap<String, IgnoredAny>>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ZoneChange {
+    pub rate: Option<Rate>,
+    /// For every `limit_req` that uses the zone.
+    pub burst: Option<u64>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Start(pub Instant);
+
+impl FromStr for Start {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let in_utc = || Some(text.parse::<jiff::civil::DateTime>().ok()?.to_zoned(jiff::tz::TimeZone::UTC).ok()?.timestamp());
+        (text.parse().ok().or_else(in_utc).and_then(Instant::from_timestamp).map(Self))
+            .ok_or_else(|| format!("`{text}` is not a time from 1970 to 2261; write one like 2026-09-19T00:00:00Z"))
+    }
+}
+
+spelled_as_text!(Start, "a time such as \"2026-09-19T00:00:00Z\"");
+
+/// JSON Schema for scenario files.
+pub fn schema() -> String {
+    format!("{:#}\n", schemars::schema_for!(Document).as_value())
+}

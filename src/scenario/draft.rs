@@ -1,0 +1,215 @@
+//! A scenario as written, which flags and programs can still change.
+
+use std::fmt::{Display, Write};
+use std::path::{Path, PathBuf};
+
+use super::expectation::split_name;
+use super::tree::{Node, Origin, Value};
+use super::{Loading, Scenario, file, one_line, path};
+use crate::model::Error;
+
+/// A scenario that can still be changed. Nothing but syntax is checked until [`Draft::build`].
+///
+/// ```
+/// use ratesim::{Draft, Metric};
+///
+/// let mut draft = Draft::new();
+/// draft.traffic("app", r#"arrivals = { kind = "script", at = ["0s"], count = 8 }"#)?;
+/// draft.policy("bucket: token-bucket 1/s")?.set("burst", 5)?;
+/// let results = draft.build()?.run()?;
+/// assert_eq!(results.rows()[0].value(&Metric::Rejected), Some(3.0));
+/// # Ok::<(), ratesim::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Draft {
+    pub(super) root: Node,
+    pub(super) file: Option<PathBuf>,
+    /// Policies named by their own text, as they first were.
+    unnamed: Vec<(String, Node)>,
+}
+
+impl Default for Draft {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Draft {
+    /// No traffic and no policies.
+    pub fn new() -> Self {
+        Self::around(Origin::flag("scenario", "").table([]))
+    }
+
+    /// Reads a scenario file. Paths in it are relative to the file.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        Ok(Self { file: Some(path.to_owned()), ..Self::from_text_of(path, &file::read_text(path)?)? })
+    }
+
+    /// Parses a scenario's text. Paths in it are relative to the current folder.
+    pub fn from_toml(text: &str) -> Result<Self, Error> {
+        Self::from_text_of(Path::new("scenario"), text)
+    }
+
+    /// One traffic group called `log` that replays these files.
+    pub fn from_logs<P: AsRef<Path>>(files: impl IntoIterator<Item = P>) -> Self {
+        let files: Vec<_> = files.into_iter().map(|file| file.as_ref().display().to_string()).collect();
+        let at = Origin::flag("input", &files.join(" "));
+        let files = at.node(Value::List(files.iter().map(|file| at.text(file)).collect()));
+        let arrivals = at.table([("kind", at.text("log")), ("files", files)]);
+        Self::around(at.table([("traffic", at.table([("log", at.table([("arrivals", arrivals)]))]))]))
+    }
+
+    pub(crate) fn from_text_of(path: &Path, text: &str) -> Result<Self, Error> {
+        Origin::file(path, text).parse_toml().map(Self::around)
+    }
+
+    fn around(root: Node) -> Self {
+        Self { root, file: None, unnamed: Vec::new() }
+    }
+
+    /// Adds a traffic group, from the lines that would follow `[traffic.NAME]`.
+    pub fn traffic(&mut self, name: &str, settings: &str) -> Result<&mut Self, Error> {
+        self.add("traffic", name, Origin::flag(name, settings).parse_toml()?)
+    }
+
+    /// Adds a one-line policy, such as `api: token-bucket 10/s burst=20`.
+    pub fn policy(&mut self, line: &str) -> Result<&mut Self, Error> {
+        let (name, policy) = one_line::parse(line)?;
+        let name = name.unwrap_or_else(|| {
+            self.unnamed.push((line.trim().to_owned(), policy.clone()));
+            line.trim().to_owned()
+        });
+        self.add("policy", &name, policy)
+    }
+
+    /// Changes a setting, as `--set PATH=VALUE` does.
+    pub fn set(&mut self, path: &str, value: impl Display) -> Result<&mut Self, Error> {
+        self.set_by_flag("--set", path, &value.to_string()).map(|()| self)
+    }
+
+    /// Checks everything, and reads the logs and configs that it names.
+    pub fn build(&self) -> Result<Scenario, Error> {
+        Loading::default().one(self)
+    }
+
+    pub(crate) fn set_by_flag(&mut self, flag: &str, path: &str, value: &str) -> Result<(), Error> {
+        let value = Origin::flag(flag, &format!("{path}={value}")).typed(value)?;
+        path::set(&mut self.root, path, &value).map(drop)
+    }
+
+    /// Changes a setting in the `arrivals` of every log group.
+    pub(crate) fn set_for_logs(&mut self, flag: &str, key: &[&str], value: &str) -> Result<(), Error> {
+        let at = Origin::flag(flag, value);
+        let value = if key.len() > 1 { at.text(value) } else { at.typed(value)? };
+        let is_log = |group: &Node| group.or_self("arrivals").get("kind").is_some_and(|kind| kind.spelled() == "log");
+        let logs: Vec<_> = self.section("traffic").filter(|(_, group)| is_log(group)).map(|(name, _)| name.to_owned()).collect();
+        if logs.is_empty() {
+            return Err(Error::new(format!("`{flag}` is for logs, and this scenario has none")));
+        }
+        for name in &logs {
+            let address: Vec<_> = ["traffic", name, "arrivals"].iter().chain(key).map(|key| (*key).to_owned()).collect();
+            path::assign(&mut self.root, &address, value.clone());
+        }
+        Ok(())
+    }
+
+    pub(crate) fn nginx_policy(&mut self, config: &Path, server: Option<&str>) -> Result<(), Error> {
+        let text = config.display().to_string();
+        let at = Origin::flag("--nginx", &text);
+        let server = server.map(|name| ("server", Origin::flag("--server", name).text(name)));
+        let name = if self.section("policy").any(|(name, _)| name == "nginx") { &text } else { "nginx" };
+        self.add("policy", name, at.table([("nginx", at.text(&text))].into_iter().chain(server))).map(drop)
+    }
+
+    /// Removes the policies, and the expectations that name them.
+    pub(crate) fn drop_policies(&mut self) {
+        let Some(policies) = self.root.entries_mut().shift_remove("policy") else { return };
+        if let Some(expect) = self.root.get_mut("expect") {
+            let is_general = |line: &&Node| split_name(line.spelled().trim(), policies.entries().map(|(name, _)| name)).is_none();
+            expect.value = Value::List(expect.items().iter().filter(is_general).cloned().collect());
+        }
+    }
+
+    /// Replaces the expectations.
+    pub(crate) fn require(&mut self, lines: &[String]) {
+        let lines = lines.iter().map(|line| Origin::flag("--require", line).text(line)).collect();
+        let list = self.root.origin.node(Value::List(lines));
+        self.root.entries_mut().insert("expect".to_owned(), list);
+    }
+
+    pub(crate) fn has_expectations(&self) -> bool {
+        self.root.get("expect").is_some_and(|lines| !lines.items().is_empty())
+    }
+
+    /// A policy as one line, unless it comes from an nginx.conf.
+    pub(crate) fn policy_line(&self, position: usize) -> Option<String> {
+        one_line::spell(self.section("policy").nth(position)?.1)
+    }
+
+    /// A default name follows the policy's settings.
+    pub(super) fn shown_name(&self, name: &str, policy: &Node) -> String {
+        let has_changed = self.unnamed.iter().any(|(text, first)| text == name && first != policy);
+        has_changed.then(|| one_line::spell(policy)).flatten().unwrap_or_else(|| name.to_owned())
+    }
+
+    pub(super) fn section(&self, name: &str) -> impl Iterator<Item = (&str, &Node)> {
+        self.root.get(name).into_iter().flat_map(Node::entries)
+    }
+
+    fn add(&mut self, section: &str, name: &str, node: Node) -> Result<&mut Self, Error> {
+        if self.section(section).any(|(taken, _)| taken == name) {
+            return Err(node.blame(Error::new(format!("there is already a {section} called `{name}`")).help("start a policy with `NAME:` to name it")));
+        }
+        path::assign(&mut self.root, &[section.to_owned(), name.to_owned()], node);
+        Ok(self)
+    }
+
+    /// The text of a file in `folder` that stands for the same scenario.
+    pub fn to_toml(&self, folder: &Path) -> String {
+        let mut root = self.root.clone();
+        let rebase = |node: &mut Node| node.value = Value::Text(seen_from(folder, &node.file()).display().to_string());
+        for (_, group) in root.get_mut("traffic").into_iter().flat_map(Node::entries_mut) {
+            let files = group.get_mut("arrivals").and_then(|arrivals| arrivals.get_mut("files"));
+            files.into_iter().flat_map(Node::items_mut).for_each(rebase);
+        }
+        for (_, policy) in root.get_mut("policy").into_iter().flat_map(Node::entries_mut) {
+            policy.get_mut("nginx").into_iter().for_each(rebase);
+        }
+        let mut text = String::new();
+        let sections = ["traffic", "backend", "policy"];
+        write_table(&mut text, None, root.entries().filter(|(key, _)| !sections.contains(key)));
+        for (section, node) in sections.iter().filter_map(|section| Some((*section, root.get(section)?))) {
+            if section == "backend" {
+                write_table(&mut text, Some(section), node.entries());
+                continue;
+            }
+            for (name, table) in node.entries() {
+                let name = if section == "policy" { self.shown_name(name, table) } else { name.to_owned() };
+                write_table(&mut text, Some(&format!("{section}.{}", toml_key(&name))), table.entries());
+            }
+        }
+        text.trim_start().to_owned()
+    }
+}
+
+fn seen_from(folder: &Path, file: &Path) -> PathBuf {
+    let real = |path: &Path| Path::new(".").join(path).canonicalize().ok();
+    let relative = || pathdiff::diff_paths(real(file.parent()?)?.join(file.file_name()?), real(folder)?);
+    relative().filter(|_| file.is_relative() && file != "-").unwrap_or_else(|| file.to_owned())
+}
+
+fn toml_key(name: &str) -> String {
+    let line = toml::Table::from_iter([(name.to_owned(), 0.into())]).to_string();
+    line.trim_end().trim_end_matches('0').trim_end_matches([' ', '=']).to_owned()
+}
+
+/// Nested settings stay inline, as people write them.
+fn write_table<'a>(text: &mut String, header: Option<&str>, entries: impl Iterator<Item = (&'a str, &'a Node)>) {
+    if let Some(header) = header {
+        let _ = writeln!(text, "\n[{header}]");
+    }
+    for (key, node) in entries {
+        let _ = writeln!(text, "{} = {}", toml_key(key), node.to_toml());
+    }
+}

@@ -1,0 +1,154 @@
+//! From drafts to scenarios. Each log is read once, and equal traffic is shared.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::plan::{Configs, Plan};
+use super::{Draft, Scenario, warnings};
+use crate::logs::{self, Log, LogSettings, Wanted};
+use crate::model::{Error, Field, Filter, GroupId, Instant, thousands};
+use crate::traffic::{Arrivals, Group, Traffic};
+
+/// Told how many more bytes of a log have been read.
+pub type OnRead<'a> = dyn Fn(u64) + Sync + 'a;
+
+#[derive(Clone, Copy, Default)]
+pub struct Loading<'a> {
+    /// Whether to keep what a log says its limiter decided.
+    pub decisions: bool,
+    /// Given the files of a log that is about to be read.
+    pub on_log: Option<&'a (dyn Fn(&[std::path::PathBuf]) + Sync)>,
+    pub on_read: Option<&'a OnRead<'a>>,
+    /// When given, naming any other file is an error.
+    pub allowed_files: Option<&'a [std::path::PathBuf]>,
+}
+
+type Logs<'a> = Vec<(&'a LogSettings, Arc<Log>)>;
+
+impl Loading<'_> {
+    pub fn one(self, draft: &Draft) -> Result<Scenario, Error> {
+        Ok(self.all(std::slice::from_ref(draft))?.remove(0))
+    }
+
+    pub fn all(self, drafts: &[Draft]) -> Result<Vec<Scenario>, Error> {
+        drafts.iter().try_for_each(|draft| self.check_files(draft))?;
+        let mut configs = Configs::default();
+        let plans = drafts.iter().map(|draft| Plan::new(draft, &mut configs)).collect::<Result<Vec<_>, _>>()?;
+        let fields: BTreeSet<Field> = plans.iter().flat_map(Plan::fields).collect();
+        let logs = self.read_logs(&plans, &fields)?;
+        let mut notes: Vec<String> = logs.iter().flat_map(|(_, log)| describe(log)).collect();
+        notes.extend(configs.values().flat_map(|config| config.understood.iter().cloned()));
+        let mut inputs: Vec<_> = logs.iter().flat_map(|(settings, _)| settings.files.iter().cloned()).collect();
+        inputs.extend(configs.values().flat_map(|config| config.files.iter().cloned()).chain(drafts.first().and_then(|draft| draft.file.clone())));
+
+        let mut made: Vec<(&Plan, Arc<Traffic>, Vec<&Filter>)> = Vec::new();
+        let mut scenarios = Vec::new();
+        for plan in &plans {
+            // A grid repeats its traffic within one row of the last axis, or not at all.
+            let recent = made.len().saturating_sub(1_000);
+            let known = made[recent..].iter().rposition(|(other, ..)| other.workload == plan.workload);
+            if known.is_none() {
+                made.push((plan, Arc::new(traffic(plan, &logs, &fields)?), Vec::new()));
+            }
+            let index = known.map_or(made.len() - 1, |index| recent + index);
+            let (_, traffic, matched) = &mut made[index];
+            for (only, node) in plan.limits().filter_map(|(limit, node)| Some((limit.only.as_ref()?, node))) {
+                if !matched.contains(&only) {
+                    check_matches(traffic, only, None).map_err(|error| node.or_self("only").blame(error))?;
+                    matched.push(only);
+                }
+            }
+            scenarios.push(Scenario {
+                description: plan.description.clone(),
+                seed: plan.seed,
+                runs: plan.runs,
+                traffic: traffic.clone(),
+                policies: plan.policies.clone(),
+                expectations: plan.expectations.clone(),
+                notes: notes.clone(),
+                warnings: warnings::about(plan, traffic),
+                inputs: inputs.clone(),
+            });
+        }
+        Ok(scenarios)
+    }
+
+    fn check_files(&self, draft: &Draft) -> Result<(), Error> {
+        let Some(allowed) = self.allowed_files else { return Ok(()) };
+        let logs = draft.section("traffic").filter_map(|(_, group)| group.get("arrivals")?.get("files"));
+        let configs = draft.section("policy").filter_map(|(_, policy)| policy.get("nginx"));
+        let is_allowed = |file: &Path| allowed.iter().any(|allowed| allowed == file);
+        match logs.chain(configs).flat_map(|files| files.items()).find(|named| !is_allowed(&named.file())) {
+            Some(named) => Err(named.blame(Error::new("only the files that were given at the start can be read here"))),
+            None => Ok(()),
+        }
+    }
+
+    fn read_logs<'a>(&self, plans: &'a [Plan], fields: &BTreeSet<Field>) -> Result<Logs<'a>, Error> {
+        let mut requests: Vec<(&LogSettings, Wanted, _)> = Vec::new();
+        for plan in plans {
+            for (group, ((_, demand), (_, node))) in plan.workload.groups.iter().zip(plan.draft.section("traffic")).enumerate() {
+                let Arrivals::Log(arrivals) = &demand.arrivals else { continue };
+                let index = requests.iter().position(|(settings, ..)| **settings == arrivals.second).unwrap_or_else(|| {
+                    requests.push((&arrivals.second, Wanted { decisions: self.decisions, ..Wanted::default() }, node));
+                    requests.len() - 1
+                });
+                requests[index].1.fields.extend(plan.fields_needed(group));
+            }
+        }
+        let read = |(settings, needed, node): (&'a LogSettings, Wanted, &super::tree::Node)| {
+            let fields: BTreeSet<_> = fields.iter().filter(|field| **field != Field::Traffic).cloned().collect();
+            let wanted = Wanted { optional: &fields - &needed.fields, fields, ..needed };
+            self.on_log.inspect(|on_log| on_log(&settings.files));
+            let log = logs::read(settings, &wanted, self.on_read.unwrap_or(&|_| ()));
+            let log = log.map_err(|error| if plans[0].draft.file.is_some() { node.or_self("arrivals").blame(error) } else { error })?;
+            let mut needs = plans.iter().flat_map(|plan| &plan.configs).flat_map(|config| &config.needs);
+            match needs.find(|(field, _)| !log.columns.contains_key(field)) {
+                Some((_, error)) => Err(error.clone()),
+                None => Ok((settings, Arc::new(log))),
+            }
+        };
+        requests.into_iter().map(read).collect()
+    }
+}
+
+fn traffic(plan: &Plan, logs: &Logs, fields: &BTreeSet<Field>) -> Result<Traffic, Error> {
+    let groups = plan.workload.groups.iter().map(|(name, demand)| {
+        let is_its_log = |settings: &LogSettings| matches!(&demand.arrivals, Arrivals::Log(arrivals) if arrivals.second == *settings);
+        let log = logs.iter().find(|(settings, _)| is_its_log(settings)).map(|(_, log)| log.clone());
+        Group { name: name.clone(), demand: demand.clone(), log }
+    });
+    let traffic = Traffic::new(groups.collect(), plan.workload.start.unwrap_or(Instant::EPOCH), plan.workload.duration, fields)?;
+    for ((id, group), (_, node)) in traffic.each().zip(plan.draft.section("traffic")) {
+        if let (Some(only), _) = group.demand.filters() {
+            check_matches(&traffic, only, Some(id)).map_err(|error| node.or_self("arrivals").or_self("only").blame(error))?;
+        }
+    }
+    let mut needs = plan.configs.iter().flat_map(|config| &config.needs);
+    match needs.find(|(field, _)| *field == Field::Host && traffic.groups.iter().any(|group| group.log.is_none())) {
+        Some((_, error)) => Err(error.clone()),
+        None => Ok(traffic),
+    }
+}
+
+fn check_matches(traffic: &Traffic, only: &Filter, within: Option<GroupId>) -> Result<(), Error> {
+    if traffic.can_match(only, within) {
+        return Ok(());
+    }
+    Err(Error::new("this `only` matches no request at all").help("check its spelling; every field must match, and `*` is the wildcard, as in \"/api/*\""))
+}
+
+fn describe(log: &Log) -> Vec<String> {
+    let summary = &log.summary;
+    let span = (summary.last - summary.first).ceil(crate::model::Span::SECOND);
+    let read = format!(
+        "read {} records ({}) over {span} from {:.0}; {} lines skipped",
+        thousands(summary.records),
+        summary.format,
+        summary.first.timestamp(),
+        thousands(summary.skipped),
+    );
+    let skipped = summary.skipped_samples.iter().map(|sample| format!("skipped {sample}"));
+    [read].into_iter().chain(skipped).chain(summary.notes.iter().cloned()).collect()
+}
