@@ -172,6 +172,21 @@ impl<'a, S: Stack> Gate<'a, S> {
         self.as_seen(verdict)
     }
 
+    /// Settles the attempt that was just judged as someone else decided it. A rejection is put down
+    /// to `refuser`.
+    pub fn overrule(&mut self, accepted: bool, refuser: Option<usize>) {
+        if accepted {
+            self.settle(Verdict::Accept { delay: Span::ZERO });
+        } else if let Some(limit) = refuser {
+            self.settle(Verdict::Reject { limit, cause: Cause::TooFast });
+        }
+    }
+
+    /// The status of a rejection on the route of the attempt that was judged last, if it has its own.
+    pub fn route_status(&self) -> Option<u16> {
+        self.current_route().status.filter(|_| self.rules.status.is_none())
+    }
+
     /// A judged verdict as the client would get it.
     #[inline(always)]
     pub fn as_seen(&self, verdict: Verdict) -> Verdict {

@@ -67,6 +67,11 @@ impl Replicas {
         Ok(())
     }
 
+    /// How many separate allowances one client can draw on.
+    pub fn open_to_one_client(&self) -> u32 {
+        if self.counters == Sharing::Shared || self.routing == Routing::Sticky { 1 } else { self.count.get() }
+    }
+
     /// How many different states there are of each limit.
     pub fn views(&self) -> u32 {
         if self.counters == Sharing::Shared && self.sync == Span::ZERO { 1 } else { self.count.get() }

@@ -98,6 +98,27 @@ impl Draft {
         path::set(&mut self.root, path, &value).map(drop)
     }
 
+    /// A copy with each path set to its value.
+    pub(crate) fn varied<'a>(&self, settings: impl Iterator<Item = (&'a str, String)>) -> Result<Self, Error> {
+        let mut draft = self.clone();
+        for (path, value) in settings {
+            draft.set_by_flag("--vary", path, &value)?;
+        }
+        Ok(draft)
+    }
+
+    /// One policy, with a client to whom all its limits apply.
+    pub(crate) fn for_one_client(line: &str) -> Result<Self, Error> {
+        let mut draft = Self::from_toml("backend = {}\ntraffic.client.arrivals = { kind = 'script', at = '0s' }")?;
+        draft.policy(line)?;
+        for (_, policy) in draft.root.get_mut("policy").into_iter().flat_map(Node::entries_mut) {
+            for limit in policy.get_mut("limits").into_iter().flat_map(Node::items_mut) {
+                limit.entries_mut().retain(|key, _| key != "only" && key != "except");
+            }
+        }
+        Ok(draft)
+    }
+
     /// Changes a setting in the `arrivals` of every log group.
     pub(crate) fn set_for_logs(&mut self, flag: &str, key: &[&str], value: &str) -> Result<(), Error> {
         let at = Origin::flag(flag, value);

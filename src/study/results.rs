@@ -52,6 +52,8 @@ pub struct Check {
     pub(crate) policy: String,
     /// As logged, and then spread if the log was run both ways.
     pub(crate) actual: Vec<Option<Estimate>>,
+    /// A requirement must hold over the whole interval; an expectation, for the mean.
+    pub(crate) needs_whole_interval: bool,
 }
 
 /// What was read from all the logs together.

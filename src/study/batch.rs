@@ -1,0 +1,138 @@
+//! Runs many simulations in parallel, sharing each generation of traffic among them.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use indexmap::IndexMap;
+use rayon::prelude::*;
+
+use crate::engine::{self, Controls, MAX_PENDING, Policy, Stop};
+use crate::model::{Error, thousands};
+use crate::policy::Reading;
+use crate::stats::{Outcome, Tally};
+use crate::traffic::{Draw, Feed, Traffic};
+
+/// How much to keep, and how much work to allow.
+#[derive(Clone, Copy, Default)]
+pub struct Effort<'a> {
+    /// Whether to keep timelines and the most rejected clients.
+    pub details: bool,
+    /// For one policy in one run.
+    pub max_attempts: Option<u64>,
+    pub cancelled: Option<&'a AtomicBool>,
+    pub progress: Option<&'a dyn Progress>,
+}
+
+/// Counts requests, once for each simulation that they go through.
+pub trait Progress: Sync {
+    fn expect(&self, requests: u64);
+    fn advance(&self, requests: u64);
+}
+
+pub type IsHopeless<'a> = dyn Fn(&Tally) -> bool + Sync + 'a;
+
+pub struct Job<'a> {
+    pub traffic: &'a Traffic,
+    pub policy: &'a Policy,
+    pub draw: Draw,
+    pub details: bool,
+    pub is_hopeless: Option<Box<IsHopeless<'a>>>,
+}
+
+const MAX_SIDE_BY_SIDE: usize = 32;
+/// Bounds the memory of simulations that run side by side.
+const MAX_CLIENTS_SIDE_BY_SIDE: usize = 2_000_000;
+
+/// One result for each job: `None` where it was given up as hopeless.
+pub fn run_all(jobs: &[Job], effort: &Effort) -> Result<Vec<Option<Outcome>>, Error> {
+    if let Some(progress) = effort.progress {
+        progress.expect(jobs.iter().map(|job| job.traffic.expected_requests()).sum::<f64>() as u64);
+    }
+    let (readings, reading_of) = readings(jobs);
+    let run_team = |team: Vec<usize>| {
+        let members: Vec<_> = team.iter().map(|&job| (&jobs[job], &readings[reading_of[job]])).collect();
+        let results = side_by_side(&members, effort).into_iter().zip(&members).map(|(result, member)| match result {
+            Err(Stop::Cramped) => side_by_side(&[*member], effort).remove(0),
+            result => result,
+        });
+        team.into_iter().zip(results).collect::<Vec<_>>()
+    };
+    let mut results: Vec<_> = teams(jobs).into_par_iter().with_max_len(1).flat_map_iter(run_team).collect();
+    results.sort_unstable_by_key(|(job, _)| *job);
+    let outcome = |(_, result)| match result {
+        Ok(outcome) => Ok(Some(outcome)),
+        Err(Stop::Failed(error)) => Err(error),
+        Err(Stop::Cramped | Stop::Dropped) => Ok(None),
+    };
+    results.into_iter().map(outcome).collect()
+}
+
+/// The distinct readings, and which one each job uses.
+fn readings(jobs: &[Job]) -> (Vec<Reading>, Vec<usize>) {
+    let mut firsts: Vec<&Job> = Vec::new();
+    let reading_of = jobs.iter().map(|job| {
+        let serves = |first: &&Job| std::ptr::eq(first.traffic, job.traffic) && Reading::is_shared(&first.policy.rules, &job.policy.rules);
+        firsts.iter().rposition(serves).unwrap_or_else(|| {
+            firsts.push(job);
+            firsts.len() - 1
+        })
+    });
+    let reading_of = reading_of.collect();
+    (firsts.par_iter().map(|job| Reading::new(&job.policy.rules, &job.traffic.directory)).collect(), reading_of)
+}
+
+/// Splits jobs on the same requests into as few teams as keep every thread busy.
+fn teams(jobs: &[Job]) -> Vec<Vec<usize>> {
+    let mut by_requests: IndexMap<_, Vec<usize>> = IndexMap::new();
+    for (index, job) in jobs.iter().enumerate() {
+        by_requests.entry((std::ptr::from_ref(job.traffic), job.draw.seed.0, job.draw.spread)).or_default().push(index);
+    }
+    let threads_each = rayon::current_num_threads().div_ceil(by_requests.len().max(1));
+    let split = |sharers: Vec<usize>| {
+        let clients: usize = jobs[sharers[0]].traffic.groups.iter().map(|group| group.client_slots() as usize).sum();
+        let largest = (MAX_CLIENTS_SIDE_BY_SIDE / clients).clamp(1, MAX_SIDE_BY_SIDE);
+        let count = sharers.len().div_ceil(largest).next_multiple_of(threads_each).min(sharers.len());
+        (0..count).map(move |team| sharers[team..].iter().copied().step_by(count).collect())
+    };
+    by_requests.into_values().flat_map(split).collect()
+}
+
+fn side_by_side(members: &[(&Job, &Reading)], effort: &Effort) -> Vec<Result<Outcome, Stop>> {
+    let start = |&(job, reading): &(&'_ Job, &Reading)| {
+        let watch = Box::new(move |tally: &Tally| {
+            effort.check(tally.attempts() as f64).map_err(Stop::Failed)?;
+            if job.is_hopeless.as_ref().is_some_and(|is_hopeless| is_hopeless(tally)) { Err(Stop::Dropped) } else { Ok(()) }
+        });
+        let controls = Controls { keep_details: job.details, room: MAX_PENDING / members.len(), watch, observer: None };
+        Ok(engine::start(job.traffic, job.policy, reading.clone(), job.draw, controls))
+    };
+    let mut runs: Vec<_> = members.iter().map(start).collect();
+    let mut feed = Feed::new(members[0].0.traffic, members[0].0.draw);
+    while runs.iter().any(Result::is_ok)
+        && let Some(batch) = feed.next_batch()
+    {
+        for slot in &mut runs {
+            if let Ok(run) = slot
+                && let Err(stop) = run.feed(batch)
+            {
+                *slot = Err(stop);
+            }
+        }
+        effort.progress.inspect(|progress| progress.advance((batch.len() * members.len()) as u64));
+    }
+    runs.into_iter().map(|run| run?.finish()).collect()
+}
+
+impl Effort<'_> {
+    pub fn check(&self, attempts: f64) -> Result<(), Error> {
+        if self.cancelled.is_some_and(|cancelled| cancelled.load(Ordering::Relaxed)) {
+            return Err(Error::new("this run was dropped for a newer one"));
+        }
+        match self.max_attempts {
+            Some(most) if attempts > most as f64 => {
+                let error = Error::new(format!("this run needs more than the {} attempts allowed here", thousands(most)));
+                Err(error.help("lower `duration`, `clients` or the rates, or use `ratesim run`"))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! What a policy really permits, found by driving it with one greedy client.
+
+use std::collections::VecDeque;
+
+use crate::model::{Attempt, Error, Instant, Rate, Seed, Span, Verdict, thousands};
+use crate::policy::{AnyStack, Gate, Limit, Reading, ReplicaId, Replicas, Replies, Rules};
+use crate::scenario::{Draft, Scenario};
+
+#[derive(Clone, Debug)]
+pub struct Explanation {
+    pub policy: String,
+    /// `None` throughout means no limit.
+    pub at_once: Option<u64>,
+    pub undelayed: Option<u64>,
+    pub per_second: Option<f64>,
+    /// The rate, as written, that allows least in the long run.
+    pub nominal: Option<Rate>,
+    /// In any one window of the nominal rate.
+    pub most_in_window: Option<u64>,
+    pub longest_delay: Span,
+    /// From a full burst until the same burst passes again; `None` if it never does.
+    pub recovery: Option<Span>,
+    /// How many replicas' counters one client can draw on; the figures include them.
+    pub replicas: u64,
+    pub rules: Rules,
+}
+
+const MAX_PASSES: u64 = 40_000_000;
+/// Enough for a long-run rate that is right to a thousandth, when the limit is small enough.
+const WANTED_PERIODS: u64 = 2_000;
+const WANTED_PASSES: u64 = 200_000;
+
+pub fn explain(line: &str) -> Result<Explanation, Error> {
+    let scenario = Draft::for_one_client(line)?.build()?;
+    let policy = &scenario.policies[0];
+    let on_one_replica = |limit: &Limit| Some(Limit { algorithm: policy.rules.enforced(limit)?, ban: None, ..limit.clone() });
+    let rules = Rules { limits: policy.rules.limits.iter().filter_map(on_one_replica).collect(), replicas: Replicas::default(), ..policy.rules.clone() };
+    let replicas = policy.rules.replicas.open_to_one_client().into();
+    let rates = policy.rules.limits.iter().filter_map(|limit| limit.algorithm.rate());
+    let mut explanation = Explanation {
+        policy: policy.name.clone(),
+        at_once: None,
+        undelayed: None,
+        per_second: None,
+        nominal: rates.min_by_key(|rate| ordered_float::OrderedFloat(rate.per_second())),
+        most_in_window: None,
+        longest_delay: Span::ZERO,
+        recovery: Some(Span::ZERO),
+        replicas,
+        rules: policy.rules.clone(),
+    };
+    if rules.limits.is_empty() {
+        return Ok(explanation);
+    }
+    let fresh = || Greedy::new(&scenario, &rules);
+    let mut client = fresh();
+    client.holds_slots = true;
+    let at_once = client.burst(Instant::EPOCH, u64::MAX)?;
+    explanation.at_once = Some(at_once * replicas);
+    explanation.undelayed = Some(client.undelayed * replicas);
+    explanation.longest_delay = client.longest_delay;
+    explanation.recovery = client.recovery();
+    explanation.per_second = fresh().long_run()?.map(|per_second| per_second * replicas as f64);
+    if let Some(window) = explanation.nominal.map(Rate::window) {
+        let just_before_edge = Instant::from_nanos(window.nanos() - 1);
+        let mut most = 0;
+        // A window may follow the clock or a key's first request, so try an edge of each kind.
+        for (opener, start) in [(0, Instant::EPOCH), (0, just_before_edge), (1, just_before_edge)] {
+            let mut client = fresh();
+            client.burst(Instant::EPOCH, opener)?;
+            most = most.max(client.most_in(window, start)?);
+            explanation.longest_delay = explanation.longest_delay.max(client.longest_delay);
+        }
+        explanation.most_in_window = Some(most * replicas);
+    }
+    Ok(explanation)
+}
+
+/// Sends whenever it would be accepted, and never when it would not.
+struct Greedy<'a> {
+    gate: Gate<'a, AnyStack>,
+    rules: &'a Rules,
+    /// Whether the backend never answers, as against answering at once.
+    holds_slots: bool,
+    ready_at: Option<Instant>,
+    passes: u64,
+    undelayed: u64,
+    longest_delay: Span,
+}
+
+impl<'a> Greedy<'a> {
+    fn new(scenario: &Scenario, rules: &'a Rules) -> Self {
+        let gate = Gate::new(rules, Reading::new(rules, &scenario.traffic.directory), &[Seed(0)]);
+        Self { gate, rules, holds_slots: false, ready_at: None, passes: 0, undelayed: 0, longest_delay: Span::ZERO }
+    }
+
+    fn burst(&mut self, now: Instant, most: u64) -> Result<u64, Error> {
+        let (attempt, before) = (Self::attempt(), self.passes);
+        while self.passes - before < most {
+            let verdict = self.gate.judge(&attempt, now);
+            let Verdict::Accept { delay } = verdict else {
+                self.ready_at = self.gate.reply(verdict).ready_at.filter(|ready| *ready <= Instant::HORIZON);
+                break;
+            };
+            self.gate.settle(verdict);
+            if !self.holds_slots {
+                self.gate.release(&attempt, ReplicaId(0), now);
+            }
+            self.passes += 1;
+            self.undelayed += u64::from(delay == Span::ZERO);
+            self.longest_delay = self.longest_delay.max(delay);
+            if self.passes > MAX_PASSES {
+                let error = Error::new(format!("explaining this policy takes more than {} requests", thousands(MAX_PASSES)));
+                return Err(error.help("divide its counts and bursts by 1,000, and multiply the answers"));
+            }
+        }
+        Ok(self.passes - before)
+    }
+
+    fn attempt() -> Attempt {
+        Attempt::first(crate::model::Request { cost: 1, ..Default::default() }, 0)
+    }
+
+    fn levels(&mut self) -> impl Iterator<Item = (&'a Limit, crate::limiter::Level)> {
+        let limits = self.rules.limits.iter().enumerate();
+        limits.filter_map(|(position, limit)| Some((limit, self.gate.level(position, &Self::attempt(), ReplicaId(0), Instant::EPOCH)?)))
+    }
+
+    fn recovery(&mut self) -> Option<Span> {
+        let mut waits = self.levels().filter(|(limit, _)| !limit.algorithm.habits().holds_slots);
+        waits.try_fold(Span::ZERO, |longest, (_, level)| Some(longest.max(level.full_at? - Instant::EPOCH)))
+    }
+
+    /// Measured over the second half of a run that is long enough to have spent every burst.
+    fn long_run(mut self) -> Result<Option<f64>, Error> {
+        let levels: Vec<_> = self.levels().filter(|(limit, _)| !limit.algorithm.habits().holds_slots).collect();
+        if levels.iter().any(|(limit, _)| limit.algorithm.rate().is_none()) {
+            return Ok(Some(0.0));
+        }
+        let rates = || levels.iter().filter_map(|(limit, level)| Some((limit.algorithm.rate()?, level.capacity)));
+        let to_refill = |(rate, capacity): (Rate, u64)| rate.window().nanos().saturating_mul(capacity.div_ceil(rate.count()));
+        let Some(period) = rates().map(to_refill).max() else { return Ok(None) };
+        let slowest = rates().map(|(rate, _)| rate.per_second()).fold(f64::INFINITY, f64::min);
+        let periods = ((WANTED_PASSES as f64 / (slowest * period as f64 / 1e9)) as u64).clamp(3, WANTED_PERIODS);
+        let half = period.saturating_mul(periods.min(Instant::HORIZON.nanos() / 4 / period).max(1));
+        let (mut now, mut marks) = (Instant::EPOCH, Vec::new());
+        for mark in [half, half.saturating_mul(2)].map(Instant::from_nanos) {
+            while now < mark {
+                self.burst(now, u64::MAX)?;
+                now = self.ready_at.ok_or_else(|| Error::new("this policy's windows are too long to explain").help("keep them under 50 years"))?;
+            }
+            marks.push((now, self.passes));
+        }
+        Ok(Some((marks[1].1 - marks[0].1) as f64 / (marks[1].0 - marks[0].0).seconds().max(1e-9)))
+    }
+
+    fn most_in(&mut self, window: Span, start: Instant) -> Result<u64, Error> {
+        let (mut recent, mut in_window, mut most) = (VecDeque::new(), 0, 0);
+        let mut next = Some(start);
+        while let Some(now) = next.filter(|now| *now < start + window + window) {
+            let passed = self.burst(now, u64::MAX)?;
+            recent.push_back((now, passed));
+            in_window += passed;
+            while let Some((_, passed)) = recent.pop_front_if(|(time, _)| *time + window <= now) {
+                in_window -= passed;
+            }
+            most = most.max(in_window);
+            next = self.ready_at;
+        }
+        Ok(most)
+    }
+}
