@@ -119,6 +119,7 @@ impl Rule for Window {
         }
         if blocks {
             tally.end = now + self.block;
+            tally.used = tally.used.max(self.count + 1);
         }
     }
 

@@ -14,6 +14,8 @@ mod settings;
 mod sliding_log;
 mod sliding_window;
 mod slots;
+#[cfg(test)]
+mod tests;
 mod token_bucket;
 
 pub use algorithm::Algorithm;

@@ -42,6 +42,12 @@ impl Settings for Haproxy {
 
     fn check(&self) -> Checked {
         check_timer("rate", self.rate.window())?;
+        require(
+            self.rate.window() >= EVEN_MILLISECOND,
+            "rate",
+            "HAProxy's windows start on even milliseconds, so a period of 1ms limits nothing",
+            "use a longer period",
+        )?;
         self.expire.map_or(Ok(()), |expire| check_timer("expire", expire))
     }
 
