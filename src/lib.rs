@@ -2,3 +2,4 @@
 
 mod limiter;
 mod model;
+mod scenario;

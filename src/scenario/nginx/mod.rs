@@ -1,0 +1,135 @@
+//! Reads an nginx configuration into zones, routes and the formulas that choose among them.
+
+mod formula;
+mod geo;
+mod http;
+mod include;
+mod limits;
+mod listen;
+mod location;
+mod names;
+mod pattern;
+mod redirects;
+mod script;
+mod server;
+mod settings;
+mod site;
+mod summary;
+mod syntax;
+mod uri;
+mod value;
+mod variables;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use crate::model::{Error, Field, Formula, Rate};
+use formula::{Key, Router};
+use http::Http;
+use site::Choice;
+use syntax::Directive;
+use value::Input;
+
+#[derive(Debug)]
+pub struct NginxConfig {
+    /// Only those that some route uses.
+    pub zones: Vec<Zone>,
+    pub routes: Vec<Route>,
+    /// Gives a request's position in `routes`.
+    pub router: Arc<dyn Formula<usize>>,
+    /// The fields that the traffic must have, each with the error for when it does not.
+    pub needs: Vec<(Field, Error)>,
+    /// A few lines that tell the user what was read.
+    pub understood: Vec<String>,
+    pub files: Vec<PathBuf>,
+}
+
+/// One set of counters.
+#[derive(Clone, Debug)]
+pub struct Zone {
+    pub name: String,
+    pub rate: Rate,
+    /// Gives `None` for an empty key, which skips the zone.
+    pub key: Arc<dyn Formula<Option<String>>>,
+    pub max_keys: Option<usize>,
+}
+
+/// The limits that a request meets.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Route {
+    /// In the order in which nginx asks them.
+    pub uses: Vec<Use>,
+    pub status: u16,
+    pub dry_run: bool,
+}
+
+/// One `limit_req` line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Use {
+    pub zone: usize,
+    pub burst: u64,
+    /// `None` is `nodelay`.
+    pub delay: Option<u64>,
+}
+
+impl Route {
+    const UNLIMITED: Self = Self { uses: Vec::new(), status: 503, dry_run: false };
+}
+
+/// `server` picks one of several: `name`, `name:port` or `:port`.
+pub fn read(path: &Path, server: Option<&str>) -> Result<NginxConfig, Error> {
+    let (directives, files) = include::read_all(path)?;
+    let http = Http::new(&directives, path)?;
+    let choice = site::choose(&http, server)?;
+
+    let mut routes = IndexSet::from([Route::UNLIMITED]);
+    routes.extend(choice.site.servers.iter().flat_map(|server| server.routes()).cloned());
+    let used: IndexSet<usize> =
+        routes.iter().flat_map(|route| &route.uses).map(|u| u.zone).collect();
+    let renumber = |route: &Route| {
+        let mut route = route.clone();
+        route.uses.iter_mut().for_each(|u| u.zone = used.get_index_of(&u.zone).unwrap_or(u.zone));
+        route
+    };
+
+    let routing: Vec<_> =
+        choice.readings.iter().flat_map(|reading| reading.reads.clone()).collect();
+    let mut reads = routing.clone();
+    let mut zones = Vec::new();
+    for declared in used.iter().map(|&zone| &http.zones[zone]) {
+        let key = http.variables.template(declared.key, declared.directive)?;
+        reads.extend(key.inputs.iter().map(|input| (input.clone(), declared.directive)));
+        zones.push(Zone {
+            name: declared.name.to_owned(),
+            rate: declared.rate,
+            key: Arc::new(Key::new(choice.site.clone(), key)),
+            max_keys: Some(declared.max_keys),
+        });
+    }
+    Ok(NginxConfig {
+        zones,
+        routes: routes.iter().map(renumber).collect(),
+        needs: needs(&choice, &reads),
+        understood: summary::lines(&http, &choice, &used),
+        router: Arc::new(Router::new(choice.site, routing.iter().map(|(input, _)| input), routes)),
+        files,
+    })
+}
+
+fn needs(choice: &Choice, reads: &[(Input, &Directive)]) -> Vec<(Field, Error)> {
+    let mut needs = BTreeMap::from_iter(choice.without_host.clone().map(|e| (Field::Host, e)));
+    for (input, directive) in reads {
+        let Some(field) = input.field() else { continue };
+        let cure = match field {
+            Field::Host if choice.site.assumed_host.is_some() => continue,
+            Field::Host => "name the host with `--server NAME`, or add $host to the log".to_owned(),
+            _ => format!("add {input} to the log, or take this out of a copy of the configuration"),
+        };
+        let problem = format!("this depends on {input}, but the traffic has no `{field}`");
+        needs.entry(field).or_insert_with(|| directive.error(problem, cure));
+    }
+    needs.into_iter().collect()
+}
