@@ -55,17 +55,25 @@ pub struct Key {
     site: Arc<Site>,
     fields: Vec<Field>,
     template: Template,
+    /// Whether the key's inputs can change on the way to a location.
+    follows_route: bool,
 }
 
 impl Key {
-    pub fn new(site: Arc<Site>, template: Template) -> Self {
+    pub fn new(router: &Router, template: Template) -> Self {
+        let site = router.site.clone();
         let of_server = (site.servers.len() > 1).then_some(Field::Host);
-        let fields: BTreeSet<_> = template
+        let mut fields: BTreeSet<_> = template
             .inputs
             .iter()
             .filter_map(|input| input.field().or(of_server.clone()))
             .collect();
-        Self { site, fields: fields.into_iter().collect(), template }
+        let follows_route = template.inputs.iter().any(Input::changes_for_error_page)
+            && site.servers.iter().any(Server::diverts_outsiders);
+        if follows_route {
+            fields.extend(router.fields.iter().cloned());
+        }
+        Self { site, fields: fields.into_iter().collect(), template, follows_route }
     }
 }
 
@@ -75,7 +83,10 @@ impl Formula<Option<String>> for Key {
     }
 
     fn evaluate(&self, values: &[Option<&str>]) -> Option<String> {
-        let (_, request) = arrive(&self.site, &self.fields, values)?;
+        let (server, mut request) = arrive(&self.site, &self.fields, values)?;
+        if self.follows_route {
+            server.route(&mut request);
+        }
         let key = self.template.value(&request, &[]);
         (1..=MAX_KEY_BYTES).contains(&key.len()).then(|| {
             String::from_utf8(key)

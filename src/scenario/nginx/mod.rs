@@ -20,6 +20,9 @@ mod uri;
 mod value;
 mod variables;
 
+#[cfg(test)]
+mod tests;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -95,9 +98,10 @@ pub fn read(path: &Path, server: Option<&str>) -> Result<NginxConfig, Error> {
         route
     };
 
-    let routing: Vec<_> =
+    let mut reads: Vec<_> =
         choice.readings.iter().flat_map(|reading| reading.reads.clone()).collect();
-    let mut reads = routing.clone();
+    let renumbered = routes.iter().map(renumber).collect();
+    let router = Router::new(choice.site.clone(), reads.iter().map(|(input, _)| input), routes);
     let mut zones = Vec::new();
     for declared in used.iter().map(|&zone| &http.zones[zone]) {
         let key = http.variables.template(declared.key, declared.directive)?;
@@ -105,16 +109,16 @@ pub fn read(path: &Path, server: Option<&str>) -> Result<NginxConfig, Error> {
         zones.push(Zone {
             name: declared.name.to_owned(),
             rate: declared.rate,
-            key: Arc::new(Key::new(choice.site.clone(), key)),
+            key: Arc::new(Key::new(&router, key)),
             max_keys: Some(declared.max_keys),
         });
     }
     Ok(NginxConfig {
         zones,
-        routes: routes.iter().map(renumber).collect(),
+        routes: renumbered,
         needs: needs(&choice, &reads),
         understood: summary::lines(&http, &choice, &used),
-        router: Arc::new(Router::new(choice.site, routing.iter().map(|(input, _)| input), routes)),
+        router: Arc::new(router),
         files,
     })
 }

@@ -43,10 +43,6 @@ struct Redirects<'r, 'a> {
     keys: BTreeMap<usize, Template>,
 }
 
-fn changes_with_path(input: &Input) -> bool {
-    *input == Input::Uri || input.is_from_query()
-}
-
 impl Redirects<'_, '_> {
     fn keys_at(&self, position: usize) -> impl Iterator<Item = &Template> {
         self.locations[position].route.uses.iter().map(|one| &self.keys[&one.zone])
@@ -64,8 +60,8 @@ impl Redirects<'_, '_> {
             for edit in &level.script.edits {
                 let is_changed = |input: &&Input| match edit.name.as_str() {
                     "rewrite" if input.is_from_query() => edit.args[1].contains('?'),
-                    "rewrite" => changes_with_path(input),
-                    _ => changes_with_path(input) || **input == Input::Method,
+                    "rewrite" => **input == Input::Uri,
+                    _ => input.changes_for_error_page(),
                 };
                 if let Some(input) = keys.iter().flat_map(|key| &key.inputs).find(is_changed) {
                     let problem = format!(
@@ -161,7 +157,8 @@ impl Redirects<'_, '_> {
             target.contains('$') || found.is_some_and(may_move) || !is_named && may_move(SERVER);
         // A key that was empty in the first location is empty in the second too.
         let stays_empty = |key: &Template| {
-            !key.inputs.iter().any(changes_with_path) && self.keys_at(from).any(|own| own == key)
+            !key.inputs.iter().any(Input::changes_for_error_page)
+                && self.keys_at(from).any(|own| own == key)
         };
         let may_count = |&to: &usize| to != from && !self.keys_at(to).all(stays_empty);
         let counting = if is_unknown {

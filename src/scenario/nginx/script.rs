@@ -123,6 +123,8 @@ pub struct ScriptReader<'r, 'a> {
     pub variables: &'r Variables<'a>,
     pub settings: &'r Settings<'a>,
     pub facts: &'r Facts,
+    /// At the server's level there is no location yet for `break` to stay in.
+    pub is_server: bool,
     pub script: Script<'a>,
 }
 
@@ -206,6 +208,7 @@ impl<'a> ScriptReader<'_, 'a> {
             }
             _ => return Err(directive.malformed("rewrite ^/old$ /new last;")),
         };
+        let flag = if self.is_server && flag == "break" { "last" } else { flag };
         let pattern = Pattern::new(written, false, directive)?;
         let is_redirect = is_url(target) || matches!(flag, "redirect" | "permanent");
         let (path, then) = if is_redirect {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::http::{Http, ServerBlock};
 use super::location::{self, Location, Matcher, SERVER};
-use super::script::{self, Ending, Script, ScriptReader};
+use super::script::{self, Ending, Script, ScriptReader, Step};
 use super::settings::Settings;
 use super::syntax::{Directive, LEAVE_OUT, named};
 use super::value::{Facts, Input, Request};
@@ -26,6 +26,13 @@ pub struct Server {
 impl Server {
     pub fn routes(&self) -> impl Iterator<Item = &Route> {
         self.locations.iter().map(|location| &location.route)
+    }
+
+    /// Whether a request for an `internal` location may go on to an error page, with a new path.
+    pub fn diverts_outsiders(&self) -> bool {
+        let mut steps =
+            self.locations.iter().filter_map(|one| one.outside_steps.as_ref()).flatten();
+        steps.any(|step| matches!(step, Step::End(Ending::Divert(_))))
     }
 
     pub fn route(&self, request: &mut Request) -> &Route {
@@ -50,7 +57,9 @@ impl Server {
                     let target = target.value(request, &[]);
                     match target.first()? {
                         b'@' => at = location::find_named(all, &target)?,
-                        b'/' => (at, request.uri) = (SERVER, target),
+                        b'/' => {
+                            (at, request.uri, request.is_for_error_page) = (SERVER, target, true)
+                        }
                         _ => return None,
                     }
                 }
@@ -161,15 +170,16 @@ impl<'a> Tree<'_, 'a> {
                 .error(format!("a server may have at most {MAX_LOCATIONS} locations"), LEAVE_OUT));
         }
         let settings = outer.within(body);
+        let is_server = matcher == Matcher::Server;
         let reader = || ScriptReader {
             variables: &self.http.variables,
             settings: &settings,
             facts: &self.facts,
+            is_server,
             script: Script::default(),
         };
         let mut script = reader().read(body)?;
         let mut route = limits::route(&settings, &self.http.zones)?;
-        let is_server = matcher == Matcher::Server;
         if let Some(except) = named(body, "limit_except").next()
             && (script.may_move || script.may_answer && route != *UNLIMITED)
         {

@@ -78,6 +78,10 @@ impl Input {
         })
     }
 
+    pub fn changes_for_error_page(&self) -> bool {
+        matches!(self, Self::Uri | Self::Method) || self.is_from_query()
+    }
+
     pub fn is_from_query(&self) -> bool {
         matches!(self, Self::Args | Self::IsArgs | Self::Arg(_))
     }
@@ -112,12 +116,21 @@ pub struct Request<'a> {
     pub facts: &'a Facts,
     /// Normalised, and changed by rewrites.
     pub uri: Vec<u8>,
+    /// `error_page` turns the request into a GET with no query.
+    pub is_for_error_page: bool,
 }
 
 impl<'a> Request<'a> {
     /// A request of which only the server is known.
     pub fn to(facts: &'a Facts) -> Self {
-        Self { fields: &[], values: &[], assumed_host: None, facts, uri: Vec::new() }
+        Self {
+            fields: &[],
+            values: &[],
+            assumed_host: None,
+            facts,
+            uri: Vec::new(),
+            is_for_error_page: false,
+        }
     }
 
     pub fn get(&self, field: &Field) -> Option<&'a str> {
@@ -129,6 +142,8 @@ impl<'a> Request<'a> {
         let text = input.field().and_then(|field| self.get(&field)).unwrap_or_default();
         let either = |test: bool, yes: &str, no: &str| Vec::from(if test { yes } else { no });
         match input {
+            Input::Method if self.is_for_error_page && text != "HEAD" => "GET".into(),
+            _ if self.is_for_error_page && input.is_from_query() => Vec::new(),
             Input::Address | Input::User | Input::Method | Input::Header(_) => text.into(),
             Input::Uri => self.uri.clone(),
             Input::RequestUri => uri::origin_form(text).into(),
