@@ -169,7 +169,9 @@ impl Agenda {
     /// The next event that comes before this request, or at all.
     #[inline(always)]
     pub fn pop_before(&mut self, request: Option<&Request>) -> Option<(Instant, Event)> {
-        let limit = request.map_or(Ticket::LAST, |request| Ticket::new(request.wanted, client_order(NEW_REQUEST, request.group, request.client)));
+        let limit = request.map_or(Ticket::LAST, |request| {
+            Ticket::new(request.wanted, client_order(NEW_REQUEST, request.group, request.client))
+        });
         let ticket = self.wheel.pop_before(limit)?;
         let order = ticket.order();
         let (index, group) = (order as usize % MAX_STORED, GroupId((order << 3 >> 35) as u32));
@@ -183,7 +185,10 @@ impl Agenda {
             JOB_ENDS => Event::JobEnds(group),
             stage => {
                 self.stored -= 1;
-                Event::Flight([Stage::Completion, Stage::Timeout, Stage::Passing][stage as usize], self.flights.remove(index))
+                Event::Flight(
+                    [Stage::Completion, Stage::Timeout, Stage::Passing][stage as usize],
+                    self.flights.remove(index),
+                )
             }
         };
         Some((ticket.time(), event))
@@ -215,6 +220,7 @@ impl Agenda {
 
     #[inline(always)]
     fn push(&mut self, time: Instant, class: u64, sequence: u64, index: usize) {
-        self.wheel.push(Ticket::new(time, class << CLASS_SHIFT | sequence << INDEX_BITS | index as u64));
+        self.wheel
+            .push(Ticket::new(time, class << CLASS_SHIFT | sequence << INDEX_BITS | index as u64));
     }
 }

@@ -37,7 +37,11 @@ impl Backend {
             return Err(("outages", error.help("write each as [from, to]")));
         }
         if self.queue.is_some() && self.workers.is_none() {
-            return Err(("queue", Error::new("with unlimited workers nothing waits in the `queue`").help("set `workers`")));
+            return Err((
+                "queue",
+                Error::new("with unlimited workers nothing waits in the `queue`")
+                    .help("set `workers`"),
+            ));
         }
         Ok(())
     }
@@ -57,7 +61,8 @@ pub struct Server<'a> {
 
 impl<'a> Server<'a> {
     pub fn new(backend: &'a Backend, origin: Instant, group_seeds: &[Seed]) -> Self {
-        let mut outages: Vec<_> = backend.outages.iter().map(|&(from, to)| (origin + from, origin + to)).collect();
+        let mut outages: Vec<_> =
+            backend.outages.iter().map(|&(from, to)| (origin + from, origin + to)).collect();
         outages.sort_by_key(|&outage| Reverse(outage));
         let luck = group_seeds.iter().map(|seed| seed.named("service")).collect();
         Self { backend, luck, outages, free_at: BinaryHeap::new(), turns: VecDeque::new() }

@@ -10,5 +10,5 @@ mod world;
 
 pub use backend::Backend;
 pub use policy::Policy;
-pub use simulation::{Controls, MAX_PENDING, Run, Stop, Watch, start};
+pub use simulation::{Controls, MAX_PENDING, Stop, start};
 pub use witness::{Ending, Observer, Record};

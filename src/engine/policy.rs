@@ -19,11 +19,19 @@ impl Policy {
     pub fn metrics(&self) -> Vec<Metric> {
         let has = |metric: &&Metric| match metric {
             Metric::Unavailable | Metric::LatencyP50 | Metric::LatencyP99 => self.backend.is_some(),
-            Metric::TimedOut => self.backend.is_some() || self.conduct.iter().any(|conduct| conduct.timeout.is_some()),
+            Metric::TimedOut => {
+                self.backend.is_some()
+                    || self.conduct.iter().any(|conduct| conduct.timeout.is_some())
+            }
             _ => true,
         };
         let is_stack = self.rules.limits.len() > 1 || self.rules.routes.is_some();
-        let stacked = self.rules.limits.iter().filter(|_| is_stack).map(|limit| Metric::RejectedBy(limit.name.clone()));
+        let stacked = self
+            .rules
+            .limits
+            .iter()
+            .filter(|_| is_stack)
+            .map(|limit| Metric::RejectedBy(limit.name.clone()));
         Metric::FIXED.iter().filter(has).cloned().chain(stacked).collect()
     }
 

@@ -5,7 +5,9 @@ use super::backend::Server;
 use super::witness::Witness;
 use super::world::{Party, World};
 use super::{Observer, Policy};
-use crate::model::{Attempt, ClientId, Error, GroupId, Instant, Obey, Request, Seed, Span, Verdict, thousands};
+use crate::model::{
+    Attempt, ClientId, Error, GroupId, Instant, Obey, Request, Seed, Span, Verdict, thousands,
+};
 use crate::policy::{Gate, GateVisitor, Reading, Stack};
 use crate::stats::{Outcome, Tally};
 use crate::traffic::{Clients, Draw, Traffic, Workers};
@@ -42,40 +44,73 @@ pub trait Run {
     fn finish(self: Box<Self>) -> Result<Outcome, Stop>;
 }
 
-pub fn start<'a>(traffic: &'a Traffic, policy: &'a Policy, reading: Reading, draw: Draw, controls: Controls<'a>) -> Box<dyn Run + 'a> {
+pub fn start<'a>(
+    traffic: &'a Traffic,
+    policy: &'a Policy,
+    reading: Reading,
+    draw: Draw,
+    controls: Controls<'a>,
+) -> Box<dyn Run + 'a> {
     let seeds = traffic.group_seeds(draw);
-    let world = World::new(traffic, policy, &seeds, controls.room, controls.keep_details, controls.observer);
+    let world = World::new(
+        traffic,
+        policy,
+        &seeds,
+        controls.room,
+        controls.keep_details,
+        controls.observer,
+    );
     let setting = Setting { traffic, policy, watch: controls.watch, room: controls.room };
     Gate::specialised(&policy.rules, reading, &seeds, (world, setting))
 }
 
 impl<'a> World<'a> {
-    fn new(traffic: &Traffic, policy: &'a Policy, seeds: &[Seed], room: usize, keep_details: bool, observer: Option<&'a mut Observer<'a>>) -> Self {
+    fn new(
+        traffic: &Traffic,
+        policy: &'a Policy,
+        seeds: &[Seed],
+        room: usize,
+        keep_details: bool,
+        observer: Option<&'a mut Observer<'a>>,
+    ) -> Self {
         let mut agenda = Agenda::new(traffic.origin, room);
-        let parties = traffic.each().zip(&policy.conduct).zip(seeds).map(|(((id, group), conduct), &seed)| {
-            let (clients, workers) = (Clients::new(traffic, id, group, conduct, seed), Workers::new(traffic, id, group, seed));
-            if let Some(Workers { active, .. }) = &workers {
-                if !active.is_empty() {
-                    (0..group.demand.clients()).for_each(|client| agenda.round(active.start, id, ClientId(client)));
+        let parties = traffic.each().zip(&policy.conduct).zip(seeds).map(
+            |(((id, group), conduct), &seed)| {
+                let (clients, workers) = (
+                    Clients::new(traffic, id, group, conduct, seed),
+                    Workers::new(traffic, id, group, seed),
+                );
+                if let Some(Workers { active, .. }) = &workers {
+                    if !active.is_empty() {
+                        (0..group.demand.clients())
+                            .for_each(|client| agenda.round(active.start, id, ClientId(client)));
+                    }
+                    if active.end != Instant::NEVER {
+                        agenda.job_ends(active.end, id);
+                    }
                 }
-                if active.end != Instant::NEVER {
-                    agenda.job_ends(active.end, id);
+                let unwatched = observer.is_none()
+                    && workers.is_none()
+                    && !conduct.obey.contains(&Obey::Remaining);
+                Party {
+                    is_prompt: clients.are_prompt(),
+                    success_is_instant: unwatched && policy.backend.is_none(),
+                    failure_is_instant: unwatched
+                        && clients.are_prompt()
+                        && conduct.retry.is_none(),
+                    clients,
+                    workers,
                 }
-            }
-            let unwatched = observer.is_none() && workers.is_none() && !conduct.obey.contains(&Obey::Remaining);
-            Party {
-                is_prompt: clients.are_prompt(),
-                success_is_instant: unwatched && policy.backend.is_none(),
-                failure_is_instant: unwatched && clients.are_prompt() && conduct.retry.is_none(),
-                clients,
-                workers,
-            }
-        });
+            },
+        );
         Self {
             parties: parties.collect(),
             agenda,
             tally: Tally::new(traffic, policy.rules.limits.len(), keep_details),
-            server: policy.backend.as_ref().map(|backend| Server::new(backend, traffic.origin, seeds)),
+            server: policy
+                .backend
+                .as_ref()
+                .map(|backend| Server::new(backend, traffic.origin, seeds)),
             witness: observer.map(Witness::new),
             holds_slots: policy.rules.holds_slots(),
         }
@@ -92,19 +127,37 @@ struct Setting<'a> {
 impl Setting<'_> {
     #[inline(never)]
     fn look_at(&self, world: &World, unsynced: usize) -> Result<(), Stop> {
-        let fail = |what: &str, cure: &str| Err(Stop::Failed(Error::new(format!("under `{}`, {what}", self.policy.name)).help(cure)));
-        if world.agenda.overcrowded || unsynced.max(world.witness.as_ref().map_or(0, Witness::untold)) > self.room {
+        let fail = |what: &str, cure: &str| {
+            Err(Stop::Failed(
+                Error::new(format!("under `{}`, {what}", self.policy.name)).help(cure),
+            ))
+        };
+        if world.agenda.overcrowded
+            || unsynced.max(world.witness.as_ref().map_or(0, Witness::untold)) > self.room
+        {
             if self.room < MAX_PENDING {
                 return Err(Stop::Cramped);
             }
-            let what = format!("more than {} attempts are waiting at once: work comes faster than it is done", thousands(MAX_PENDING as u64));
-            return fail(&what, "bound `backend.queue`, a limit's `queue`, `retry.attempts` or `replicas.sync`; raise `pace` or `backend.workers`; or shorten `duration`");
+            let what = format!(
+                "more than {} attempts are waiting at once: work comes faster than it is done",
+                thousands(MAX_PENDING as u64)
+            );
+            return fail(
+                &what,
+                "bound `backend.queue`, a limit's `queue`, `retry.attempts` or `replicas.sync`; raise `pace` or `backend.workers`; or shorten `duration`",
+            );
         }
         if world.agenda.past_horizon {
-            return fail("something would wait until after the year 2262", "set `retry.cap` or `retry.deadline`, or shorten the longest times");
+            return fail(
+                "something would wait until after the year 2262",
+                "set `retry.cap` or `retry.deadline`, or shorten the longest times",
+            );
         }
         if world.agenda.scheduled() > MAX_SEQUENCE / 2 {
-            return fail("there are more than 270 billion events", "lower `duration` or `retry.attempts`");
+            return fail(
+                "there are more than 270 billion events",
+                "lower `duration` or `retry.attempts`",
+            );
         }
         (self.watch)(&world.tally)
     }
@@ -115,8 +168,15 @@ impl<'a> GateVisitor<'a> for (World<'a>, Setting<'a>) {
 
     fn visit<S: Stack + 'a>(self, gate: Gate<'a, S>) -> Self::Output {
         let (world, setting) = self;
-        let clients: u64 = setting.traffic.groups.iter().map(|group| u64::from(group.client_slots())).sum();
-        Box::new(Simulation { gate, world, setting, outgrows_cache: clients > CLIENTS_IN_CACHE, events: 0 })
+        let clients: u64 =
+            setting.traffic.groups.iter().map(|group| u64::from(group.client_slots())).sum();
+        Box::new(Simulation {
+            gate,
+            world,
+            setting,
+            outgrows_cache: clients > CLIENTS_IN_CACHE,
+            events: 0,
+        })
     }
 }
 
@@ -152,7 +212,8 @@ impl<S: Stack> Run for Simulation<'_, S> {
         self.catch_up(None)?;
         self.look()?;
         let Setting { traffic, policy, .. } = self.setting;
-        let limits: Vec<&str> = policy.rules.limits.iter().map(|limit| limit.name.as_str()).collect();
+        let limits: Vec<&str> =
+            policy.rules.limits.iter().map(|limit| limit.name.as_str()).collect();
         self.world.tally.finish(traffic, &policy.metrics(), &limits).map_err(Stop::Failed)
     }
 }
@@ -175,10 +236,18 @@ impl<S: Stack> Simulation<'_, S> {
     fn catch_up(&mut self, request: Option<&Request>) -> Result<(), Stop> {
         while let Some((now, event)) = self.world.agenda.pop_before(request) {
             match event {
-                Event::Leave(outgoing, _) if self.world.parties[outgoing.attempt.request.group.index()].is_prompt => self.send(&outgoing, now),
+                Event::Leave(outgoing, _)
+                    if self.world.parties[outgoing.attempt.request.group.index()].is_prompt =>
+                {
+                    self.send(&outgoing, now)
+                }
                 Event::Leave(outgoing, waited) => self.send_if_free(outgoing, waited, now),
-                Event::Flight(stage, flight) => self.world.reach(&mut self.gate, stage, &flight, now),
-                Event::Round(group, client) => self.round(group, client, now).map_err(Stop::Failed)?,
+                Event::Flight(stage, flight) => {
+                    self.world.reach(&mut self.gate, stage, &flight, now)
+                }
+                Event::Round(group, client) => {
+                    self.round(group, client, now).map_err(Stop::Failed)?
+                }
                 Event::JobEnds(group) => self.world.end_job(group, now),
             }
             self.events = self.events.wrapping_add(1);
@@ -206,7 +275,8 @@ impl<S: Stack> Simulation<'_, S> {
     #[inline(always)]
     fn begin(&mut self, request: &Request) {
         let serial = self.world.tally.at(request.group, request.wanted).requested();
-        let outgoing = Outgoing { attempt: Attempt::first(*request, serial), previous_wait: Span::ZERO };
+        let outgoing =
+            Outgoing { attempt: Attempt::first(*request, serial), previous_wait: Span::ZERO };
         let party = &mut self.world.parties[request.group.index()];
         if party.is_prompt {
             self.send(&outgoing, request.wanted);
@@ -235,7 +305,9 @@ impl<S: Stack> Simulation<'_, S> {
                 entry.passed_on();
                 entry.succeeded(now - attempt.request.wanted);
             }
-            Verdict::Accept { delay } => self.world.accepted(&mut self.gate, &{ *outgoing }, delay, now),
+            Verdict::Accept { delay } => {
+                self.world.accepted(&mut self.gate, &{ *outgoing }, delay, now)
+            }
             Verdict::Reject { .. } if party.failure_is_instant => entry.failed(),
             Verdict::Reject { .. } => self.world.rejected(&self.gate, &{ *outgoing }, verdict, now),
         }

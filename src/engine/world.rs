@@ -32,7 +32,12 @@ pub struct World<'a> {
 
 impl World<'_> {
     /// Gives the attempt back if nothing on the client's side keeps it from leaving now.
-    pub fn let_go(&mut self, mut outgoing: Outgoing, waited: Wait, now: Instant) -> Option<Outgoing> {
+    pub fn let_go(
+        &mut self,
+        mut outgoing: Outgoing,
+        waited: Wait,
+        now: Instant,
+    ) -> Option<Outgoing> {
         let attempt = outgoing.attempt;
         let clients = &mut self.parties[attempt.request.group.index()].clients;
         let held_until = clients.held_until(&attempt, now);
@@ -44,7 +49,13 @@ impl World<'_> {
                 if waited == Wait::Hold {
                     self.agenda.advance(Lane::of(&attempt), now);
                 }
-                let leaves = if is_late { None } else if waited == Wait::Pacer { Some(now) } else { clients.pace(&attempt, now) };
+                let leaves = if is_late {
+                    None
+                } else if waited == Wait::Pacer {
+                    Some(now)
+                } else {
+                    clients.pace(&attempt, now)
+                };
                 match leaves {
                     None => self.fail(&attempt.request, now),
                     Some(later) if later > now => self.agenda.leave(later, outgoing, Wait::Pacer),
@@ -59,18 +70,38 @@ impl World<'_> {
     }
 
     #[inline(never)]
-    pub fn rejected(&mut self, gate: &dyn Replies, outgoing: &Outgoing, verdict: Verdict, now: Instant) {
+    pub fn rejected(
+        &mut self,
+        gate: &dyn Replies,
+        outgoing: &Outgoing,
+        verdict: Verdict,
+        now: Instant,
+    ) {
         let (advice, _) = self.read_reply(gate, outgoing, verdict, now);
-        let setback = if gate.is_final(verdict) { Setback::RejectedForGood } else { Setback::Rejected };
+        let setback =
+            if gate.is_final(verdict) { Setback::RejectedForGood } else { Setback::Rejected };
         self.set_back(setback, outgoing, &advice, now);
     }
 
     #[inline(never)]
-    pub fn accepted(&mut self, gate: &mut dyn Replies, outgoing: &Outgoing, delay: Span, now: Instant) {
+    pub fn accepted(
+        &mut self,
+        gate: &mut dyn Replies,
+        outgoing: &Outgoing,
+        delay: Span,
+        now: Instant,
+    ) {
         let (advice, record) = self.read_reply(gate, outgoing, Verdict::Accept { delay }, now);
         let timeout = self.parties[outgoing.attempt.request.group.index()].clients.conduct.timeout;
         let gives_up = timeout.map_or(Instant::NEVER, |timeout| now + timeout);
-        let flight = Flight { outgoing: *outgoing, replica: gate.replica(), advice, passed_on: now + delay, gives_up, record };
+        let flight = Flight {
+            outgoing: *outgoing,
+            replica: gate.replica(),
+            advice,
+            passed_on: now + delay,
+            gives_up,
+            record,
+        };
         if delay == Span::ZERO {
             return self.pass_on(gate, &flight, now);
         }
@@ -99,12 +130,25 @@ impl World<'_> {
     }
 
     #[inline(always)]
-    fn read_reply(&mut self, gate: &dyn Replies, outgoing: &Outgoing, verdict: Verdict, now: Instant) -> (Advice, RecordId) {
+    fn read_reply(
+        &mut self,
+        gate: &dyn Replies,
+        outgoing: &Outgoing,
+        verdict: Verdict,
+        now: Instant,
+    ) -> (Advice, RecordId) {
         let attempt = &outgoing.attempt;
         let obey = &self.parties[attempt.request.group.index()].clients.conduct.obey;
         let advice = if obey.is_empty() { Advice::default() } else { gate.advice(verdict, obey) };
         let record = self.witness.as_mut().map(|witness| {
-            witness.decided(Record { time: now, attempt: *attempt, verdict, reply: gate.reply(verdict), replica: gate.replica(), ending: None })
+            witness.decided(Record {
+                time: now,
+                attempt: *attempt,
+                verdict,
+                reply: gate.reply(verdict),
+                replica: gate.replica(),
+                ending: None,
+            })
         });
         (advice, record.unwrap_or_default())
     }
@@ -115,7 +159,14 @@ impl World<'_> {
         let served = self.server.as_mut().map_or(Some(now), |server| server.take(attempt, now));
         let answered = served.unwrap_or(now);
         if let Some(witness) = &mut self.witness {
-            witness.ended(flight.record, Ending { answered, unavailable: served.is_none(), timed_out: flight.times_out(answered) });
+            witness.ended(
+                flight.record,
+                Ending {
+                    answered,
+                    unavailable: served.is_none(),
+                    timed_out: flight.times_out(answered),
+                },
+            );
         }
         if answered == now {
             return self.answer(gate, flight, served.is_some(), now);
@@ -165,7 +216,11 @@ impl World<'_> {
         match clients.after(setback, &attempt, outgoing.previous_wait, advice, now) {
             Some(wait) => {
                 attempt.number += 1;
-                self.agenda.leave(now + wait, Outgoing { attempt, previous_wait: wait }, Wait::Backoff);
+                self.agenda.leave(
+                    now + wait,
+                    Outgoing { attempt, previous_wait: wait },
+                    Wait::Backoff,
+                );
             }
             None => self.fail(&attempt.request, now),
         }
@@ -179,7 +234,11 @@ impl World<'_> {
 
     #[inline]
     fn next_round(&mut self, group: GroupId, client: ClientId, now: Instant) {
-        if let Some(next) = self.parties[group.index()].workers.as_mut().and_then(|workers| workers.finish(client, now)) {
+        if let Some(next) = self.parties[group.index()]
+            .workers
+            .as_mut()
+            .and_then(|workers| workers.finish(client, now))
+        {
             self.agenda.round(next, group, client);
         }
     }

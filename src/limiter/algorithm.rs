@@ -21,6 +21,8 @@ macro_rules! algorithms {
         }
 
         impl Algorithm {
+            pub const NAMES: &[&str] = &[$($name,)*];
+
             pub fn name(&self) -> &'static str {
                 match self { $(Self::$variant(_) => $name,)* }
             }

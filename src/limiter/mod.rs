@@ -22,5 +22,4 @@ pub use algorithm::Algorithm;
 pub use contract::{Answer, Claim, Counters, Gauge, Level, Slot, Visitor};
 pub use pacer::Pacer;
 pub use real::nginx::NginxUse;
-pub use settings::Habits;
 pub use slots::Slots;

@@ -42,8 +42,8 @@ pub enum Distribution<T> {
     Constant(T),
     Exponential { mean: T },
     Uniform { min: T, max: T },
-    Lognormal(LogNormal<f64>),
-    Pareto(Pareto<f64>),
+    Lognormal(#[schemars(with = "()")] LogNormal<f64>),
+    Pareto(#[schemars(with = "()")] Pareto<f64>),
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -54,3 +54,11 @@ pub fn thousands(count: u64) -> String {
         _ => format!("{},{:03}", thousands(count / 1_000), count % 1_000),
     }
 }
+
+/// `0.7%` or `0.007`. Shifting the exponent rounds once, so that either equals 7 of 1000.
+pub fn share(text: &str) -> Option<f64> {
+    let number = text
+        .strip_suffix('%')
+        .map_or(text.to_owned(), |percent| format!("{}e-2", percent.trim_end()));
+    number.parse().ok().filter(|share| (0.0..=1.0).contains(share))
+}

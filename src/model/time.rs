@@ -95,8 +95,18 @@ impl Span {
 
     /// The exact number of seconds, with no trailing zeros.
     pub(crate) fn decimal_seconds(self) -> String {
-        let text = format!("{}.{:09}", self.0 / Self::SECOND.0, self.0 % Self::SECOND.0);
-        text.trim_end_matches('0').trim_end_matches('.').to_owned()
+        let mut text = String::new();
+        self.write_seconds(&mut text);
+        text
+    }
+
+    pub(crate) fn write_seconds(self, text: &mut String) {
+        let mut digits = itoa::Buffer::new();
+        text.push_str(digits.format(self.0 / Self::SECOND.0));
+        // The leading 1 keeps the fraction's zeros.
+        let fraction =
+            digits.format(Self::SECOND.0 + self.0 % Self::SECOND.0)[1..].trim_end_matches('0');
+        text.extend([if fraction.is_empty() { "" } else { "." }, fraction]);
     }
 }
 

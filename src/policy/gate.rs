@@ -56,9 +56,19 @@ impl<'a> Gate<'a, AnyStack> {
     }
 
     /// Hands over the fastest gate that can run these rules.
-    pub fn specialised<V: GateVisitor<'a>>(rules: &'a Rules, reading: Reading, group_seeds: &[Seed], next: V) -> V::Output {
+    pub fn specialised<V: GateVisitor<'a>>(
+        rules: &'a Rules,
+        reading: Reading,
+        group_seeds: &[Seed],
+        next: V,
+    ) -> V::Output {
         match &rules.limits[..] {
-            [limit] if limit.filters().count() == 0 && limit.ban.is_none() && rules.routes.is_none() && rules.replicas.count.get() == 1 => {
+            [limit]
+                if limit.filters().count() == 0
+                    && limit.ban.is_none()
+                    && rules.routes.is_none()
+                    && rules.replicas.count.get() == 1 =>
+            {
                 limit.algorithm.build(Plain { rules, reading, next })
             }
             _ => next.visit(Self::new(rules, reading, group_seeds)),
@@ -76,7 +86,8 @@ impl<'a, V: GateVisitor<'a>> Visitor for Plain<'a, V> {
     type Output = V::Output;
 
     fn visit<C: Counters + 'static>(mut self, fresh: impl Fn() -> C) -> V::Output {
-        let station = Station::new(&self.rules.limits[0], self.reading.limits.remove(0), (1, 1), fresh);
+        let station =
+            Station::new(&self.rules.limits[0], self.reading.limits.remove(0), (1, 1), fresh);
         let fleet = Fleet::new(self.rules.replicas, &[]);
         self.next.visit(Gate::around([station], self.rules, self.reading.router, fleet))
     }
@@ -89,7 +100,16 @@ fn steps<S: Stack>(routes: &[Route], route: usize) -> &[Step] {
 
 impl<'a, S: Stack> Gate<'a, S> {
     fn around(stack: S, rules: &'a Rules, router: Lookup, fleet: Fleet) -> Self {
-        Self { rules, stack, router, routes: rules.all_routes(), fleet, route: 0, replica: ReplicaId(0), keyless: false }
+        Self {
+            rules,
+            stack,
+            router,
+            routes: rules.all_routes(),
+            fleet,
+            route: 0,
+            replica: ReplicaId(0),
+            keyless: false,
+        }
     }
 
     #[inline(always)]
@@ -158,7 +178,9 @@ impl<'a, S: Stack> Gate<'a, S> {
             let Some(claim) = station.claim else { continue };
             let change = match refuser {
                 Some(refuser) if refuser == limit => Change::Refused,
-                Some(_) if self.rules.charge == Charge::AllOrNothing || station.holds_slots => continue,
+                Some(_) if self.rules.charge == Charge::AllOrNothing || station.holds_slots => {
+                    continue;
+                }
                 _ => Change::Charged,
             };
             station.apply(replica, change, claim);
@@ -190,7 +212,11 @@ impl<'a, S: Stack> Gate<'a, S> {
     /// A judged verdict as the client would get it.
     #[inline(always)]
     pub fn as_seen(&self, verdict: Verdict) -> Verdict {
-        if !S::PLAIN && self.routes[self.route].dry_run { Verdict::Accept { delay: Span::ZERO } } else { verdict }
+        if !S::PLAIN && self.routes[self.route].dry_run {
+            Verdict::Accept { delay: Span::ZERO }
+        } else {
+            verdict
+        }
     }
 
     /// Whether the attempt that was judged last skipped a limit for want of its key.
@@ -209,12 +235,19 @@ impl<'a, S: Stack> Gate<'a, S> {
     }
 
     /// The level at any time from now on, for the key with which this attempt meets one limit.
-    pub fn level(&mut self, limit: usize, attempt: &Attempt, replica: ReplicaId, now: Instant) -> Option<Level> {
+    pub fn level(
+        &mut self,
+        limit: usize,
+        attempt: &Attempt,
+        replica: ReplicaId,
+        now: Instant,
+    ) -> Option<Level> {
         self.hear_news(now);
         let route = self.router.number(attempt)? as usize;
         let step = self.routes[route].steps.iter().find(|step| step.limit == limit)?;
         let station = &mut self.stack.as_mut()[limit];
-        let claim = station.claim_of(attempt, now, step.usage).filter(|_| station.applies_to(attempt))?;
+        let claim =
+            station.claim_of(attempt, now, step.usage).filter(|_| station.applies_to(attempt))?;
         Some(station.view(replica).inspect(claim))
     }
 

@@ -29,7 +29,8 @@ impl HeaderStyle {
         let mut names: Vec<_> = styles.iter().map(|style| style.time_header()).collect();
         names.sort_unstable();
         match names.windows(2).find(|pair| pair[0] == pair[1]) {
-            Some(pair) => Err(Error::new(format!("two of these `headers` both send {}", pair[0])).help("keep one of them")),
+            Some(pair) => Err(Error::new(format!("two of these `headers` both send {}", pair[0]))
+                .help("keep one of them")),
             None => Ok(()),
         }
     }
@@ -37,7 +38,9 @@ impl HeaderStyle {
     fn time_header(self) -> &'static str {
         match self {
             Self::RetryAfter | Self::RetryAfterDate => "Retry-After",
-            Self::XRatelimitEpoch | Self::XRatelimitIso | Self::XRatelimitDelta => "X-RateLimit-Reset",
+            Self::XRatelimitEpoch | Self::XRatelimitIso | Self::XRatelimitDelta => {
+                "X-RateLimit-Reset"
+            }
             Self::Ietf10 => "RateLimit",
         }
     }
@@ -45,7 +48,9 @@ impl HeaderStyle {
     /// Rounds up to what the header can say.
     pub(super) fn moment(self, exact: Instant, now: Instant) -> Moment {
         match self {
-            Self::RetryAfter | Self::XRatelimitDelta | Self::Ietf10 => Moment::After((exact - now).ceil(Span::SECOND)),
+            Self::RetryAfter | Self::XRatelimitDelta | Self::Ietf10 => {
+                Moment::After((exact - now).ceil(Span::SECOND))
+            }
             Self::RetryAfterDate | Self::XRatelimitEpoch => Moment::At(exact.ceil(Span::SECOND)),
             Self::XRatelimitIso => Moment::At(exact.ceil(Span::MILLISECOND)),
         }
@@ -53,18 +58,27 @@ impl HeaderStyle {
 
     fn spell(self, exact: Instant, now: Instant) -> String {
         match (self, self.moment(exact, now)) {
-            (Self::RetryAfterDate, Moment::At(at)) => {
-                DateTimePrinter::new().timestamp_to_rfc9110_string(&at.timestamp()).expect("the year is positive")
-            }
+            (Self::RetryAfterDate, Moment::At(at)) => DateTimePrinter::new()
+                .timestamp_to_rfc9110_string(&at.timestamp())
+                .expect("the year is positive"),
             (Self::XRatelimitIso, Moment::At(at)) => format!("{:.3}", at.timestamp()),
             (_, Moment::At(at)) => whole_seconds(at - Instant::EPOCH),
             (_, Moment::After(span)) => whole_seconds(span),
         }
     }
 
-    fn describe(self, rules: &Rules, limit: &Limit, level: Level, now: Instant) -> Vec<(&'static str, String)> {
+    fn describe(
+        self,
+        rules: &Rules,
+        limit: &Limit,
+        level: Level,
+        now: Instant,
+    ) -> Vec<(&'static str, String)> {
         let rate = rules.enforced(limit).and_then(|algorithm| algorithm.rate());
-        let reset = level.full_at.map(|full| self.spell(full, now));
+        let reset = level
+            .full_at
+            .filter(|full| *full <= Instant::HORIZON)
+            .map(|full| self.spell(full, now));
         if self == Self::Ietf10 {
             let name = structured_string(&limit.name);
             let quota = match rate {
@@ -73,7 +87,9 @@ impl HeaderStyle {
                     format!("q={};w={}", rate.count(), whole_seconds(rate.window()))
                 }
                 Some(rate) => format!("q={}", rate.count()),
-                None if limit.algorithm.habits().holds_slots => format!("q={};qu=\"concurrent-requests\"", level.capacity),
+                None if limit.algorithm.habits().holds_slots => {
+                    format!("q={};qu=\"concurrent-requests\"", level.capacity)
+                }
                 None => format!("q={}", level.capacity),
             };
             let reset = reset.map(|seconds| format!(";t={seconds}")).unwrap_or_default();
@@ -82,8 +98,11 @@ impl HeaderStyle {
                 (self.time_header(), format!("{name};r={}{reset}", level.remaining)),
             ];
         }
-        let used = (self == Self::XRatelimitEpoch).then(|| level.capacity.saturating_sub(level.remaining));
-        let window = rate.filter(|_| self == Self::XRatelimitIso).map(|rate| rate.window().nanos().div_ceil(Span::MILLISECOND.nanos()));
+        let used =
+            (self == Self::XRatelimitEpoch).then(|| level.capacity.saturating_sub(level.remaining));
+        let window = rate
+            .filter(|_| self == Self::XRatelimitIso)
+            .map(|rate| rate.window().nanos().div_ceil(Span::MILLISECOND.nanos()));
         let headers = [
             ("X-RateLimit-Limit", Some(level.capacity.to_string())),
             ("X-RateLimit-Remaining", Some(level.remaining.to_string())),
@@ -110,7 +129,8 @@ pub fn wire_headers(rules: &Rules, reply: &Reply, now: Instant) -> Vec<(&'static
     let mut headers = Vec::new();
     for &style in &rules.headers {
         if style.carries(Obey::RetryAfter) {
-            headers.extend(reply.ready_at.map(|ready| (style.time_header(), style.spell(ready, now))));
+            headers
+                .extend(reply.ready_at.map(|ready| (style.time_header(), style.spell(ready, now))));
         } else if let Some((limit, level)) = reply.described {
             headers.extend(style.describe(rules, &rules.limits[limit], level, now));
         }

@@ -25,7 +25,10 @@ pub enum KeyPart {
 #[derive(Clone, Debug)]
 pub enum Key {
     /// No fields at all is the global key.
-    Fields { fields: Vec<Field>, ipv6_prefix: Option<u8> },
+    Fields {
+        fields: Vec<Field>,
+        ipv6_prefix: Option<u8>,
+    },
     Formula(Arc<dyn Formula<Option<String>>>),
 }
 
@@ -33,19 +36,26 @@ impl PartialEq for Key {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Formula(ours), Self::Formula(theirs)) => Arc::ptr_eq(ours, theirs),
-            (Self::Fields { fields, ipv6_prefix }, Self::Fields { fields: theirs, ipv6_prefix: their_prefix }) => {
-                fields == theirs && ipv6_prefix == their_prefix
-            }
+            (
+                Self::Fields { fields, ipv6_prefix },
+                Self::Fields { fields: theirs, ipv6_prefix: their_prefix },
+            ) => fields == theirs && ipv6_prefix == their_prefix,
             _ => false,
         }
     }
 }
 
 impl Key {
-    pub(super) fn new(parts: Option<Vec<KeyPart>>, ipv6_prefix: Option<u8>) -> Result<Self, (&'static str, Error)> {
+    pub(super) fn new(
+        parts: Option<Vec<KeyPart>>,
+        ipv6_prefix: Option<u8>,
+    ) -> Result<Self, (&'static str, Error)> {
         let parts = parts.unwrap_or(vec![KeyPart::Ip]);
         if parts.is_empty() {
-            return Err(("key", Error::new("`key` is empty").help("for one count over everyone, write `global`")));
+            return Err((
+                "key",
+                Error::new("`key` is empty").help("for one count over everyone, write `global`"),
+            ));
         }
         if ipv6_prefix.is_some_and(|bits| bits > 128 || !parts.contains(&KeyPart::Ip)) {
             let error = Error::new("`ipv6_prefix` needs `ip` in the key, and 0 to 128 bits");
@@ -86,7 +96,9 @@ impl Key {
             let text = values.text(id);
             match self {
                 _ if field.is_secret() && values.is_given(id) => masked(&text, id),
-                Self::Fields { ipv6_prefix: Some(bits), .. } if *field == Field::Ip => network(&text, *bits),
+                Self::Fields { ipv6_prefix: Some(bits), .. } if *field == Field::Ip => {
+                    network(&text, *bits)
+                }
                 _ => text.into_owned(),
             }
         };
@@ -102,7 +114,9 @@ impl Key {
             Self::Formula(formula) => Lookup::of_text(formula.clone(), directory),
             Self::Fields { fields, ipv6_prefix } => {
                 let part = |field: &Field| match ipv6_prefix {
-                    Some(bits) if *field == Field::Ip => Lookup::of_text(Arc::new(Ipv6Prefix(*bits)), directory),
+                    Some(bits) if *field == Field::Ip => {
+                        Lookup::of_text(Arc::new(Ipv6Prefix(*bits)), directory)
+                    }
                     _ => Lookup::Direct(directory[field].sources.clone()),
                 };
                 Lookup::joined(fields.iter().map(part).collect())

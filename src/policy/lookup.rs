@@ -12,7 +12,10 @@ pub enum Lookup {
     /// A field's own id, by group.
     Direct(Vec<Source>),
     /// Worked out in advance for each value of one field, and last for its absence.
-    Mapped { sources: Vec<Source>, results: Arc<[u32]> },
+    Mapped {
+        sources: Vec<Source>,
+        results: Arc<[u32]>,
+    },
     Joined(Box<Joined>),
     Computed(Box<Computed>),
 }
@@ -49,20 +52,26 @@ pub struct Computed {
 
 impl Lookup {
     pub fn joined(parts: Vec<Self>) -> Self {
-        let join = |left, right| Self::Joined(Box::new(Joined { left, right, pairs: Pairs::default() }));
+        let join =
+            |left, right| Self::Joined(Box::new(Joined { left, right, pairs: Pairs::default() }));
         parts.into_iter().reduce(join).unwrap_or(Self::Constant(Some(0)))
     }
 
     /// Equal texts get one number.
     pub fn of_text(formula: Arc<dyn Formula<Option<String>>>, directory: &Directory) -> Self {
         let fields = formula.fields().to_vec();
-        let evaluate: Arc<Evaluate> = Arc::new(move |values, texts| Some(texts.intern(&formula.evaluate(values)?)));
+        let evaluate: Arc<Evaluate> =
+            Arc::new(move |values, texts| Some(texts.intern(&formula.evaluate(values)?)));
         Self::computed(&fields, evaluate, directory)
     }
 
     pub fn of_number(formula: Arc<dyn Formula<usize>>, directory: &Directory) -> Self {
         let fields = formula.fields().to_vec();
-        Self::computed(&fields, Arc::new(move |values, _| Some(formula.evaluate(values) as u32)), directory)
+        Self::computed(
+            &fields,
+            Arc::new(move |values, _| Some(formula.evaluate(values) as u32)),
+            directory,
+        )
     }
 
     fn computed(fields: &[Field], evaluate: Arc<Evaluate>, directory: &Directory) -> Self {
@@ -72,12 +81,16 @@ impl Lookup {
             [field] => {
                 let values = &directory[field];
                 let inputs = (0..values.count()).map(|id| Some(values.text(id))).chain([None]);
-                let results = inputs.map(|text| evaluate(&[text.as_deref()], &mut texts).unwrap_or(Column::ABSENT));
+                let results = inputs
+                    .map(|text| evaluate(&[text.as_deref()], &mut texts).unwrap_or(Column::ABSENT));
                 Self::Mapped { sources: values.sources.clone(), results: results.collect() }
             }
             [first, rest @ ..] => Self::Computed(Box::new(Computed {
                 first: directory[first].clone(),
-                rest: rest.iter().map(|field| (directory[field].clone(), Pairs::default())).collect(),
+                rest: rest
+                    .iter()
+                    .map(|field| (directory[field].clone(), Pairs::default()))
+                    .collect(),
                 evaluate,
                 texts,
                 results: Vec::new(),
@@ -104,7 +117,8 @@ impl Lookup {
             Self::Direct(_) | Self::Constant(_) => self.number(&attempt),
             Self::Mapped { sources, results } => {
                 let id = sources[attempt.request.group.index()].id(&attempt);
-                Some(results[id.map_or(results.len() - 1, |id| id as usize)]).filter(|&number| number != Column::ABSENT)
+                Some(results[id.map_or(results.len() - 1, |id| id as usize)])
+                    .filter(|&number| number != Column::ABSENT)
             }
             Self::Joined(joined) => {
                 let (left, right) = (joined.left.number(&attempt)?, joined.right.number(&attempt)?);
@@ -118,9 +132,13 @@ impl Lookup {
 impl Computed {
     fn number(&mut self, attempt: &Attempt) -> Option<u32> {
         let id = |values: &Values| values.id(attempt).unwrap_or(Column::ABSENT);
-        let combination = self.rest.iter_mut().fold(id(&self.first), |left, (values, pairs)| pairs.number(left, id(values)));
+        let combination = self
+            .rest
+            .iter_mut()
+            .fold(id(&self.first), |left, (values, pairs)| pairs.number(left, id(values)));
         if combination as usize == self.results.len() {
-            let fields = [&self.first].into_iter().chain(self.rest.iter().map(|(values, _)| values));
+            let fields =
+                [&self.first].into_iter().chain(self.rest.iter().map(|(values, _)| values));
             let texts: Vec<_> = fields.map(|values| values.text_for(attempt)).collect();
             let texts: Vec<_> = texts.iter().map(Option::as_deref).collect();
             self.results.push((self.evaluate)(&texts, &mut self.texts));

@@ -17,7 +17,8 @@ pub struct Reading {
 impl Reading {
     pub fn new(rules: &Rules, directory: &Directory) -> Self {
         let limits = rules.limits.iter().map(|limit| {
-            let select = |_| Arc::new(Selection::new(limit.only.as_ref(), limit.except.as_ref(), directory));
+            let select =
+                |_| Arc::new(Selection::new(limit.only.as_ref(), limit.except.as_ref(), directory));
             (limit.key.lookup(directory), limit.filters().next().map(select))
         });
         let router = match &rules.routes {
@@ -29,7 +30,9 @@ impl Reading {
 
     /// Whether one reading serves both.
     pub fn is_shared(ours: &Rules, theirs: &Rules) -> bool {
-        let router = |rules: &Rules| rules.routes.as_ref().map(|routes| Arc::as_ptr(&routes.router).cast::<()>());
+        let router = |rules: &Rules| {
+            rules.routes.as_ref().map(|routes| Arc::as_ptr(&routes.router).cast::<()>())
+        };
         router(ours) == router(theirs)
             && ours.limits.len() == theirs.limits.len()
             && (ours.limits.iter().zip(&theirs.limits))

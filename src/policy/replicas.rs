@@ -49,7 +49,12 @@ pub enum Routing {
 
 impl Default for Replicas {
     fn default() -> Self {
-        Self { count: NonZeroU32::MIN, counters: Sharing::Local, routing: Routing::Random, sync: Span::ZERO }
+        Self {
+            count: NonZeroU32::MIN,
+            counters: Sharing::Local,
+            routing: Routing::Random,
+            sync: Span::ZERO,
+        }
     }
 }
 
@@ -69,12 +74,20 @@ impl Replicas {
 
     /// How many separate allowances one client can draw on.
     pub fn open_to_one_client(&self) -> u32 {
-        if self.counters == Sharing::Shared || self.routing == Routing::Sticky { 1 } else { self.count.get() }
+        if self.counters == Sharing::Shared || self.routing == Routing::Sticky {
+            1
+        } else {
+            self.count.get()
+        }
     }
 
     /// How many different states there are of each limit.
     pub fn views(&self) -> u32 {
-        if self.counters == Sharing::Shared && self.sync == Span::ZERO { 1 } else { self.count.get() }
+        if self.counters == Sharing::Shared && self.sync == Span::ZERO {
+            1
+        } else {
+            self.count.get()
+        }
     }
 }
 
@@ -117,7 +130,9 @@ impl Fleet {
         let luck = self.luck[attempt.request.group.index()];
         ReplicaId(match self.replicas.routing {
             Routing::Random => luck.for_attempt(attempt).below(count.into()) as u32,
-            Routing::Sticky => luck.numbered(attempt.request.client.0.into()).below(count.into()) as u32,
+            Routing::Sticky => {
+                luck.numbered(attempt.request.client.0.into()).below(count.into()) as u32
+            }
             Routing::RoundRobin => {
                 let next = (self.routed + 1) % count;
                 std::mem::replace(&mut self.routed, next)

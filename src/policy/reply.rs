@@ -18,7 +18,9 @@ pub struct Reply {
 
 impl<S: Stack> Gate<'_, S> {
     fn ready_at(&self, verdict: Verdict) -> Option<Instant> {
-        let Verdict::Reject { cause: Cause::TooFast | Cause::Banned, .. } = verdict else { return None };
+        let Verdict::Reject { cause: Cause::TooFast | Cause::Banned, .. } = verdict else {
+            return None;
+        };
         let replica = self.current_replica();
         let each = self.claims().map(|(_, station, claim)| {
             let view = station.view(replica);
@@ -33,12 +35,19 @@ impl<S: Stack> Gate<'_, S> {
 
     fn described(&self, verdict: Verdict) -> Option<(usize, Level)> {
         let replica = self.current_replica();
-        let is_candidate = |limit| !matches!(verdict, Verdict::Reject { limit: refuser, .. } if refuser != limit);
-        let levels = self.claims().filter(|(limit, ..)| is_candidate(*limit)).map(|(limit, station, claim)| {
-            let level = station.view(replica).inspect(claim);
-            let banned = |until| Level { remaining: 0, full_at: level.full_at.map(|full| full.max(until)), ..level };
-            (limit, station.banned_until(replica, claim).map_or(level, banned))
-        });
+        let is_candidate =
+            |limit| !matches!(verdict, Verdict::Reject { limit: refuser, .. } if refuser != limit);
+        let levels = self.claims().filter(|(limit, ..)| is_candidate(*limit)).map(
+            |(limit, station, claim)| {
+                let level = station.view(replica).inspect(claim);
+                let banned = |until| Level {
+                    remaining: 0,
+                    full_at: level.full_at.map(|full| full.max(until)),
+                    ..level
+                };
+                (limit, station.banned_until(replica, claim).map_or(level, banned))
+            },
+        );
         levels.min_by_key(|(_, level)| level.remaining)
     }
 
@@ -52,16 +61,25 @@ impl<S: Stack> Replies for Gate<'_, S> {
         let status = match verdict {
             Verdict::Accept { .. } => None,
             Verdict::Reject { cause: Cause::Banned, .. } => Some(Ban::STATUS),
-            Verdict::Reject { limit, .. } => Some(self.rules.status_of(self.current_route(), limit)),
+            Verdict::Reject { limit, .. } => {
+                Some(self.rules.status_of(self.current_route(), limit))
+            }
         };
         Reply { status, ready_at: self.ready_at(verdict), described: self.described(verdict) }
     }
 
     fn advice(&self, verdict: Verdict, obey: &[Obey]) -> Advice {
-        let style = |header| self.rules.headers.iter().find(|style| style.carries(header)).filter(|_| obey.contains(&header));
+        let style = |header| {
+            self.rules
+                .headers
+                .iter()
+                .find(|style| style.carries(header))
+                .filter(|_| obey.contains(&header))
+        };
         let mut advice = Advice::default();
         if let Some(style) = style(Obey::RetryAfter) {
-            advice.retry_after = self.ready_at(verdict).map(|ready| style.moment(ready, self.now()));
+            advice.retry_after =
+                self.ready_at(verdict).map(|ready| style.moment(ready, self.now()));
         }
         if let Some(style) = style(Obey::Reset).or_else(|| style(Obey::Remaining))
             && let Some((_, level)) = self.described(verdict)

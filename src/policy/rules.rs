@@ -67,7 +67,11 @@ pub struct Limit {
 }
 
 impl Limit {
-    pub fn new(position: usize, algorithm: Algorithm, options: LimitOptions) -> Result<Self, Fault> {
+    pub fn new(
+        position: usize,
+        algorithm: Algorithm,
+        options: LimitOptions,
+    ) -> Result<Self, Fault> {
         algorithm.check()?;
         let habits = algorithm.habits();
         if options.counts == Some(Counts::Cost) && !habits.has_costs {
@@ -84,7 +88,11 @@ impl Limit {
             key: Key::new(options.key, options.ipv6_prefix)?,
             only: options.only,
             except: options.except,
-            counts: if habits.has_costs { options.counts.unwrap_or_default() } else { Counts::Requests },
+            counts: if habits.has_costs {
+                options.counts.unwrap_or_default()
+            } else {
+                Counts::Requests
+            },
             count_rejected: options.count_rejected.unwrap_or(habits.counts_rejected),
             ban: options.ban,
             algorithm,
@@ -133,15 +141,27 @@ pub struct Rules {
 impl Rules {
     const MAX_LIMITS: usize = 1_000;
 
-    pub fn new(limits: Vec<Limit>, routes: Option<Routes>, options: PolicyOptions) -> Result<Self, Fault> {
+    pub fn new(
+        limits: Vec<Limit>,
+        routes: Option<Routes>,
+        options: PolicyOptions,
+    ) -> Result<Self, Fault> {
         let habits = || limits.iter().map(|limit| limit.algorithm.habits());
         let in_order = habits().any(|habits| habits.charges_in_order);
         let silent = !limits.is_empty() && habits().all(|habits| !habits.sends_headers);
         let rules = Self {
             routes,
             status: options.status,
-            charge: options.charge.unwrap_or(if in_order { Charge::InOrder } else { Charge::AllOrNothing }),
-            headers: options.headers.unwrap_or(if silent { vec![] } else { vec![HeaderStyle::RetryAfter] }),
+            charge: options.charge.unwrap_or(if in_order {
+                Charge::InOrder
+            } else {
+                Charge::AllOrNothing
+            }),
+            headers: options.headers.unwrap_or(if silent {
+                vec![]
+            } else {
+                vec![HeaderStyle::RetryAfter]
+            }),
             replicas: options.replicas.unwrap_or_default(),
             limits,
         };
@@ -150,7 +170,10 @@ impl Rules {
 
     fn check(&self) -> Result<(), Fault> {
         if self.limits.len() > Self::MAX_LIMITS {
-            return Err(("limits", Error::new(format!("a policy has at most {} limits", Self::MAX_LIMITS))));
+            return Err((
+                "limits",
+                Error::new(format!("a policy has at most {} limits", Self::MAX_LIMITS)),
+            ));
         }
         if let Some(status) = self.status.filter(|status| !(400..600).contains(status)) {
             let error = Error::new(format!("{status} is not the status of a rejection"));
@@ -166,8 +189,14 @@ impl Rules {
             }
             if self.enforced(limit).is_none() {
                 let (name, count) = (&limit.name, self.replicas.count);
-                let error = Error::new(format!("limit `{name}` divided among {count} replicas is zero"));
-                return Err(("replicas", error.help("lower `replicas.count`, raise the limit, or use `counters = \"shared\"`")));
+                let error =
+                    Error::new(format!("limit `{name}` divided among {count} replicas is zero"));
+                return Err((
+                    "replicas",
+                    error.help(
+                        "lower `replicas.count`, raise the limit, or use `counters = \"shared\"`",
+                    ),
+                ));
             }
         }
         Ok(())
@@ -186,7 +215,9 @@ impl Rules {
         let of_limits = self.limits.iter().flat_map(|limit| {
             limit.key.fields().iter().cloned().chain(limit.filters().flat_map(Filter::fields))
         });
-        of_limits.chain(self.routes.iter().flat_map(|routes| routes.router.fields().iter().cloned())).collect()
+        of_limits
+            .chain(self.routes.iter().flat_map(|routes| routes.router.fields().iter().cloned()))
+            .collect()
     }
 
     /// The statuses with which this policy refuses.

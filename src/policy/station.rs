@@ -51,7 +51,12 @@ impl<C: Counters> Station<C> {
 
     /// `None` if the attempt lacks the key.
     #[inline(always)]
-    pub(super) fn claim_of(&mut self, attempt: &Attempt, now: Instant, usage: usize) -> Option<Claim> {
+    pub(super) fn claim_of(
+        &mut self,
+        attempt: &Attempt,
+        now: Instant,
+        usage: usize,
+    ) -> Option<Claim> {
         let slot = self.key.number(attempt)? as usize;
         Some(Claim { slot, now, cost: self.counts.of(&attempt.request), usage })
     }

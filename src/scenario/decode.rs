@@ -4,7 +4,9 @@ use std::cell::RefCell;
 use std::fmt::{self, Display};
 
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
-use serde::de::{self, Deserialize, DeserializeOwned, Expected, IntoDeserializer, Unexpected, Visitor};
+use serde::de::{
+    self, Deserialize, DeserializeOwned, Expected, IntoDeserializer, Unexpected, Visitor,
+};
 
 use super::tree::{Node, Value};
 use crate::model::{Error, did_you_mean};
@@ -33,7 +35,9 @@ impl std::error::Error for Fault {}
 
 fn plainly(expected: &dyn Expected) -> String {
     match expected.to_string().as_str() {
-        "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number that is not negative or too large".to_owned(),
+        "u8" | "u16" | "u32" | "u64" | "usize" => {
+            "a whole number that is not negative or too large".to_owned()
+        }
         "f64" => "a number".to_owned(),
         "a boolean" => "true or false".to_owned(),
         "a sequence" => "a list in [ ]".to_owned(),
@@ -57,7 +61,10 @@ impl de::Error for Fault {
 
     fn invalid_type(found: Unexpected, expected: &dyn Expected) -> Self {
         let found = found.to_string().replace("sequence", "a list").replace("map", "a table");
-        Self(Error::new(format!("{found} does not fit here")).help(format!("write {}", plainly(expected))))
+        Self(
+            Error::new(format!("{found} does not fit here"))
+                .help(format!("write {}", plainly(expected))),
+        )
     }
 
     fn invalid_value(found: Unexpected, expected: &dyn Expected) -> Self {
@@ -65,11 +72,16 @@ impl de::Error for Fault {
     }
 
     fn invalid_length(length: usize, _: &dyn Expected) -> Self {
-        Self(Error::new(format!("a list of {length} does not fit here")).help("write a pair in [ ]"))
+        Self(
+            Error::new(format!("a list of {length} does not fit here")).help("write a pair in [ ]"),
+        )
     }
 
     fn unknown_variant(name: &str, known: &'static [&'static str]) -> Self {
-        Self(Error::new(format!("`{name}` is not one of the choices here")).help(did_you_mean(name, known)))
+        Self(
+            Error::new(format!("`{name}` is not one of the choices here"))
+                .help(did_you_mean(name, known)),
+        )
     }
 
     fn missing_field(key: &'static str) -> Self {
@@ -95,7 +107,11 @@ impl<'a> Decoder<'a> {
         result.map_err(|fault| Fault(self.node.blame(fault.0)))
     }
 
-    fn visit_entries<'de, V: Visitor<'de>>(self, wanted: impl Fn(&str) -> bool, visitor: V) -> Result<V::Value, Fault> {
+    fn visit_entries<'de, V: Visitor<'de>>(
+        self,
+        wanted: impl Fn(&str) -> bool,
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
         let entries = self.node.entries().filter(|(key, _)| wanted(key));
         visitor.visit_map(Entries { entries, value: self.node })
     }
@@ -110,7 +126,10 @@ struct Entries<'a, I> {
 impl<'de, 'a, I: Iterator<Item = (&'a str, &'a Node)>> de::MapAccess<'de> for Entries<'a, I> {
     type Error = Fault;
 
-    fn next_key_seed<S: de::DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Fault> {
+    fn next_key_seed<S: de::DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Fault> {
         let Some((key, value)) = self.entries.next() else { return Ok(None) };
         self.value = value;
         Decoder::new(value).placed(seed.deserialize(key.into_deserializer())).map(Some)
@@ -127,8 +146,15 @@ struct Items<'a>(std::slice::Iter<'a, Node>);
 impl<'de> de::SeqAccess<'de> for Items<'_> {
     type Error = Fault;
 
-    fn next_element_seed<S: de::DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Fault> {
-        self.0.next().map(Decoder::new).map(|decoder| decoder.placed(seed.deserialize(decoder))).transpose()
+    fn next_element_seed<S: de::DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Fault> {
+        self.0
+            .next()
+            .map(Decoder::new)
+            .map(|decoder| decoder.placed(seed.deserialize(decoder)))
+            .transpose()
     }
 }
 
@@ -173,7 +199,11 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
         visitor.visit_some(self)
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -181,7 +211,11 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
         visitor.visit_seq(Items(self.node.items().iter()))
     }
 
-    fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_tuple<V: Visitor<'de>>(
+        self,
+        length: usize,
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
         match self.node.items().len() {
             found if found == length => self.deserialize_seq(visitor),
             found => Err(de::Error::invalid_length(found, &visitor)),
@@ -189,43 +223,76 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
     }
 
     /// The two halves of a `Both`.
-    fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &'static str, _: usize, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_tuple_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        _: usize,
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
         let own = RefCell::default();
         let second = Decoder { known: self.known.or(Some(&own)), ..self };
-        visitor.visit_seq(SeqDeserializer::new([Decoder { is_shared: true, ..second }, second].into_iter()))
+        visitor.visit_seq(SeqDeserializer::new(
+            [Decoder { is_shared: true, ..second }, second].into_iter(),
+        ))
     }
 
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &'static str, keys: &'static [&'static str], visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        keys: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
         if !matches!(self.node.value, Value::Table(_)) {
-            return Err(Fault(Error::new(format!("`{}` does not fit here", self.node.spelled())).help(format!("write a table in {{ }}, which takes: {}", keys.join(", ")))));
+            return Err(Fault(
+                Error::new(format!("`{}` does not fit here", self.node.spelled()))
+                    .help(format!("write a table in {{ }}, which takes: {}", keys.join(", "))),
+            ));
         }
         let own = RefCell::default();
         let known = self.known.unwrap_or(&own);
         known.borrow_mut().extend(keys);
-        if let Some((key, node)) = self.node.entries().find(|(key, _)| !self.is_shared && !known.borrow().contains(key)) {
-            let error = Error::new(format!("there is no setting `{key}` here")).help(did_you_mean(key, known.borrow().iter()));
+        if let Some((key, node)) =
+            self.node.entries().find(|(key, _)| !self.is_shared && !known.borrow().contains(key))
+        {
+            let error = Error::new(format!("there is no setting `{key}` here"))
+                .help(did_you_mean(key, known.borrow().iter()));
             return Err(Fault(node.blame(error)));
         }
         self.visit_entries(|key| keys.contains(&key), visitor)
     }
 
     /// A word, or a table in which `algorithm` or `kind` says what the other keys mean.
-    fn deserialize_enum<V: Visitor<'de>>(self, name: &'static str, choices: &'static [&'static str], visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        choices: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
         let tag = match name {
             "Algorithm" => "algorithm",
             "Arrivals" => "kind",
             _ => return visitor.visit_enum(self.node.spelled().into_deserializer()),
         };
         let Some(choice) = self.node.get(tag) else {
-            return Err(Fault(Error::new(format!("`{tag}` is missing")).help(format!("write {{ {tag} = \"...\" }} with one of: {}", choices.join(", ")))));
+            return Err(Fault(Error::new(format!("`{tag}` is missing")).help(format!(
+                "write {{ {tag} = \"...\" }} with one of: {}",
+                choices.join(", ")
+            ))));
         };
         let chosen = String::deserialize(Decoder::new(choice))?;
         if !choices.contains(&chosen.as_str()) {
-            return Err(Fault(choice.blame(Error::new(format!("there is no {tag} `{chosen}`")).help(did_you_mean(&chosen, choices)))));
+            return Err(Fault(
+                choice.blame(
+                    Error::new(format!("there is no {tag} `{chosen}`"))
+                        .help(did_you_mean(&chosen, choices)),
+                ),
+            ));
         }
         let own = RefCell::default();
         let rest = Decoder { known: self.known.or(Some(&own)), ..self };
         rest.known.into_iter().for_each(|known| known.borrow_mut().push(tag));
-        visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new([(chosen, rest)].into_iter())))
+        visitor.visit_enum(MapAccessDeserializer::new(MapDeserializer::new(
+            [(chosen, rest)].into_iter(),
+        )))
     }
 }

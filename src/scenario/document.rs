@@ -76,9 +76,14 @@ impl FromStr for Start {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let in_utc = || Some(text.parse::<jiff::civil::DateTime>().ok()?.to_zoned(jiff::tz::TimeZone::UTC).ok()?.timestamp());
-        (text.parse().ok().or_else(in_utc).and_then(Instant::from_timestamp).map(Self))
-            .ok_or_else(|| format!("`{text}` is not a time from 1970 to 2261; write one like 2026-09-19T00:00:00Z"))
+        let in_utc = || jiff::tz::Offset::UTC.to_timestamp(text.parse().ok()?).ok();
+        (text.parse().ok().or_else(in_utc).and_then(Instant::from_timestamp).map(Self)).ok_or_else(
+            || {
+                format!(
+                    "`{text}` is not a time from 1970 to 2261; write one like 2026-09-19T00:00:00Z"
+                )
+            },
+        )
     }
 }
 

@@ -1,6 +1,6 @@
 //! A scenario as written, which flags and programs can still change.
 
-use std::fmt::{Display, Write};
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use super::expectation::split_name;
@@ -43,7 +43,10 @@ impl Draft {
     /// Reads a scenario file. Paths in it are relative to the file.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        Ok(Self { file: Some(path.to_owned()), ..Self::from_text_of(path, &file::read_text(path)?)? })
+        Ok(Self {
+            file: Some(path.to_owned()),
+            ..Self::from_text_of(path, &file::read_text(path)?)?
+        })
     }
 
     /// Parses a scenario's text. Paths in it are relative to the current folder.
@@ -53,11 +56,14 @@ impl Draft {
 
     /// One traffic group called `log` that replays these files.
     pub fn from_logs<P: AsRef<Path>>(files: impl IntoIterator<Item = P>) -> Self {
-        let files: Vec<_> = files.into_iter().map(|file| file.as_ref().display().to_string()).collect();
+        let files: Vec<_> =
+            files.into_iter().map(|file| file.as_ref().display().to_string()).collect();
         let at = Origin::flag("input", &files.join(" "));
         let files = at.node(Value::List(files.iter().map(|file| at.text(file)).collect()));
         let arrivals = at.table([("kind", at.text("log")), ("files", files)]);
-        Self::around(at.table([("traffic", at.table([("log", at.table([("arrivals", arrivals)]))]))]))
+        Self::around(
+            at.table([("traffic", at.table([("log", at.table([("arrivals", arrivals)]))]))]),
+        )
     }
 
     pub(crate) fn from_text_of(path: &Path, text: &str) -> Result<Self, Error> {
@@ -99,7 +105,10 @@ impl Draft {
     }
 
     /// A copy with each path set to its value.
-    pub(crate) fn varied<'a>(&self, settings: impl Iterator<Item = (&'a str, String)>) -> Result<Self, Error> {
+    pub(crate) fn varied<'a>(
+        &self,
+        settings: impl Iterator<Item = (&'a str, String)>,
+    ) -> Result<Self, Error> {
         let mut draft = self.clone();
         for (path, value) in settings {
             draft.set_by_flag("--vary", path, &value)?;
@@ -109,7 +118,9 @@ impl Draft {
 
     /// One policy, with a client to whom all its limits apply.
     pub(crate) fn for_one_client(line: &str) -> Result<Self, Error> {
-        let mut draft = Self::from_toml("backend = {}\ntraffic.client.arrivals = { kind = 'script', at = '0s' }")?;
+        let mut draft = Self::from_toml(
+            "backend = {}\ntraffic.client.arrivals = { kind = 'script', at = '0s' }",
+        )?;
         draft.policy(line)?;
         for (_, policy) in draft.root.get_mut("policy").into_iter().flat_map(Node::entries_mut) {
             for limit in policy.get_mut("limits").into_iter().flat_map(Node::items_mut) {
@@ -120,34 +131,58 @@ impl Draft {
     }
 
     /// Changes a setting in the `arrivals` of every log group.
-    pub(crate) fn set_for_logs(&mut self, flag: &str, key: &[&str], value: &str) -> Result<(), Error> {
+    pub(crate) fn set_for_logs(
+        &mut self,
+        flag: &str,
+        key: &[&str],
+        value: &str,
+    ) -> Result<(), Error> {
         let at = Origin::flag(flag, value);
         let value = if key.len() > 1 { at.text(value) } else { at.typed(value)? };
-        let is_log = |group: &Node| group.or_self("arrivals").get("kind").is_some_and(|kind| kind.spelled() == "log");
-        let logs: Vec<_> = self.section("traffic").filter(|(_, group)| is_log(group)).map(|(name, _)| name.to_owned()).collect();
+        let is_log = |group: &Node| {
+            group.or_self("arrivals").get("kind").is_some_and(|kind| kind.spelled() == "log")
+        };
+        let logs: Vec<_> = self
+            .section("traffic")
+            .filter(|(_, group)| is_log(group))
+            .map(|(name, _)| name.to_owned())
+            .collect();
         if logs.is_empty() {
             return Err(Error::new(format!("`{flag}` is for logs, and this scenario has none")));
         }
         for name in &logs {
-            let address: Vec<_> = ["traffic", name, "arrivals"].iter().chain(key).map(|key| (*key).to_owned()).collect();
+            let address: Vec<_> = ["traffic", name, "arrivals"]
+                .iter()
+                .chain(key)
+                .map(|key| (*key).to_owned())
+                .collect();
             path::assign(&mut self.root, &address, value.clone());
         }
         Ok(())
     }
 
-    pub(crate) fn nginx_policy(&mut self, config: &Path, server: Option<&str>) -> Result<(), Error> {
+    pub(crate) fn nginx_policy(
+        &mut self,
+        config: &Path,
+        server: Option<&str>,
+    ) -> Result<(), Error> {
         let text = config.display().to_string();
         let at = Origin::flag("--nginx", &text);
         let server = server.map(|name| ("server", Origin::flag("--server", name).text(name)));
-        let name = if self.section("policy").any(|(name, _)| name == "nginx") { &text } else { "nginx" };
-        self.add("policy", name, at.table([("nginx", at.text(&text))].into_iter().chain(server))).map(drop)
+        let name =
+            if self.section("policy").any(|(name, _)| name == "nginx") { &text } else { "nginx" };
+        self.add("policy", name, at.table([("nginx", at.text(&text))].into_iter().chain(server)))
+            .map(drop)
     }
 
     /// Removes the policies, and the expectations that name them.
     pub(crate) fn drop_policies(&mut self) {
         let Some(policies) = self.root.entries_mut().shift_remove("policy") else { return };
         if let Some(expect) = self.root.get_mut("expect") {
-            let is_general = |line: &&Node| split_name(line.spelled().trim(), policies.entries().map(|(name, _)| name)).is_none();
+            let is_general = |line: &&Node| {
+                split_name(line.spelled().trim(), policies.entries().map(|(name, _)| name))
+                    .is_none()
+            };
             expect.value = Value::List(expect.items().iter().filter(is_general).cloned().collect());
         }
     }
@@ -157,6 +192,29 @@ impl Draft {
         let lines = lines.iter().map(|line| Origin::flag("--require", line).text(line)).collect();
         let list = self.root.origin.node(Value::List(lines));
         self.root.entries_mut().insert("expect".to_owned(), list);
+    }
+
+    pub(crate) fn has_policies(&self) -> bool {
+        self.section("policy").next().is_some()
+    }
+
+    /// Names the policies that were named by their own text, which an edit would make untrue.
+    pub(crate) fn renamed_policies(mut self) -> Self {
+        let unnamed = std::mem::take(&mut self.unnamed);
+        if let Some(policies) = self.root.get_mut("policy").map(Node::entries_mut) {
+            let renamed = policies.drain(..).enumerate().map(|(position, (name, policy))| {
+                (
+                    if unnamed.iter().any(|(text, _)| *text == name) {
+                        format!("policy-{}", position + 1)
+                    } else {
+                        name
+                    },
+                    policy,
+                )
+            });
+            *policies = renamed.collect();
+        }
+        self
     }
 
     pub(crate) fn has_expectations(&self) -> bool {
@@ -180,57 +238,12 @@ impl Draft {
 
     fn add(&mut self, section: &str, name: &str, node: Node) -> Result<&mut Self, Error> {
         if self.section(section).any(|(taken, _)| taken == name) {
-            return Err(node.blame(Error::new(format!("there is already a {section} called `{name}`")).help("start a policy with `NAME:` to name it")));
+            return Err(node.blame(
+                Error::new(format!("there is already a {section} called `{name}`"))
+                    .help("start a policy with `NAME:` to name it"),
+            ));
         }
         path::assign(&mut self.root, &[section.to_owned(), name.to_owned()], node);
         Ok(self)
-    }
-
-    /// The text of a file in `folder` that stands for the same scenario.
-    pub fn to_toml(&self, folder: &Path) -> String {
-        let mut root = self.root.clone();
-        let rebase = |node: &mut Node| node.value = Value::Text(seen_from(folder, &node.file()).display().to_string());
-        for (_, group) in root.get_mut("traffic").into_iter().flat_map(Node::entries_mut) {
-            let files = group.get_mut("arrivals").and_then(|arrivals| arrivals.get_mut("files"));
-            files.into_iter().flat_map(Node::items_mut).for_each(rebase);
-        }
-        for (_, policy) in root.get_mut("policy").into_iter().flat_map(Node::entries_mut) {
-            policy.get_mut("nginx").into_iter().for_each(rebase);
-        }
-        let mut text = String::new();
-        let sections = ["traffic", "backend", "policy"];
-        write_table(&mut text, None, root.entries().filter(|(key, _)| !sections.contains(key)));
-        for (section, node) in sections.iter().filter_map(|section| Some((*section, root.get(section)?))) {
-            if section == "backend" {
-                write_table(&mut text, Some(section), node.entries());
-                continue;
-            }
-            for (name, table) in node.entries() {
-                let name = if section == "policy" { self.shown_name(name, table) } else { name.to_owned() };
-                write_table(&mut text, Some(&format!("{section}.{}", toml_key(&name))), table.entries());
-            }
-        }
-        text.trim_start().to_owned()
-    }
-}
-
-fn seen_from(folder: &Path, file: &Path) -> PathBuf {
-    let real = |path: &Path| Path::new(".").join(path).canonicalize().ok();
-    let relative = || pathdiff::diff_paths(real(file.parent()?)?.join(file.file_name()?), real(folder)?);
-    relative().filter(|_| file.is_relative() && file != "-").unwrap_or_else(|| file.to_owned())
-}
-
-fn toml_key(name: &str) -> String {
-    let line = toml::Table::from_iter([(name.to_owned(), 0.into())]).to_string();
-    line.trim_end().trim_end_matches('0').trim_end_matches([' ', '=']).to_owned()
-}
-
-/// Nested settings stay inline, as people write them.
-fn write_table<'a>(text: &mut String, header: Option<&str>, entries: impl Iterator<Item = (&'a str, &'a Node)>) {
-    if let Some(header) = header {
-        let _ = writeln!(text, "\n[{header}]");
-    }
-    for (key, node) in entries {
-        let _ = writeln!(text, "{} = {}", toml_key(key), node.to_toml());
     }
 }

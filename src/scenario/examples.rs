@@ -1,9 +1,22 @@
 //! The scenarios that ship inside the binary.
 
+pub struct Example {
+    pub name: &'static str,
+    pub text: &'static str,
+}
+
+impl Example {
+    pub fn question(&self) -> String {
+        let table: toml::Table = self.text.parse().expect("examples are TOML");
+        table["description"].as_str().expect("examples have a description").to_owned()
+    }
+}
+
 macro_rules! examples {
     ($($name:literal,)*) => {
-        /// Names and texts, in the order of the course.
-        pub const EXAMPLES: &[(&str, &str)] = &[$(($name, include_str!(concat!("../../scenarios/", $name, ".toml"))),)*];
+        /// In the order of the course.
+        pub const EXAMPLES: &[Example] =
+            &[$(Example { name: $name, text: include_str!(concat!("../../scenarios/", $name, ".toml")) },)*];
     };
 }
 
@@ -11,4 +24,16 @@ examples! {
     "edge-burst",
     "steady-rate",
     "weighted-estimate",
+    "page-load",
+    "shared-address",
+    "two-tiers",
+    "login-limit",
+    "ip-rotation",
+    "retry-storm",
+    "session-reset",
+    "refresh-trap",
+    "quota-or-rate",
+    "shared-key",
+    "replicas",
+    "outage-recovery",
 }

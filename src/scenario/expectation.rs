@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::ALL_TRAFFIC;
 use crate::engine::Policy;
-use crate::model::{Error, Metric, Span, Unit, did_you_mean};
+use crate::model::{Error, Metric, Span, Unit, did_you_mean, share};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Comparison {
@@ -46,18 +46,33 @@ impl fmt::Display for Expectation {
 }
 
 /// Splits off the longest of the names, which may themselves hold dots.
-pub fn split_name<'a, 'b>(text: &'a str, names: impl IntoIterator<Item = &'b str>) -> Option<(usize, &'a str)> {
-    let splits = names.into_iter().enumerate().filter_map(|(index, name)| Some((index, text.strip_prefix(name)?.strip_prefix('.')?)));
+pub fn split_name<'a, 'b>(
+    text: &'a str,
+    names: impl IntoIterator<Item = &'b str>,
+) -> Option<(usize, &'a str)> {
+    let splits = names
+        .into_iter()
+        .enumerate()
+        .filter_map(|(index, name)| Some((index, text.strip_prefix(name)?.strip_prefix('.')?)));
     splits.min_by_key(|(_, rest)| rest.len())
 }
 
 impl Expectation {
     /// `policy_names` are those that expectations use, which no varied setting changes.
-    pub fn parse(text: &str, policies: &[Policy], policy_names: &[&str], groups: &[&str]) -> Result<Self, Error> {
-        let sign = SIGNS.iter().filter_map(|&(sign, comparison)| Some((text.rfind(sign)?, sign, comparison)));
-        let (at, sign, comparison) = sign.min_by_key(|(at, ..)| std::cmp::Reverse(*at)).ok_or_else(|| {
-            Error::new(format!("`{text}` has no comparison")).help("write METRIC OP VALUE, where OP is one of == <= >= < >")
-        })?;
+    pub fn parse(
+        text: &str,
+        policies: &[Policy],
+        policy_names: &[&str],
+        groups: &[&str],
+    ) -> Result<Self, Error> {
+        let sign = SIGNS
+            .iter()
+            .filter_map(|&(sign, comparison)| Some((text.rfind(sign)?, sign, comparison)));
+        let (at, sign, comparison) =
+            sign.min_by_key(|(at, ..)| std::cmp::Reverse(*at)).ok_or_else(|| {
+                Error::new(format!("`{text}` has no comparison"))
+                    .help("write METRIC OP VALUE, where OP is one of == <= >= < >")
+            })?;
         let (subject, value) = (text[..at].trim(), text[at + sign.len()..].trim());
         let unknown = |kind: &str, rest: &str, known: &[&str]| {
             let name = rest.split('.').next().unwrap_or(rest);
@@ -68,7 +83,8 @@ impl Expectation {
             Some((index, rest)) => (Some(index).filter(|index| *index < policies.len()), rest),
             None if is_metric(subject) => (None, subject),
             None if split_name(subject, groups.iter().copied()).is_some() => {
-                return Err(unknown("policy", subject, policy_names).help(format!("for a group under every policy, write `*.{subject}`")));
+                return Err(unknown("policy", subject, policy_names)
+                    .help(format!("for a group under every policy, write `*.{subject}`")));
             }
             None => return Err(unknown("policy", subject, policy_names)),
         };
@@ -78,17 +94,29 @@ impl Expectation {
             None if is_metric(rest) => (ALL_TRAFFIC, rest),
             None => return Err(unknown("traffic group", rest, &scopes)),
         };
-        let metric = find_metric(name, policy.map_or(policies, |policy| &policies[policy..=policy]))?;
+        let metric =
+            find_metric(name, policy.map_or(policies, |policy| &policies[policy..=policy]))?;
         let bound = parse_bound(value, &metric)?;
         let condition = format!("{sign} {value}");
-        Ok(Self { text: text.to_owned(), policy, traffic: traffic.to_owned(), metric, comparison, bound, condition })
+        Ok(Self {
+            text: text.to_owned(),
+            policy,
+            traffic: traffic.to_owned(),
+            metric,
+            comparison,
+            bound,
+            condition,
+        })
     }
 
     /// Every policy is held to a metric with a fixed name, so that one without it fails.
     pub fn is_about(&self, position: usize, policy: &Policy) -> bool {
         match self.policy {
             Some(named) => named == position,
-            None => !matches!(self.metric, Metric::RejectedBy(_)) || policy.metrics().contains(&self.metric),
+            None => {
+                !matches!(self.metric, Metric::RejectedBy(_))
+                    || policy.metrics().contains(&self.metric)
+            }
         }
     }
 
@@ -107,19 +135,25 @@ fn find_metric(name: &str, policies: &[Policy]) -> Result<Metric, Error> {
     let known: indexmap::IndexSet<Metric> = policies.iter().flat_map(Policy::metrics).collect();
     let is_named = |metric: &&Metric| metric.to_string() == name;
     known.iter().find(is_named).cloned().ok_or_else(|| match Metric::FIXED.iter().find(is_named) {
-        Some(_) => Error::new(format!("`{name}` is measured only with a backend")).help("add a `[backend]`"),
-        None => Error::new(format!("there is no metric `{name}`")).help(did_you_mean(name, known.iter().map(Metric::to_string))),
+        Some(_) => Error::new(format!("`{name}` is measured only with a backend"))
+            .help("add a `[backend]`"),
+        None => Error::new(format!("there is no metric `{name}`"))
+            .help(did_you_mean(name, known.iter().map(Metric::to_string))),
     })
 }
 
 fn parse_bound(value: &str, metric: &Metric) -> Result<f64, Error> {
-    let number = |text: &str| text.replace('_', "").parse().ok().filter(|number: &f64| number.is_finite());
-    // Shifting the exponent rounds once, so that 0.7% equals 7 of 1000.
-    let percentage = || number(&format!("{}e-2", value.strip_suffix('%')?.trim_end()));
+    let number =
+        |text: &str| text.replace('_', "").parse().ok().filter(|number: &f64| number.is_finite());
     let (bound, example) = match metric.unit() {
         Unit::Count | Unit::Ratio => (number(value), "a plain number"),
-        Unit::Share => (percentage().or(number(value)).filter(|share| *share <= 1.0), "a percentage such as 1%, or a number from 0 to 1"),
-        Unit::Seconds => (number(value).or(value.parse().ok().map(Span::seconds)), "a duration such as 2s"),
+        Unit::Share => (share(value), "a percentage such as 1%, or a number from 0 to 1"),
+        Unit::Seconds => {
+            (number(value).or(value.parse().ok().map(Span::seconds)), "a duration such as 2s")
+        }
     };
-    bound.ok_or_else(|| Error::new(format!("`{metric}` cannot be compared with `{value}`")).help(format!("it takes {example}")))
+    bound.ok_or_else(|| {
+        Error::new(format!("`{metric}` cannot be compared with `{value}`"))
+            .help(format!("it takes {example}"))
+    })
 }

@@ -1,8 +1,8 @@
 //! From drafts to scenarios. Each log is read once, and equal traffic is shared.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::plan::{Configs, Plan};
 use super::{Draft, Scenario, warnings};
@@ -22,6 +22,31 @@ pub struct Loading<'a> {
     pub on_read: Option<&'a OnRead<'a>>,
     /// When given, naming any other file is an error.
     pub allowed_files: Option<&'a [std::path::PathBuf]>,
+    pub cache: Option<&'a LogCache>,
+}
+
+/// The last few logs that were read, for scenarios that are run again and again.
+#[derive(Default)]
+pub struct LogCache(Mutex<VecDeque<(LogSettings, Wanted, Arc<Log>)>>);
+
+impl LogCache {
+    const KEPT: usize = 3;
+
+    fn get_or(
+        &self,
+        settings: &LogSettings,
+        wanted: &Wanted,
+        read: impl FnOnce() -> Result<Arc<Log>, Error>,
+    ) -> Result<Arc<Log>, Error> {
+        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((.., log)) =
+            kept.iter().find(|known| (&known.0, &known.1) == (settings, wanted))
+        {
+            return Ok(log.clone());
+        }
+        kept.truncate(Self::KEPT - 1);
+        read().inspect(|log| kept.push_front((settings.clone(), wanted.clone(), log.clone())))
+    }
 }
 
 type Logs<'a> = Vec<(&'a LogSettings, Arc<Log>)>;
@@ -34,28 +59,41 @@ impl Loading<'_> {
     pub fn all(self, drafts: &[Draft]) -> Result<Vec<Scenario>, Error> {
         drafts.iter().try_for_each(|draft| self.check_files(draft))?;
         let mut configs = Configs::default();
-        let plans = drafts.iter().map(|draft| Plan::new(draft, &mut configs)).collect::<Result<Vec<_>, _>>()?;
+        let plans = drafts
+            .iter()
+            .map(|draft| Plan::new(draft, &mut configs))
+            .collect::<Result<Vec<_>, _>>()?;
         let fields: BTreeSet<Field> = plans.iter().flat_map(Plan::fields).collect();
         let logs = self.read_logs(&plans, &fields)?;
         let mut notes: Vec<String> = logs.iter().flat_map(|(_, log)| describe(log)).collect();
         notes.extend(configs.values().flat_map(|config| config.understood.iter().cloned()));
-        let mut inputs: Vec<_> = logs.iter().flat_map(|(settings, _)| settings.files.iter().cloned()).collect();
-        inputs.extend(configs.values().flat_map(|config| config.files.iter().cloned()).chain(drafts.first().and_then(|draft| draft.file.clone())));
+        let mut inputs: Vec<_> =
+            logs.iter().flat_map(|(settings, _)| settings.files.iter().cloned()).collect();
+        inputs.extend(
+            configs
+                .values()
+                .flat_map(|config| config.files.iter().cloned())
+                .chain(drafts.first().and_then(|draft| draft.file.clone())),
+        );
 
         let mut made: Vec<(&Plan, Arc<Traffic>, Vec<&Filter>)> = Vec::new();
         let mut scenarios = Vec::new();
         for plan in &plans {
             // A grid repeats its traffic within one row of the last axis, or not at all.
             let recent = made.len().saturating_sub(1_000);
-            let known = made[recent..].iter().rposition(|(other, ..)| other.workload == plan.workload);
+            let known =
+                made[recent..].iter().rposition(|(other, ..)| other.workload == plan.workload);
             if known.is_none() {
                 made.push((plan, Arc::new(traffic(plan, &logs, &fields)?), Vec::new()));
             }
             let index = known.map_or(made.len() - 1, |index| recent + index);
             let (_, traffic, matched) = &mut made[index];
-            for (only, node) in plan.limits().filter_map(|(limit, node)| Some((limit.only.as_ref()?, node))) {
+            for (only, node) in
+                plan.limits().filter_map(|(limit, node)| Some((limit.only.as_ref()?, node)))
+            {
                 if !matched.contains(&only) {
-                    check_matches(traffic, only, None).map_err(|error| node.or_self("only").blame(error))?;
+                    check_matches(traffic, only, None)
+                        .map_err(|error| node.or_self("only").blame(error))?;
                     matched.push(only);
                 }
             }
@@ -76,37 +114,66 @@ impl Loading<'_> {
 
     fn check_files(&self, draft: &Draft) -> Result<(), Error> {
         let Some(allowed) = self.allowed_files else { return Ok(()) };
-        let logs = draft.section("traffic").filter_map(|(_, group)| group.get("arrivals")?.get("files"));
+        let logs =
+            draft.section("traffic").filter_map(|(_, group)| group.get("arrivals")?.get("files"));
         let configs = draft.section("policy").filter_map(|(_, policy)| policy.get("nginx"));
         let is_allowed = |file: &Path| allowed.iter().any(|allowed| allowed == file);
-        match logs.chain(configs).flat_map(|files| files.items()).find(|named| !is_allowed(&named.file())) {
-            Some(named) => Err(named.blame(Error::new("only the files that were given at the start can be read here"))),
+        match logs
+            .chain(configs)
+            .flat_map(|files| files.items())
+            .find(|named| !is_allowed(&named.file()))
+        {
+            Some(named) => Err(named
+                .blame(Error::new("only the files that were given at the start can be read here"))),
             None => Ok(()),
         }
     }
 
-    fn read_logs<'a>(&self, plans: &'a [Plan], fields: &BTreeSet<Field>) -> Result<Logs<'a>, Error> {
+    fn read_logs<'a>(
+        &self,
+        plans: &'a [Plan],
+        fields: &BTreeSet<Field>,
+    ) -> Result<Logs<'a>, Error> {
         let mut requests: Vec<(&LogSettings, Wanted, _)> = Vec::new();
         for plan in plans {
-            for (group, ((_, demand), (_, node))) in plan.workload.groups.iter().zip(plan.draft.section("traffic")).enumerate() {
+            for (group, ((_, demand), (_, node))) in
+                plan.workload.groups.iter().zip(plan.draft.section("traffic")).enumerate()
+            {
                 let Arrivals::Log(arrivals) = &demand.arrivals else { continue };
-                let index = requests.iter().position(|(settings, ..)| **settings == arrivals.second).unwrap_or_else(|| {
-                    requests.push((&arrivals.second, Wanted { decisions: self.decisions, ..Wanted::default() }, node));
-                    requests.len() - 1
-                });
+                let index = requests
+                    .iter()
+                    .position(|(settings, ..)| **settings == arrivals.second)
+                    .unwrap_or_else(|| {
+                        requests.push((
+                            &arrivals.second,
+                            Wanted { decisions: self.decisions, ..Wanted::default() },
+                            node,
+                        ));
+                        requests.len() - 1
+                    });
                 requests[index].1.fields.extend(plan.fields_needed(group));
             }
         }
         let read = |(settings, needed, node): (&'a LogSettings, Wanted, &super::tree::Node)| {
-            let fields: BTreeSet<_> = fields.iter().filter(|field| **field != Field::Traffic).cloned().collect();
+            let fields: BTreeSet<_> =
+                fields.iter().filter(|field| **field != Field::Traffic).cloned().collect();
             let wanted = Wanted { optional: &fields - &needed.fields, fields, ..needed };
             self.on_log.inspect(|on_log| on_log(&settings.files));
-            let log = logs::read(settings, &wanted, self.on_read.unwrap_or(&|_| ()));
-            let log = log.map_err(|error| if plans[0].draft.file.is_some() { node.or_self("arrivals").blame(error) } else { error })?;
-            let mut needs = plans.iter().flat_map(|plan| &plan.configs).flat_map(|config| &config.needs);
+            let read =
+                || logs::read(settings, &wanted, self.on_read.unwrap_or(&|_| ())).map(Arc::new);
+            let log = self.cache.map_or_else(read, |cache| cache.get_or(settings, &wanted, read));
+            let log = log.map_err(|error| {
+                if plans[0].draft.file.is_some() {
+                    node.or_self("arrivals").blame(error)
+                } else {
+                    error
+                }
+            })?;
+            let mut needs =
+                plans.iter().flat_map(|plan| &plan.configs).flat_map(|config| &config.needs);
             match needs.find(|(field, _)| !log.columns.contains_key(field)) {
                 Some((_, error)) => Err(error.clone()),
-                None => Ok((settings, Arc::new(log))),
+                None => Ok((settings, log)),
             }
         };
         requests.into_iter().map(read).collect()
@@ -119,14 +186,22 @@ fn traffic(plan: &Plan, logs: &Logs, fields: &BTreeSet<Field>) -> Result<Traffic
         let log = logs.iter().find(|(settings, _)| is_its_log(settings)).map(|(_, log)| log.clone());
         Group { name: name.clone(), demand: demand.clone(), log }
     });
-    let traffic = Traffic::new(groups.collect(), plan.workload.start.unwrap_or(Instant::EPOCH), plan.workload.duration, fields)?;
+    let traffic = Traffic::new(
+        groups.collect(),
+        plan.workload.start.unwrap_or(Instant::EPOCH),
+        plan.workload.duration,
+        fields,
+    )?;
     for ((id, group), (_, node)) in traffic.each().zip(plan.draft.section("traffic")) {
         if let (Some(only), _) = group.demand.filters() {
-            check_matches(&traffic, only, Some(id)).map_err(|error| node.or_self("arrivals").or_self("only").blame(error))?;
+            check_matches(&traffic, only, Some(id))
+                .map_err(|error| node.or_self("arrivals").or_self("only").blame(error))?;
         }
     }
     let mut needs = plan.configs.iter().flat_map(|config| &config.needs);
-    match needs.find(|(field, _)| *field == Field::Host && traffic.groups.iter().any(|group| group.log.is_none())) {
+    match needs.find(|(field, _)| {
+        *field == Field::Host && traffic.groups.iter().any(|group| group.log.is_none())
+    }) {
         Some((_, error)) => Err(error.clone()),
         None => Ok(traffic),
     }
@@ -136,7 +211,9 @@ fn check_matches(traffic: &Traffic, only: &Filter, within: Option<GroupId>) -> R
     if traffic.can_match(only, within) {
         return Ok(());
     }
-    Err(Error::new("this `only` matches no request at all").help("check its spelling; every field must match, and `*` is the wildcard, as in \"/api/*\""))
+    Err(Error::new("this `only` matches no request at all").help(
+        "check its spelling; every field must match, and `*` is the wildcard, as in \"/api/*\"",
+    ))
 }
 
 fn describe(log: &Log) -> Vec<String> {
@@ -149,6 +226,5 @@ fn describe(log: &Log) -> Vec<String> {
         summary.first.timestamp(),
         thousands(summary.skipped),
     );
-    let skipped = summary.skipped_samples.iter().map(|sample| format!("skipped {sample}"));
-    [read].into_iter().chain(skipped).chain(summary.notes.iter().cloned()).collect()
+    [read].into_iter().chain(summary.notes.iter().cloned()).collect()
 }

@@ -17,7 +17,8 @@ pub fn parse(text: &str) -> Result<(Option<String>, Node), Error> {
     let mut limits = Vec::new();
     for limit_words in words.split(|word| &text[word.clone()] == "+") {
         let (Some(first), Some(last)) = (limit_words.first(), limit_words.last()) else {
-            let error = Error::new("a limit is missing here").help("write ALGORITHM RATE, as in 'token-bucket 10/s burst=20', or 'none'");
+            let error = Error::new("a limit is missing here")
+                .help("write ALGORITHM RATE, as in 'token-bucket 10/s burst=20', or 'none'");
             return Err(error.at(origin.place()));
         };
         let mut limit = origin.narrowed(first.start..last.end).table([]);
@@ -26,7 +27,11 @@ pub fn parse(text: &str) -> Result<(Option<String>, Node), Error> {
             let (path, value) = match word.split_once('=') {
                 _ if position == 0 => ("algorithm", at.text(word)),
                 Some((path, value)) => (path, at.typed(value)?),
-                None if word.contains('/') || word.starts_with(|first: char| first.is_ascii_digit()) => ("rate", at.text(word)),
+                None if word.contains('/')
+                    || word.starts_with(|first: char| first.is_ascii_digit()) =>
+                {
+                    ("rate", at.text(word))
+                }
                 None => (word, at.node(Value::Flag(true))),
             };
             let is_for_policy = policy_keys.contains(&path.split('.').next().unwrap_or(path));
@@ -67,9 +72,18 @@ fn insert(table: &mut Node, path: &str, value: Node) -> Result<(), Error> {
     match (table.get(key).map(|node| &node.value), rest) {
         (None, None) => drop(table.entries_mut().insert(key.to_owned(), value)),
         (None | Some(Value::Table(_)), Some(rest)) => {
-            insert(table.entries_mut().entry(key.to_owned()).or_insert(value.origin.table([])), rest, value)?;
+            insert(
+                table.entries_mut().entry(key.to_owned()).or_insert(value.origin.table([])),
+                rest,
+                value,
+            )?;
         }
-        _ => return Err(value.blame(Error::new(format!("`{key}` is given twice")).help("keep one; put ` + ` between stacked limits"))),
+        _ => {
+            return Err(value.blame(
+                Error::new(format!("`{key}` is given twice"))
+                    .help("keep one; put ` + ` between stacked limits"),
+            ));
+        }
     }
     Ok(())
 }
@@ -77,21 +91,35 @@ fn insert(table: &mut Node, path: &str, value: Node) -> Result<(), Error> {
 /// The line for a policy's table, or `None` if it needs more than a line can say.
 pub fn spell(policy: &Node) -> Option<String> {
     let limit = |limit: &Node| {
-        let mut words: Vec<_> = ["algorithm", "rate"].iter().filter_map(|key| Some(limit.get(key)?.spelled())).collect();
-        limit.entries().filter(|(key, _)| !["algorithm", "rate"].contains(key)).for_each(|(key, node)| settings(key, node, &mut words));
+        let mut words: Vec<_> = ["algorithm", "rate"]
+            .iter()
+            .filter_map(|key| Some(limit.get(key)?.spelled()))
+            .collect();
+        limit
+            .entries()
+            .filter(|(key, _)| !["algorithm", "rate"].contains(key))
+            .for_each(|(key, node)| settings(key, node, &mut words));
         words.join(" ")
     };
     let limits: Vec<_> = policy.get("limits")?.items().iter().map(limit).collect();
     let mut words = vec![if limits.is_empty() { "none".to_owned() } else { limits.join(" + ") }];
-    policy.entries().filter(|(key, _)| *key != "limits").for_each(|(key, node)| settings(key, node, &mut words));
+    policy
+        .entries()
+        .filter(|(key, _)| *key != "limits")
+        .for_each(|(key, node)| settings(key, node, &mut words));
     Some(words.join(" "))
 }
 
 fn settings(path: &str, node: &Node, words: &mut Vec<String>) {
-    let reads_back = |text: &str| self::words(text, 0).len() == 1 && node.origin.typed(text).is_ok_and(|typed| typed.items() == node.items());
+    let reads_back = |text: &str| {
+        self::words(text, 0).len() == 1
+            && node.origin.typed(text).is_ok_and(|typed| typed.items() == node.items())
+    };
     match &node.value {
         Value::Flag(true) => words.push(path.to_owned()),
-        Value::Table(_) if path != "set" => node.entries().for_each(|(key, node)| settings(&format!("{path}.{key}"), node, words)),
+        Value::Table(_) if path != "set" => {
+            node.entries().for_each(|(key, node)| settings(&format!("{path}.{key}"), node, words))
+        }
         _ if reads_back(&node.spelled()) => words.push(format!("{path}={}", node.spelled())),
         _ => words.push(format!("{path}={}", node.to_toml())),
     }

@@ -35,10 +35,18 @@ fn children(node: Option<&Node>, is_list: bool) -> Vec<(String, String, &Node)> 
     match node {
         None => Vec::new(),
         Some(list) if is_list => {
-            let name = |item: &Node, position: usize| item.get("name").map_or(position.to_string(), Node::spelled);
-            list.items().iter().enumerate().map(|(position, item)| (position.to_string(), name(item, position), item)).collect()
+            let name = |item: &Node, position: usize| {
+                item.get("name").map_or(position.to_string(), Node::spelled)
+            };
+            list.items()
+                .iter()
+                .enumerate()
+                .map(|(position, item)| (position.to_string(), name(item, position), item))
+                .collect()
         }
-        Some(table) => table.entries().map(|(key, node)| (key.to_owned(), key.to_owned(), node)).collect(),
+        Some(table) => {
+            table.entries().map(|(key, node)| (key.to_owned(), key.to_owned(), node)).collect()
+        }
     }
 }
 
@@ -46,35 +54,48 @@ fn walk(node: Option<&Node>, path: &str, above: Address) -> Result<Vec<Address>,
     if path.is_empty() {
         return Ok(vec![above]);
     }
-    let is_list = node.is_some_and(|node| matches!(node.value, Value::List(_))) || above.len() == 3 && above[2] == "limits";
+    let is_list = node.is_some_and(|node| matches!(node.value, Value::List(_)))
+        || above.len() == 3 && above[2] == "limits";
     let children = children(node, is_list);
-    let descend = |key: &str, child, rest: &str| walk(child, rest, [&above[..], &[key.to_owned()]].concat());
+    let descend =
+        |key: &str, child, rest: &str| walk(child, rest, [&above[..], &[key.to_owned()]].concat());
     let (first, rest) = path.split_once('.').unwrap_or((path, ""));
     if first == "*" {
         let each = children.iter().map(|(key, _, child)| descend(key, Some(*child), rest));
         return Ok(each.collect::<Result<Vec<_>, _>>()?.concat());
     }
     let dotted = format!("{path}.");
-    let names = children.iter().map(|(_, name, _)| name.as_str()).chain(children.iter().map(|(key, ..)| key.as_str()));
+    let names = children
+        .iter()
+        .map(|(_, name, _)| name.as_str())
+        .chain(children.iter().map(|(key, ..)| key.as_str()));
     if let Some((index, rest)) = split_name(&dotted, names) {
         let (key, _, child) = &children[index % children.len()];
         return descend(key, Some(child), rest.strip_suffix('.').unwrap_or(rest));
     }
     if is_list || matches!(&above[..], [section] if section == "traffic" || section == "policy") {
         let known = children.iter().map(|(_, name, _)| name);
-        return Err(Error::new(format!("`{}` has no `{first}`", above.join("."))).help(did_you_mean(first, known)));
+        return Err(Error::new(format!("`{}` has no `{first}`", above.join(".")))
+            .help(did_you_mean(first, known)));
     }
     descend(first, None, rest)
 }
 
-fn in_every_limit(root: &Node, path: &str, setting: &str, mut known: Vec<&str>) -> Result<Vec<Address>, Error> {
+fn in_every_limit(
+    root: &Node,
+    path: &str,
+    setting: &str,
+    mut known: Vec<&str>,
+) -> Result<Vec<Address>, Error> {
     let (mut found, mut all_paths) = (Vec::new(), Vec::new());
     for (name, policy) in root.get("policy").into_iter().flat_map(Node::entries) {
         if policy.get("nginx").is_some() {
             all_paths.push(format!("policy.{name}.zones.ZONE.rate (or .burst)"));
         }
         let mut owners = Vec::new();
-        for (position, limit) in policy.get("limits").map_or(&[][..], Node::items).iter().enumerate() {
+        for (position, limit) in
+            policy.get("limits").map_or(&[][..], Node::items).iter().enumerate()
+        {
             let keys = keys_for::<LimitTable>(limit);
             let own_keys = keys.iter().skip_while(|key| **key != "algorithm").skip(1);
             all_paths.extend(own_keys.map(|key| format!("policy.{name}.limits.{position}.{key}")));
@@ -84,8 +105,12 @@ fn in_every_limit(root: &Node, path: &str, setting: &str, mut known: Vec<&str>) 
             known.extend(keys);
         }
         if owners.len() > 1 {
-            let paths: Vec<_> = owners.iter().map(|position| format!("policy.{name}.limits.{position}.{path}")).collect();
-            return Err(Error::new(format!("several limits of `{name}` have `{setting}`")).help(format!("name one of:\n{}", paths.join("\n"))));
+            let paths: Vec<_> = owners
+                .iter()
+                .map(|position| format!("policy.{name}.limits.{position}.{path}"))
+                .collect();
+            return Err(Error::new(format!("several limits of `{name}` have `{setting}`"))
+                .help(format!("name one of:\n{}", paths.join("\n"))));
         }
         for position in owners {
             let above = ["policy", name, "limits", &position.to_string()].map(str::to_owned);
@@ -93,8 +118,13 @@ fn in_every_limit(root: &Node, path: &str, setting: &str, mut known: Vec<&str>) 
         }
     }
     if found.is_empty() {
-        let hint = Some(did_you_mean(setting, known) + " ").filter(|hint| hint.contains('?')).unwrap_or_default();
-        let cure = format!("{hint}A full path is like traffic.NAME.clients, or:\n{}", all_paths.join("\n"));
+        let hint = Some(did_you_mean(setting, known) + " ")
+            .filter(|hint| hint.contains('?'))
+            .unwrap_or_default();
+        let cure = format!(
+            "{hint}A full path is like traffic.NAME.clients, or:\n{}",
+            all_paths.join("\n")
+        );
         return Err(Error::new(format!("no limit has a setting `{setting}`")).help(cure));
     }
     Ok(found)
@@ -103,7 +133,9 @@ fn in_every_limit(root: &Node, path: &str, setting: &str, mut known: Vec<&str>) 
 pub fn assign(node: &mut Node, address: &[String], value: Node) {
     let Some((key, rest)) = address.split_first() else { return *node = value };
     let position = key.parse::<usize>().ok().filter(|position| *position < node.items().len());
-    let child = match position.filter(|_| matches!(node.value, Value::List(_)) || node.get("algorithm").is_some()) {
+    let child = match position
+        .filter(|_| matches!(node.value, Value::List(_)) || node.get("algorithm").is_some())
+    {
         Some(position) => &mut node.items_mut()[position],
         None => node.entries_mut().entry(key.clone()).or_insert_with(|| value.origin.table([])),
     };

@@ -57,20 +57,30 @@ impl<'a> Plan<'a> {
             return refuse("duration", Error::new("`duration` must be above zero"));
         }
         if document.traffic.is_empty() {
-            let cure = "add a group:\n[traffic.users]\narrivals = { kind = \"poisson\", rate = \"1/s\" }";
+            let cure =
+                "add a group:\n[traffic.users]\narrivals = { kind = \"poisson\", rate = \"1/s\" }";
             return refuse("traffic", Error::new("this scenario has no traffic").help(cure));
         }
         let surroundings = surroundings(root)?;
-        let groups = document.traffic.into_iter().zip(draft.section("traffic")).map(|((name, group), (_, node))| {
-            Ok((checked_name(name, node, &[ALL_TRAFFIC])?, demand(group.second, node, document.duration)?))
-        });
+        let groups = document.traffic.into_iter().zip(draft.section("traffic")).map(
+            |((name, group), (_, node))| {
+                Ok((
+                    checked_name(name, node, &[ALL_TRAFFIC])?,
+                    demand(group.second, node, document.duration)?,
+                ))
+            },
+        );
         let groups = groups.collect::<Result<_, Error>>()?;
         let mut plan = Self {
             draft,
             description: document.description,
             seed: document.seed.unwrap_or(1),
             runs,
-            workload: Workload { groups, start: document.start.map(|start| start.0), duration: document.duration },
+            workload: Workload {
+                groups,
+                start: document.start.map(|start| start.0),
+                duration: document.duration,
+            },
             policies: Vec::new(),
             expectations: Vec::new(),
             configs: Vec::new(),
@@ -83,8 +93,12 @@ impl<'a> Plan<'a> {
             };
             let rules = plan.rules(table, node, configs)?;
             if rules.holds_slots() && backend.is_none() {
-                let error = Error::new(format!("`{name}` has a `concurrency` limit, but with no backend nothing is ever in flight"));
-                return Err(node.or_self("limits").blame(error.help("add a `[backend]` with a `service` time")));
+                let error = Error::new(format!(
+                    "`{name}` has a `concurrency` limit, but with no backend nothing is ever in flight"
+                ));
+                return Err(node
+                    .or_self("limits")
+                    .blame(error.help("add a `[backend]` with a `service` time")));
             }
             plan.policies.push(Policy { name, rules, conduct, backend });
         }
@@ -92,9 +106,13 @@ impl<'a> Plan<'a> {
         let policy_names: Vec<_> = draft.section("policy").map(|(name, _)| name).collect();
         for (text, node) in document.expect.iter().zip(root.or_self("expect").items()) {
             if plan.policies.is_empty() {
-                return Err(node.blame(Error::new("there is no policy to expect this of").help("add a policy; `none` is one with no limits")));
+                return Err(node.blame(
+                    Error::new("there is no policy to expect this of")
+                        .help("add a policy; `none` is one with no limits"),
+                ));
             }
-            let expectation = Expectation::parse(text.trim(), &plan.policies, &policy_names, &plan.group_names());
+            let expectation =
+                Expectation::parse(text.trim(), &plan.policies, &policy_names, &plan.group_names());
             plan.expectations.push(expectation.map_err(|error| node.blame(error))?);
         }
         Ok(plan)
@@ -104,28 +122,42 @@ impl<'a> Plan<'a> {
         self.workload.groups.iter().map(|(name, _)| name.as_str()).collect()
     }
 
-    fn rules(&mut self, table: PolicyTable, node: &Node, configs: &mut Configs) -> Result<Rules, Error> {
-        let Both { first: options, second: PolicyParts { limits, nginx, server, zones, .. } } = table;
+    fn rules(
+        &mut self,
+        table: PolicyTable,
+        node: &Node,
+        configs: &mut Configs,
+    ) -> Result<Rules, Error> {
+        let Both { first: options, second: PolicyParts { limits, nginx, server, zones, .. } } =
+            table;
         let (limits, routes) = match (limits, nginx) {
             (Some(limits), None) if server.is_none() && zones.is_empty() => {
-                let limits = limits.into_iter().zip(node.or_self("limits").items()).enumerate().map(|(position, (limit, node))| {
-                    Limit::new(position, limit.second, limit.first).map_err(|fault| node.blame_setting(fault))
-                });
+                let limits =
+                    limits.into_iter().zip(node.or_self("limits").items()).enumerate().map(
+                        |(position, (limit, node))| {
+                            Limit::new(position, limit.second, limit.first)
+                                .map_err(|fault| node.blame_setting(fault))
+                        },
+                    );
                 (limits.collect::<Result<_, _>>()?, None)
             }
             (None, Some(_)) => {
                 let named = node.or_self("nginx");
                 let key = (named.file(), server);
                 if !configs.contains_key(&key) {
-                    let config = nginx::read(&key.0, key.1.as_deref()).map_err(|error| named.blame(error))?;
+                    let config = nginx::read(&key.0, key.1.as_deref())
+                        .map_err(|error| named.blame(error))?;
                     configs.insert(key.clone(), Arc::new(config));
                 }
                 self.configs.push(configs[&key].clone());
-                let (limits, routes) = zones::as_limits(&configs[&key], &zones).map_err(|error| node.or_self("zones").blame(error))?;
+                let (limits, routes) = zones::as_limits(&configs[&key], &zones)
+                    .map_err(|error| node.or_self("zones").blame(error))?;
                 (limits, Some(routes))
             }
             _ => {
-                let error = Error::new("a policy has either `limits`, or `nginx` with its `server` and `zones`");
+                let error = Error::new(
+                    "a policy has either `limits`, or `nginx` with its `server` and `zones`",
+                );
                 return Err(node.blame(error.help("for no limits at all, write limits = []")));
             }
         };
@@ -143,8 +175,13 @@ impl<'a> Plan<'a> {
         let groups = self.group_names();
         for (limit, node) in self.limits() {
             let mut named = limit.filters().flat_map(|filter| filter.traffic.iter().flatten());
-            if let Some(name) = named.find(|name| !name.contains('*') && !groups.contains(&name.as_str())) {
-                return Err(node.blame(Error::new(format!("there is no traffic group `{name}`")).help(did_you_mean(name, &groups))));
+            if let Some(name) =
+                named.find(|name| !name.contains('*') && !groups.contains(&name.as_str()))
+            {
+                return Err(node.blame(
+                    Error::new(format!("there is no traffic group `{name}`"))
+                        .help(did_you_mean(name, &groups)),
+                ));
             }
         }
         Ok(())
@@ -153,24 +190,33 @@ impl<'a> Plan<'a> {
     /// What this group must have, if it is a log, for its results to mean anything.
     pub fn fields_needed(&self, group: usize) -> BTreeSet<Field> {
         let (name, demand) = &self.workload.groups[group];
-        let limits = self.limits().map(|(limit, _)| limit).filter(|limit| Filter::may_take_group(limit.only.as_ref(), limit.except.as_ref(), name));
-        let of_limits = limits.flat_map(|limit| limit.key.fields().iter().cloned().chain(limit.filters().flat_map(Filter::fields)));
-        let of_group = <[_; 2]>::from(demand.filters()).into_iter().flatten().flat_map(Filter::fields);
-        of_limits.chain(of_group).chain(self.policies.iter().filter_map(|policy| policy.conduct[group].field())).collect()
+        let limits = self.limits().map(|(limit, _)| limit).filter(|limit| {
+            Filter::may_take_group(limit.only.as_ref(), limit.except.as_ref(), name)
+        });
+        let of_limits = limits.flat_map(|limit| {
+            limit.key.fields().iter().cloned().chain(limit.filters().flat_map(Filter::fields))
+        });
+        let of_group =
+            <[_; 2]>::from(demand.filters()).into_iter().flatten().flat_map(Filter::fields);
+        of_limits
+            .chain(of_group)
+            .chain(self.policies.iter().filter_map(|policy| policy.conduct[group].field()))
+            .collect()
     }
 
     /// Every field that anything reads.
     pub fn fields(&self) -> impl Iterator<Item = Field> {
         let needed = (0..self.workload.groups.len()).flat_map(|group| self.fields_needed(group));
-        // With no policy the run shows who the clients are, which takes their addresses.
-        let profiled = self.policies.is_empty().then_some(Field::Ip);
-        needed.chain(self.policies.iter().flat_map(|policy| policy.rules.fields())).chain(profiled)
+        needed.chain(self.policies.iter().flat_map(|policy| policy.rules.fields()))
     }
 }
 
 fn checked_name(name: String, node: &Node, reserved: &[&str]) -> Result<String, Error> {
     if name.is_empty() || name == "*" || reserved.contains(&name.as_str()) {
-        return Err(node.blame(Error::new(format!("`{name}` cannot be a name, since it means every one")).help("choose another")));
+        return Err(node.blame(
+            Error::new(format!("`{name}` cannot be a name, since it means every one"))
+                .help("choose another"),
+        ));
     }
     Ok(name)
 }
@@ -180,7 +226,9 @@ fn demand(mut demand: Demand, node: &Node, duration: Option<Span>) -> Result<Dem
     if let Arrivals::Log(log) = &mut demand.arrivals {
         let arrivals = node.or_self("arrivals");
         if log.second.files.is_empty() {
-            return Err(arrivals.blame(Error::new("a log group needs `files`").help("add files = [\"access.log\"]")));
+            return Err(arrivals.blame(
+                Error::new("a log group needs `files`").help("add files = [\"access.log\"]"),
+            ));
         }
         log.second.files = arrivals.or_self("files").items().iter().map(Node::file).collect();
     }
@@ -199,24 +247,35 @@ fn surroundings(root: &Node) -> Result<(Vec<Conduct>, Option<Backend>), Error> {
     Ok((conduct.collect::<Result<_, _>>()?, backend.transpose()?))
 }
 
-fn surroundings_with(root: &Node, changes: &Node) -> Result<(Vec<Conduct>, Option<Backend>), Error> {
+fn surroundings_with(
+    root: &Node,
+    changes: &Node,
+) -> Result<(Vec<Conduct>, Option<Backend>), Error> {
     let mut root = root.clone();
-    changes.entries().try_for_each(|(path, value)| apply(&mut root, path, path.contains('.'), value))?;
+    changes
+        .entries()
+        .try_for_each(|(path, value)| apply(&mut root, path, path.contains('.'), value))?;
     surroundings(&root)
 }
 
 /// Unquoted, a dotted path reaches us as nested tables.
 fn apply(root: &mut Node, path: &str, is_whole_path: bool, value: &Node) -> Result<(), Error> {
     if !is_whole_path && matches!(value.value, Value::Table(_)) && value.get("kind").is_none() {
-        return value.entries().try_for_each(|(key, value)| apply(root, &format!("{path}.{key}"), false, value));
+        return value
+            .entries()
+            .try_for_each(|(key, value)| apply(root, &format!("{path}.{key}"), false, value));
     }
     let may_differ = |address: &path::Address| match &address[..] {
-        [section, _, setting, ..] if section == "traffic" => ["retry", "obey", "pace", "timeout"].contains(&setting.as_str()),
+        [section, _, setting, ..] if section == "traffic" => {
+            ["retry", "obey", "pace", "timeout"].contains(&setting.as_str())
+        }
         _ => address[0] == "backend",
     };
     if path::set(root, path, value)?.iter().all(may_differ) {
         return Ok(());
     }
-    let error = Error::new(format!("a policy cannot set `{path}`, since all policies meet the same requests"));
+    let error = Error::new(format!(
+        "a policy cannot set `{path}`, since all policies meet the same requests"
+    ));
     Err(value.blame(error.help("it can set `backend`, or a group's `retry`, `obey`, `pace` or `timeout`; to vary the rest, use `sweep`")))
 }

@@ -51,11 +51,19 @@ impl PartialEq for Node {
 impl Origin {
     pub fn file(path: &Path, text: &str) -> Self {
         let folder = path.parent().unwrap_or(Path::new("")).to_owned();
-        Self { source: Arc::new(Source { name: path.display().to_string(), text: text.to_owned(), folder }), bytes: 0..0 }
+        Self {
+            source: Arc::new(Source {
+                name: path.display().to_string(),
+                text: text.to_owned(),
+                folder,
+            }),
+            bytes: 0..0,
+        }
     }
 
     pub fn flag(name: &str, text: &str) -> Self {
-        let source = Source { name: name.to_owned(), text: text.to_owned(), folder: PathBuf::new() };
+        let source =
+            Source { name: name.to_owned(), text: text.to_owned(), folder: PathBuf::new() };
         Self { source: Arc::new(source), bytes: 0..text.len() }
     }
 
@@ -76,14 +84,18 @@ impl Origin {
     }
 
     pub fn table<'a>(&self, entries: impl IntoIterator<Item = (&'a str, Node)>) -> Node {
-        self.node(Value::Table(entries.into_iter().map(|(key, node)| (key.to_owned(), node)).collect()))
+        self.node(Value::Table(
+            entries.into_iter().map(|(key, node)| (key.to_owned(), node)).collect(),
+        ))
     }
 
     /// The whole source as a TOML document.
     pub fn parse_toml(&self) -> Result<Node, Error> {
         let document = DeTable::parse(&self.source.text).map_err(|error| {
             let fault = Error::new(format!("this is not valid TOML: {}", error.message()));
-            fault.at(self.narrowed(error.span().unwrap_or(0..0)).place()).help("durations, rates and names go in quotes, as in rate = \"10/min\"")
+            fault
+                .at(self.narrowed(error.span().unwrap_or(0..0)).place())
+                .help("durations, rates and names go in quotes, as in rate = \"10/min\"")
         })?;
         self.convert(DeValue::Table(document.into_inner()), true)
     }
@@ -92,8 +104,18 @@ impl Origin {
     pub fn typed(&self, text: &str) -> Result<Node, Error> {
         let is_quoted_or_nested = text.starts_with(['"', '\'', '{', '[']);
         match DeValue::parse(text).map(Spanned::into_inner) {
-            Ok(value) if is_quoted_or_nested || value.is_integer() || value.is_float() || value.is_bool() => self.convert(value, false),
-            Err(error) if is_quoted_or_nested => Err(Error::new(format!("`{text}` is not valid TOML: {}", error.message())).at(self.place())),
+            Ok(value)
+                if is_quoted_or_nested
+                    || value.is_integer()
+                    || value.is_float()
+                    || value.is_bool() =>
+            {
+                self.convert(value, false)
+            }
+            Err(error) if is_quoted_or_nested => {
+                Err(Error::new(format!("`{text}` is not valid TOML: {}", error.message()))
+                    .at(self.place()))
+            }
             _ if text.contains(',') => {
                 let items = text.split(',').map(|item| self.typed(item.trim()));
                 Ok(self.node(Value::List(items.collect::<Result<_, _>>()?)))
@@ -104,7 +126,11 @@ impl Origin {
 
     fn convert(&self, value: DeValue, has_spans: bool) -> Result<Node, Error> {
         let inner = |start: usize, value: Spanned<DeValue>| {
-            let origin = if has_spans { self.narrowed(start.min(value.span().start)..value.span().end) } else { self.clone() };
+            let origin = if has_spans {
+                self.narrowed(start.min(value.span().start)..value.span().end)
+            } else {
+                self.clone()
+            };
             origin.convert(value.into_inner(), has_spans)
         };
         let too_large = || Error::new("this number is too large").at(self.place());
@@ -112,11 +138,19 @@ impl Origin {
             DeValue::String(text) => Value::Text(text.into_owned()),
             DeValue::Datetime(time) => Value::Text(time.to_string()),
             DeValue::Boolean(flag) => Value::Flag(flag),
-            DeValue::Integer(number) => Value::Integer(i64::from_str_radix(number.as_str(), number.radix()).map_err(|_| too_large())?),
-            DeValue::Float(number) => Value::Float(number.as_str().parse().map_err(|_| too_large())?),
-            DeValue::Array(items) => Value::List(items.into_iter().map(|item| inner(usize::MAX, item)).collect::<Result<_, _>>()?),
+            DeValue::Integer(number) => Value::Integer(
+                i64::from_str_radix(number.as_str(), number.radix()).map_err(|_| too_large())?,
+            ),
+            DeValue::Float(number) => {
+                Value::Float(number.as_str().parse().map_err(|_| too_large())?)
+            }
+            DeValue::Array(items) => Value::List(
+                items.into_iter().map(|item| inner(usize::MAX, item)).collect::<Result<_, _>>()?,
+            ),
             DeValue::Table(entries) => {
-                let entry = |(key, value): (Spanned<std::borrow::Cow<str>>, _)| Ok((key.get_ref().to_string(), inner(key.span().start, value)?));
+                let entry = |(key, value): (Spanned<std::borrow::Cow<str>>, _)| {
+                    Ok((key.get_ref().to_string(), inner(key.span().start, value)?))
+                };
                 Value::Table(entries.into_iter().map(entry).collect::<Result<_, Error>>()?)
             }
         }))
@@ -194,7 +228,9 @@ impl Node {
     pub fn spelled(&self) -> String {
         match &self.value {
             Value::Text(text) => text.clone(),
-            Value::List(items) if !items.is_empty() => items.iter().map(Self::spelled).collect::<Vec<_>>().join(","),
+            Value::List(items) if !items.is_empty() => {
+                items.iter().map(Self::spelled).collect::<Vec<_>>().join(",")
+            }
             _ => self.to_toml().to_string(),
         }
     }
@@ -206,7 +242,9 @@ impl Node {
             Value::Float(number) => (*number).into(),
             Value::Flag(flag) => (*flag).into(),
             Value::List(items) => toml::Value::Array(items.iter().map(Self::to_toml).collect()),
-            Value::Table(_) => toml::Value::Table(self.entries().map(|(key, node)| (key.to_owned(), node.to_toml())).collect()),
+            Value::Table(_) => toml::Value::Table(
+                self.entries().map(|(key, node)| (key.to_owned(), node.to_toml())).collect(),
+            ),
         }
     }
 }

@@ -9,12 +9,20 @@ pub fn about(plan: &Plan, traffic: &Traffic) -> Vec<String> {
     let mut warnings = Vec::new();
     for (index, group) in traffic.groups.iter().enumerate() {
         let under_each = plan.policies.iter().map(|policy| (policy, &policy.conduct[index]));
-        let idle = idle_conduct(under_each.collect()).into_iter().chain(traffic.active(group).is_empty().then(|| "sends nothing: its `from` is not before the `duration`".to_owned()));
+        let idle = idle_conduct(under_each.collect()).into_iter().chain(
+            traffic
+                .active(group)
+                .is_empty()
+                .then(|| "sends nothing: its `from` is not before the `duration`".to_owned()),
+        );
         warnings.extend(idle.map(|warning| format!("`traffic.{}` {warning}", group.name)));
         if let Arrivals::Script(script) = &group.demand.arrivals
             && !script.times().all(|at| traffic.active(group).contains(&(traffic.origin + at)))
         {
-            warnings.push(format!("`traffic.{}` has times in `at` that `from`, `until` or `duration` leave out", group.name));
+            warnings.push(format!(
+                "`traffic.{}` has times in `at` that `from`, `until` or `duration` leave out",
+                group.name
+            ));
         }
     }
     if plan.workload.start.is_some_and(|start| start != traffic.origin) {
@@ -25,10 +33,14 @@ pub fn about(plan: &Plan, traffic: &Traffic) -> Vec<String> {
 }
 
 fn idle_conduct(under_each: Vec<(&Policy, &Conduct)>) -> Vec<String> {
-    let sends = |policy: &Policy, header| policy.rules.headers.iter().any(|style| style.carries(header));
+    let sends =
+        |policy: &Policy, header| policy.rules.headers.iter().any(|style| style.carries(header));
     let mut idle = Vec::new();
-    for (header, name) in [(Obey::RetryAfter, "retry-after"), (Obey::Reset, "reset"), (Obey::Remaining, "remaining")] {
-        let mut obeying = under_each.iter().filter(|(_, conduct)| conduct.obey.contains(&header)).peekable();
+    for (header, name) in
+        [(Obey::RetryAfter, "retry-after"), (Obey::Reset, "reset"), (Obey::Remaining, "remaining")]
+    {
+        let mut obeying =
+            under_each.iter().filter(|(_, conduct)| conduct.obey.contains(&header)).peekable();
         if obeying.peek().is_none() {
             continue;
         }
@@ -39,15 +51,25 @@ fn idle_conduct(under_each: Vec<(&Policy, &Conduct)>) -> Vec<String> {
         }
     }
     let is_replaced = |(policy, conduct): &(&Policy, &Conduct)| {
-        let is_told = conduct.obey.iter().any(|&header| header != Obey::Remaining && sends(policy, header));
+        let is_told =
+            conduct.obey.iter().any(|&header| header != Obey::Remaining && sends(policy, header));
         is_told && policy.backend.is_none() && conduct.timeout.is_none()
     };
-    let jittered: Vec<_> = under_each.iter().filter(|(_, conduct)| conduct.has_replaceable_jitter).collect();
+    let jittered: Vec<_> =
+        under_each.iter().filter(|(_, conduct)| conduct.has_replaceable_jitter).collect();
     if !jittered.is_empty() && jittered.into_iter().all(is_replaced) {
         idle.push("has a `jitter` that the header's wait replaces: `jitter = \"added\"` applies on top of it".to_owned());
     }
-    let may_keep_waiting = |policy: &Policy| policy.backend.is_some() || policy.rules.limits.iter().any(|limit| ["leaky-bucket", "nginx"].contains(&limit.algorithm.name()));
-    let timed: Vec<_> = under_each.iter().filter(|(_, conduct)| conduct.timeout.is_some()).collect();
+    let may_keep_waiting = |policy: &Policy| {
+        policy.backend.is_some()
+            || policy
+                .rules
+                .limits
+                .iter()
+                .any(|limit| ["leaky-bucket", "nginx"].contains(&limit.algorithm.name()))
+    };
+    let timed: Vec<_> =
+        under_each.iter().filter(|(_, conduct)| conduct.timeout.is_some()).collect();
     if !timed.is_empty() && !timed.iter().any(|(policy, _)| may_keep_waiting(policy)) {
         idle.push("has a `timeout`, but with no `[backend]` every reply is instant".to_owned());
     }
@@ -56,9 +78,19 @@ fn idle_conduct(under_each: Vec<(&Policy, &Conduct)>) -> Vec<String> {
 
 /// Scripts and jobs are not samples of a longer stream, so their length does not bias them.
 fn short_run(policies: &[Policy], traffic: &Traffic) -> Option<String> {
-    let is_sample = traffic.groups.iter().any(|group| group.log.is_some() || !group.demand.arrivals.is_finite());
+    let is_sample = traffic
+        .groups
+        .iter()
+        .any(|group| group.log.is_some() || !group.demand.arrivals.is_finite());
     let span = traffic.expected_span().ceil(Span::SECOND);
-    let rates = policies.iter().flat_map(|policy| &policy.rules.limits).filter_map(|limit| limit.algorithm.rate());
-    let longest = rates.max_by_key(|rate| rate.window()).filter(|rate| is_sample && span < rate.window() + rate.window())?;
-    Some(format!("the run lasts {span}, under two windows of the {longest} limit: limits start idle, so a longer run may reject more"))
+    let rates = policies
+        .iter()
+        .flat_map(|policy| &policy.rules.limits)
+        .filter_map(|limit| limit.algorithm.rate());
+    let longest = rates
+        .max_by_key(|rate| rate.window())
+        .filter(|rate| is_sample && span < rate.window() + rate.window())?;
+    Some(format!(
+        "the run lasts {span}, under two windows of the {longest} limit: limits start idle, so a longer run may reject more"
+    ))
 }

@@ -34,7 +34,8 @@ impl ClientCounts {
     /// Says whether this is the client's first rejection.
     #[inline(always)]
     pub fn rejected(&mut self, client: ClientId) -> bool {
-        self.count(client, REJECTED) == 1 && self.high.get(&client).is_none_or(|high| high[REJECTED] == 0)
+        self.count(client, REJECTED) == 1
+            && self.high.get(&client).is_none_or(|high| high[REJECTED] == 0)
     }
 
     #[inline(always)]
@@ -62,7 +63,11 @@ impl ClientCounts {
     pub fn senders(&self) -> impl Iterator<Item = (ClientId, u64, u64)> {
         let counts = (0..).map(ClientId).zip(&self.low).map(|(client, low)| {
             let high = self.high.get(&client).copied().unwrap_or_default();
-            (client, high[ATTEMPTS] + u64::from(low[ATTEMPTS]), high[REJECTED] + u64::from(low[REJECTED]))
+            (
+                client,
+                high[ATTEMPTS] + u64::from(low[ATTEMPTS]),
+                high[REJECTED] + u64::from(low[REJECTED]),
+            )
         });
         counts.filter(|(_, attempts, _)| *attempts > 0)
     }

@@ -57,7 +57,10 @@ impl Counters {
         self.keyless += other.keyless;
         self.cost_accepted = self.cost_accepted.saturating_add(other.cost_accepted);
         self.rejected_by.resize(other.rejected_by.len(), 0);
-        self.rejected_by.iter_mut().zip(&other.rejected_by).for_each(|(ours, theirs)| *ours += theirs);
+        self.rejected_by
+            .iter_mut()
+            .zip(&other.rejected_by)
+            .for_each(|(ours, theirs)| *ours += theirs);
         self.last_success = self.last_success.max(other.last_success);
         self.last_failure = self.last_failure.max(other.last_failure);
         self.waits.absorb(&other.waits);
@@ -65,11 +68,19 @@ impl Counters {
         self
     }
 
-    fn measure(&self, metric: &Metric, clients: Headcount, peak: u64, limits: &[&str], origin: Instant) -> Option<f64> {
+    fn measure(
+        &self,
+        metric: &Metric,
+        clients: Headcount,
+        peak: u64,
+        limits: &[&str],
+        origin: Instant,
+    ) -> Option<f64> {
         let flow = &self.flow;
         let count = |count: u64| Some(count as f64);
         let over = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
-        let percentile = |spans: &Spans, percent| spans.percentile(percent, flow.succeeded).map(Span::seconds);
+        let percentile =
+            |spans: &Spans, percent| spans.percentile(percent, flow.succeeded).map(Span::seconds);
         let time = |at: Instant, outcomes: u64| (outcomes > 0).then(|| (at - origin).seconds());
         match metric {
             Metric::Requests => count(flow.requests),
@@ -81,7 +92,9 @@ impl Counters {
             Metric::Delayed => count(self.delayed),
             Metric::Banned => count(self.banned),
             Metric::Keyless => count(self.keyless),
-            Metric::RejectedBy(name) => count(self.rejected_by[limits.iter().position(|limit| limit == name)?]),
+            Metric::RejectedBy(name) => {
+                count(self.rejected_by[limits.iter().position(|limit| limit == name)?])
+            }
             Metric::RejectRate => over(flow.rejected, flow.attempts()),
             Metric::FailRate => over(flow.failed, flow.requests),
             Metric::Amplification => over(flow.attempts(), flow.requests),
@@ -107,20 +120,37 @@ impl Tally {
     const LISTED_CLIENTS: usize = 100;
     const LARGEST_EXACT_COUNT: u64 = 1 << 53;
 
-    pub fn finish(mut self, traffic: &Traffic, metrics: &[Metric], limits: &[&str]) -> Result<Outcome, Error> {
+    pub fn finish(
+        mut self,
+        traffic: &Traffic,
+        metrics: &[Metric],
+        limits: &[&str],
+    ) -> Result<Outcome, Error> {
         self.close_step();
-        let all = self.groups.iter().fold(Counters::default(), |all, group| all.plus(&group.counters));
+        let all =
+            self.groups.iter().fold(Counters::default(), |all, group| all.plus(&group.counters));
         if all.cost_accepted > Self::LARGEST_EXACT_COUNT {
-            return Err(Error::new("the accepted costs add up to more than 9 x 10^15").help("give `cost` in a larger unit"));
+            return Err(Error::new("the accepted costs add up to more than 9 x 10^15")
+                .help("give `cost` in a larger unit"));
         }
         let (everyone, by_group) = self.headcounts(traffic);
         let measures = |counters: &Counters, clients, peak| -> Measures {
-            let measure = |metric: &Metric| (metric.clone(), counters.measure(metric, clients, peak, limits, traffic.origin));
+            let measure = |metric: &Metric| {
+                (metric.clone(), counters.measure(metric, clients, peak, limits, traffic.origin))
+            };
             metrics.iter().map(measure).collect()
         };
-        let groups = self.groups.iter().zip(by_group).map(|(group, clients)| measures(&group.counters, clients, group.peak.most));
+        let groups = self
+            .groups
+            .iter()
+            .zip(by_group)
+            .map(|(group, clients)| measures(&group.counters, clients, group.peak.most));
         let scopes = [measures(&all, everyone, self.peak.most)].into_iter().chain(groups).collect();
-        let details = self.timeline.take().map(|timeline| Details { timeline, clients: self.most_rejected(traffic), waits: all.waits });
+        let details = self.timeline.take().map(|timeline| Details {
+            timeline,
+            clients: self.most_rejected(traffic),
+            waits: all.waits,
+        });
         Ok(Outcome { scopes, details })
     }
 
@@ -131,7 +161,9 @@ impl Tally {
         let mut by_group = Vec::new();
         for (group, tally) in traffic.groups.iter().zip(&self.groups) {
             let mut headcount = Headcount::default();
-            for (client, _, rejected) in tally.clients.senders().filter(|(client, ..)| group.is_named(*client)) {
+            for (client, _, rejected) in
+                tally.clients.senders().filter(|(client, ..)| group.is_named(*client))
+            {
                 headcount = headcount.with(rejected > 0);
                 if logs_overlap && group.log.is_some() {
                     *logged.entry(group.client_name(client)).or_insert(false) |= rejected > 0;
@@ -166,22 +198,34 @@ impl Tally {
 
     /// A value below which the metric cannot end, however the run goes on.
     pub fn floor(&self, metric: &Metric, scope: Option<GroupId>, totals: Totals) -> f64 {
-        let groups = scope.map_or(&self.groups[..], |group| std::slice::from_ref(&self.groups[group.index()]));
-        let sum = |count: fn(&Counters) -> u64| groups.iter().map(|group| count(&group.counters)).sum::<u64>() as f64;
+        let groups = scope
+            .map_or(&self.groups[..], |group| std::slice::from_ref(&self.groups[group.index()]));
+        let sum = |count: fn(&Counters) -> u64| {
+            groups.iter().map(|group| count(&group.counters)).sum::<u64>() as f64
+        };
         // Groups may share clients, and one of a log's may be its nameless records.
-        let clients_rejected = || groups.iter().map(|group| group.counters.clients_rejected.saturating_sub(1)).max().unwrap_or(0) as f64;
+        let clients_rejected = || {
+            groups
+                .iter()
+                .map(|group| group.counters.clients_rejected.saturating_sub(1))
+                .max()
+                .unwrap_or(0) as f64
+        };
         let rejected = sum(|counters| counters.flow.rejected);
         match metric {
             Metric::Rejected => rejected,
             Metric::Failed => sum(|counters| counters.flow.failed),
             Metric::FailRate => sum(|counters| counters.flow.failed) / totals.requests,
             Metric::RejectRate => {
-                let may_yet_pass = totals.requests - sum(|counters| counters.flow.succeeded + counters.flow.failed);
+                let may_yet_pass = totals.requests
+                    - sum(|counters| counters.flow.succeeded + counters.flow.failed);
                 rejected / (sum(|counters| counters.flow.attempts()) + may_yet_pass)
             }
             Metric::ClientsRejected => clients_rejected(),
             Metric::ClientRejectRate => clients_rejected() / totals.clients,
-            Metric::PeakRps => scope.map_or(self.peak, |group| self.groups[group.index()].peak).most as f64,
+            Metric::PeakRps => {
+                scope.map_or(self.peak, |group| self.groups[group.index()].peak).most as f64
+            }
             _ => 0.0,
         }
     }

@@ -9,7 +9,7 @@ mod timeline;
 
 pub use clients::RejectedClient;
 pub use flow::Flow;
-pub use measures::{Details, Measures, Outcome, Totals};
+pub use measures::{Details, Outcome, Totals};
 pub use spans::Spans;
 pub use tally::Tally;
 pub use timeline::{Bin, Load, Timeline};

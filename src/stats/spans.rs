@@ -20,7 +20,9 @@ impl Spans {
     }
 
     fn record_many(&mut self, span: Span, count: u64) {
-        let histogram = self.above_zero.get_or_insert_with(|| Histogram::new(2).expect("two digits are allowed"));
+        let histogram = self
+            .above_zero
+            .get_or_insert_with(|| Histogram::new(2).expect("two digits are allowed"));
         histogram.record_n(span.nanos(), count).expect("the histogram grows to fit");
         self.longest = self.longest.max(span);
     }
@@ -34,7 +36,9 @@ impl Spans {
     /// Lengths in rising order, each with how often it occurred.
     pub fn above_zero(&self) -> impl Iterator<Item = (Span, u64)> {
         let recorded = self.above_zero.iter().flat_map(Histogram::iter_recorded);
-        recorded.map(|step| (Span::from_nanos(step.value_iterated_to()).min(self.longest), step.count_at_value()))
+        recorded.map(|step| {
+            (Span::from_nanos(step.value_iterated_to()).min(self.longest), step.count_at_value())
+        })
     }
 
     /// The nearest-rank percentile of `total` spans, of which those not recorded were zero.

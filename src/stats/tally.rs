@@ -71,7 +71,8 @@ impl Tally {
             step_end: Instant::EPOCH,
             before_step: Flow::default(),
         });
-        let timeline = keep_timeline.then(|| Timeline::new(traffic.origin, traffic.expected_span()));
+        let timeline =
+            keep_timeline.then(|| Timeline::new(traffic.origin, traffic.expected_span()));
         let step = timeline.as_ref().map_or(Span::SECOND, |timeline| timeline.step);
         Self {
             groups: groups.collect(),
@@ -127,7 +128,8 @@ impl Tally {
         let mut all = Flow::default();
         for group in self.active.drain(..) {
             let group = &mut self.groups[group.index()];
-            let in_step = group.counters.flow.zip(group.before_step, |total, before| total - before);
+            let in_step =
+                group.counters.flow.zip(group.before_step, |total, before| total - before);
             group.before_step = group.counters.flow;
             group.peak.add(second, in_step.passed_on);
             all = all.plus(in_step);
@@ -165,7 +167,8 @@ impl Entry<'_> {
             Verdict::Accept { delay } => {
                 counters.flow.accepted += 1;
                 counters.delayed += u64::from(delay > Span::ZERO);
-                counters.cost_accepted = counters.cost_accepted.saturating_add(attempt.request.cost.into());
+                counters.cost_accepted =
+                    counters.cost_accepted.saturating_add(attempt.request.cost.into());
             }
             Verdict::Reject { limit, cause } => {
                 counters.flow.rejected += 1;

@@ -21,14 +21,18 @@ impl Load {
 pub struct Bin {
     pub total: Flow,
     /// The most in any one `step`, so that a short spike shows in a wide bin.
-    pub peak: Flow,
+    pub peak_attempts: u64,
     /// The highest at any time in the bin.
     pub load: Load,
 }
 
 impl Bin {
     fn merged(self, other: Self) -> Self {
-        Self { total: self.total.plus(other.total), peak: self.peak.zip(other.peak, u64::max), load: self.load.most(other.load) }
+        Self {
+            total: self.total.plus(other.total),
+            peak_attempts: self.peak_attempts.max(other.peak_attempts),
+            load: self.load.most(other.load),
+        }
     }
 }
 
@@ -45,7 +49,8 @@ pub struct Timeline {
 
 /// In milliseconds. Each divides the next, and beyond the last they double.
 const WIDTHS: [u64; 17] = [
-    10, 50, 100, 500, 1_000, 5_000, 10_000, 30_000, 60_000, 300_000, 600_000, 1_800_000, 3_600_000, 10_800_000, 21_600_000, 43_200_000, 86_400_000,
+    10, 50, 100, 500, 1_000, 5_000, 10_000, 30_000, 60_000, 300_000, 600_000, 1_800_000, 3_600_000,
+    10_800_000, 21_600_000, 43_200_000, 86_400_000,
 ];
 
 impl Timeline {
@@ -72,7 +77,8 @@ impl Timeline {
         if index >= self.bins.len() {
             self.bins.resize(index + 1, Bin { load: before, ..Bin::default() });
         }
-        self.bins[index] = self.bins[index].merged(Bin { total: flow, peak: flow, load });
+        self.bins[index] =
+            self.bins[index].merged(Bin { total: flow, peak_attempts: flow.attempts(), load });
     }
 
     /// Gives timelines of one traffic the same bins, so that they can share an axis.
@@ -86,6 +92,14 @@ impl Timeline {
         }
         let bins = timelines.iter().map(|timeline| timeline.bins.len()).max().unwrap_or_default();
         timelines.iter_mut().for_each(|timeline| timeline.bins.resize(bins, Bin::default()));
+    }
+
+    pub fn coarsened(&self, most_bins: usize) -> Self {
+        let mut timeline = self.clone();
+        while timeline.bins.len() > most_bins {
+            timeline.widen();
+        }
+        timeline
     }
 
     fn widen(&mut self) {

@@ -49,14 +49,19 @@ pub fn run_all(jobs: &[Job], effort: &Effort) -> Result<Vec<Option<Outcome>>, Er
     }
     let (readings, reading_of) = readings(jobs);
     let run_team = |team: Vec<usize>| {
-        let members: Vec<_> = team.iter().map(|&job| (&jobs[job], &readings[reading_of[job]])).collect();
-        let results = side_by_side(&members, effort).into_iter().zip(&members).map(|(result, member)| match result {
-            Err(Stop::Cramped) => side_by_side(&[*member], effort).remove(0),
-            result => result,
-        });
+        let members: Vec<_> =
+            team.iter().map(|&job| (&jobs[job], &readings[reading_of[job]])).collect();
+        let results =
+            side_by_side(&members, effort).into_iter().zip(&members).map(|(result, member)| {
+                match result {
+                    Err(Stop::Cramped) => side_by_side(&[*member], effort).remove(0),
+                    result => result,
+                }
+            });
         team.into_iter().zip(results).collect::<Vec<_>>()
     };
-    let mut results: Vec<_> = teams(jobs).into_par_iter().with_max_len(1).flat_map_iter(run_team).collect();
+    let mut results: Vec<_> =
+        teams(jobs).into_par_iter().with_max_len(1).flat_map_iter(run_team).collect();
     results.sort_unstable_by_key(|(job, _)| *job);
     let outcome = |(_, result)| match result {
         Ok(outcome) => Ok(Some(outcome)),
@@ -70,39 +75,65 @@ pub fn run_all(jobs: &[Job], effort: &Effort) -> Result<Vec<Option<Outcome>>, Er
 fn readings(jobs: &[Job]) -> (Vec<Reading>, Vec<usize>) {
     let mut firsts: Vec<&Job> = Vec::new();
     let reading_of = jobs.iter().map(|job| {
-        let serves = |first: &&Job| std::ptr::eq(first.traffic, job.traffic) && Reading::is_shared(&first.policy.rules, &job.policy.rules);
+        let serves = |first: &&Job| {
+            std::ptr::eq(first.traffic, job.traffic)
+                && Reading::is_shared(&first.policy.rules, &job.policy.rules)
+        };
         firsts.iter().rposition(serves).unwrap_or_else(|| {
             firsts.push(job);
             firsts.len() - 1
         })
     });
     let reading_of = reading_of.collect();
-    (firsts.par_iter().map(|job| Reading::new(&job.policy.rules, &job.traffic.directory)).collect(), reading_of)
+    (
+        firsts
+            .par_iter()
+            .map(|job| Reading::new(&job.policy.rules, &job.traffic.directory))
+            .collect(),
+        reading_of,
+    )
 }
 
 /// Splits jobs on the same requests into as few teams as keep every thread busy.
 fn teams(jobs: &[Job]) -> Vec<Vec<usize>> {
     let mut by_requests: IndexMap<_, Vec<usize>> = IndexMap::new();
     for (index, job) in jobs.iter().enumerate() {
-        by_requests.entry((std::ptr::from_ref(job.traffic), job.draw.seed.0, job.draw.spread)).or_default().push(index);
+        by_requests
+            .entry((std::ptr::from_ref(job.traffic), job.draw.seed.0, job.draw.spread))
+            .or_default()
+            .push(index);
     }
     let threads_each = rayon::current_num_threads().div_ceil(by_requests.len().max(1));
     let split = |sharers: Vec<usize>| {
-        let clients: usize = jobs[sharers[0]].traffic.groups.iter().map(|group| group.client_slots() as usize).sum();
+        let clients: usize =
+            jobs[sharers[0]].traffic.groups.iter().map(|group| group.client_slots() as usize).sum();
         let largest = (MAX_CLIENTS_SIDE_BY_SIDE / clients).clamp(1, MAX_SIDE_BY_SIDE);
-        let count = sharers.len().div_ceil(largest).next_multiple_of(threads_each).min(sharers.len());
+        let count =
+            sharers.len().div_ceil(largest).next_multiple_of(threads_each).min(sharers.len());
         (0..count).map(move |team| sharers[team..].iter().copied().step_by(count).collect())
     };
     by_requests.into_values().flat_map(split).collect()
 }
 
-fn side_by_side(members: &[(&Job, &Reading)], effort: &Effort) -> Vec<Result<Outcome, Stop>> {
-    let start = |&(job, reading): &(&'_ Job, &Reading)| {
+fn side_by_side<'a>(
+    members: &[(&'a Job<'a>, &Reading)],
+    effort: &'a Effort<'a>,
+) -> Vec<Result<Outcome, Stop>> {
+    let start = |&(job, reading): &(&'a Job<'a>, &Reading)| {
         let watch = Box::new(move |tally: &Tally| {
             effort.check(tally.attempts() as f64).map_err(Stop::Failed)?;
-            if job.is_hopeless.as_ref().is_some_and(|is_hopeless| is_hopeless(tally)) { Err(Stop::Dropped) } else { Ok(()) }
+            if job.is_hopeless.as_ref().is_some_and(|is_hopeless| is_hopeless(tally)) {
+                Err(Stop::Dropped)
+            } else {
+                Ok(())
+            }
         });
-        let controls = Controls { keep_details: job.details, room: MAX_PENDING / members.len(), watch, observer: None };
+        let controls = Controls {
+            keep_details: job.details,
+            room: MAX_PENDING / members.len(),
+            watch,
+            observer: None,
+        };
         Ok(engine::start(job.traffic, job.policy, reading.clone(), job.draw, controls))
     };
     let mut runs: Vec<_> = members.iter().map(start).collect();
@@ -129,7 +160,10 @@ impl Effort<'_> {
         }
         match self.max_attempts {
             Some(most) if attempts > most as f64 => {
-                let error = Error::new(format!("this run needs more than the {} attempts allowed here", thousands(most)));
+                let error = Error::new(format!(
+                    "this run needs more than the {} attempts allowed here",
+                    thousands(most)
+                ));
                 Err(error.help("lower `duration`, `clients` or the rates, or use `ratesim run`"))
             }
             _ => Ok(()),

@@ -14,11 +14,18 @@ impl Check {
                     continue;
                 }
                 let find = |rows: &[Row]| {
-                    let mut own = rows.chunks(scenario.traffic.groups.len() + 1).nth(position)?.iter();
-                    own.find(|row| row.traffic == expectation.traffic)?.estimate(&expectation.metric)
+                    let mut own =
+                        rows.chunks(scenario.traffic.groups.len() + 1).nth(position)?.iter();
+                    own.find(|row| row.traffic == expectation.traffic)?
+                        .estimate(&expectation.metric)
                 };
                 let actual = [rows].into_iter().chain(spread_rows).map(find).collect();
-                checks.push(Self { expectation: expectation.clone(), policy: policy.name.clone(), actual, needs_whole_interval: false });
+                checks.push(Self {
+                    expectation: expectation.clone(),
+                    policy: policy.name.clone(),
+                    actual,
+                    needs_whole_interval: false,
+                });
             }
         }
         checks
@@ -42,16 +49,32 @@ impl Check {
     }
 
     fn judged_values(&self) -> impl Iterator<Item = Option<f64>> {
-        let ends = |estimate: Estimate| if self.needs_whole_interval { estimate.bounds() } else { (estimate.value, estimate.value) };
-        self.actual.iter().flat_map(move |actual| [actual.map(|actual| ends(actual).0), actual.map(|actual| ends(actual).1)])
+        let ends = |estimate: Estimate| {
+            if self.needs_whole_interval {
+                estimate.bounds()
+            } else {
+                (estimate.value, estimate.value)
+            }
+        };
+        self.actual.iter().flat_map(move |actual| {
+            [actual.map(|actual| ends(actual).0), actual.map(|actual| ends(actual).1)]
+        })
     }
 }
 
 impl fmt::Display for Check {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let value = |actual: &Option<Estimate>| actual.map_or("null".to_owned(), |actual| actual.value.to_string());
+        let value = |actual: &Option<Estimate>| {
+            actual.map_or("null".to_owned(), |actual| actual.value.to_string())
+        };
         let values: Vec<_> = self.actual.iter().map(value).collect();
-        write!(out, "{} (under `{}` it is {})", self.expectation, self.policy, values.join(", and when spread "))
+        write!(
+            out,
+            "{} (under `{}` it is {})",
+            self.expectation,
+            self.policy,
+            values.join(", and when spread ")
+        )
     }
 }
 

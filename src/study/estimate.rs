@@ -9,7 +9,9 @@ impl Estimate {
         // Measured from the first sample, so that equal samples give exactly themselves.
         let value = first + samples.iter().map(|sample| sample - first).sum::<f64>() / count;
         let interval = (samples.len() > 1).then(|| {
-            let variance = samples.iter().map(|sample| (sample - value) * (sample - value)).sum::<f64>() / (count - 1.0);
+            let variance =
+                samples.iter().map(|sample| (sample - value) * (sample - value)).sum::<f64>()
+                    / (count - 1.0);
             let margin = distrs::StudentsT::ppf(0.975, count - 1.0) * (variance / count).sqrt();
             (value - margin, value + margin)
         });

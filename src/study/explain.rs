@@ -17,6 +17,8 @@ pub struct Explanation {
     pub nominal: Option<Rate>,
     /// In any one window of the nominal rate.
     pub most_in_window: Option<u64>,
+    /// Whether the nominal limit counts in windows, one after another.
+    pub has_edges: bool,
     pub longest_delay: Span,
     /// From a full burst until the same burst passes again; `None` if it never does.
     pub recovery: Option<Span>,
@@ -33,8 +35,14 @@ const WANTED_PASSES: u64 = 200_000;
 pub fn explain(line: &str) -> Result<Explanation, Error> {
     let scenario = Draft::for_one_client(line)?.build()?;
     let policy = &scenario.policies[0];
-    let on_one_replica = |limit: &Limit| Some(Limit { algorithm: policy.rules.enforced(limit)?, ban: None, ..limit.clone() });
-    let rules = Rules { limits: policy.rules.limits.iter().filter_map(on_one_replica).collect(), replicas: Replicas::default(), ..policy.rules.clone() };
+    let on_one_replica = |limit: &Limit| {
+        Some(Limit { algorithm: policy.rules.enforced(limit)?, ban: None, ..limit.clone() })
+    };
+    let rules = Rules {
+        limits: policy.rules.limits.iter().filter_map(on_one_replica).collect(),
+        replicas: Replicas::default(),
+        ..policy.rules.clone()
+    };
     let replicas = policy.rules.replicas.open_to_one_client().into();
     let rates = policy.rules.limits.iter().filter_map(|limit| limit.algorithm.rate());
     let mut explanation = Explanation {
@@ -44,6 +52,7 @@ pub fn explain(line: &str) -> Result<Explanation, Error> {
         per_second: None,
         nominal: rates.min_by_key(|rate| ordered_float::OrderedFloat(rate.per_second())),
         most_in_window: None,
+        has_edges: false,
         longest_delay: Span::ZERO,
         recovery: Some(Span::ZERO),
         replicas,
@@ -60,8 +69,12 @@ pub fn explain(line: &str) -> Result<Explanation, Error> {
     explanation.undelayed = Some(client.undelayed * replicas);
     explanation.longest_delay = client.longest_delay;
     explanation.recovery = client.recovery();
+    let window = explanation.nominal.map(Rate::window);
+    explanation.has_edges = client.levels().any(|(limit, level)| {
+        level.window_end.is_some() && limit.algorithm.rate().map(Rate::window) == window
+    });
     explanation.per_second = fresh().long_run()?.map(|per_second| per_second * replicas as f64);
-    if let Some(window) = explanation.nominal.map(Rate::window) {
+    if let Some(window) = window {
         let just_before_edge = Instant::from_nanos(window.nanos() - 1);
         let mut most = 0;
         // A window may follow the clock or a key's first request, so try an edge of each kind.
@@ -91,7 +104,15 @@ struct Greedy<'a> {
 impl<'a> Greedy<'a> {
     fn new(scenario: &Scenario, rules: &'a Rules) -> Self {
         let gate = Gate::new(rules, Reading::new(rules, &scenario.traffic.directory), &[Seed(0)]);
-        Self { gate, rules, holds_slots: false, ready_at: None, passes: 0, undelayed: 0, longest_delay: Span::ZERO }
+        Self {
+            gate,
+            rules,
+            holds_slots: false,
+            ready_at: None,
+            passes: 0,
+            undelayed: 0,
+            longest_delay: Span::ZERO,
+        }
     }
 
     fn burst(&mut self, now: Instant, most: u64) -> Result<u64, Error> {
@@ -99,7 +120,8 @@ impl<'a> Greedy<'a> {
         while self.passes - before < most {
             let verdict = self.gate.judge(&attempt, now);
             let Verdict::Accept { delay } = verdict else {
-                self.ready_at = self.gate.reply(verdict).ready_at.filter(|ready| *ready <= Instant::HORIZON);
+                self.ready_at =
+                    self.gate.reply(verdict).ready_at.filter(|ready| *ready <= Instant::HORIZON);
                 break;
             };
             self.gate.settle(verdict);
@@ -110,8 +132,13 @@ impl<'a> Greedy<'a> {
             self.undelayed += u64::from(delay == Span::ZERO);
             self.longest_delay = self.longest_delay.max(delay);
             if self.passes > MAX_PASSES {
-                let error = Error::new(format!("explaining this policy takes more than {} requests", thousands(MAX_PASSES)));
-                return Err(error.help("divide its counts and bursts by 1,000, and multiply the answers"));
+                let error = Error::new(format!(
+                    "explaining this policy takes more than {} requests",
+                    thousands(MAX_PASSES)
+                ));
+                return Err(
+                    error.help("divide its counts and bursts by 1,000, and multiply the answers")
+                );
             }
         }
         Ok(self.passes - before)
@@ -123,31 +150,49 @@ impl<'a> Greedy<'a> {
 
     fn levels(&mut self) -> impl Iterator<Item = (&'a Limit, crate::limiter::Level)> {
         let limits = self.rules.limits.iter().enumerate();
-        limits.filter_map(|(position, limit)| Some((limit, self.gate.level(position, &Self::attempt(), ReplicaId(0), Instant::EPOCH)?)))
+        limits.filter_map(|(position, limit)| {
+            Some((
+                limit,
+                self.gate.level(position, &Self::attempt(), ReplicaId(0), Instant::EPOCH)?,
+            ))
+        })
     }
 
     fn recovery(&mut self) -> Option<Span> {
         let mut waits = self.levels().filter(|(limit, _)| !limit.algorithm.habits().holds_slots);
-        waits.try_fold(Span::ZERO, |longest, (_, level)| Some(longest.max(level.full_at? - Instant::EPOCH)))
+        waits.try_fold(Span::ZERO, |longest, (_, level)| {
+            Some(longest.max(level.full_at? - Instant::EPOCH))
+        })
     }
 
     /// Measured over the second half of a run that is long enough to have spent every burst.
     fn long_run(mut self) -> Result<Option<f64>, Error> {
-        let levels: Vec<_> = self.levels().filter(|(limit, _)| !limit.algorithm.habits().holds_slots).collect();
+        let levels: Vec<_> =
+            self.levels().filter(|(limit, _)| !limit.algorithm.habits().holds_slots).collect();
         if levels.iter().any(|(limit, _)| limit.algorithm.rate().is_none()) {
             return Ok(Some(0.0));
         }
-        let rates = || levels.iter().filter_map(|(limit, level)| Some((limit.algorithm.rate()?, level.capacity)));
-        let to_refill = |(rate, capacity): (Rate, u64)| rate.window().nanos().saturating_mul(capacity.div_ceil(rate.count()));
+        let rates = || {
+            levels
+                .iter()
+                .filter_map(|(limit, level)| Some((limit.algorithm.rate()?, level.capacity)))
+        };
+        let to_refill = |(rate, capacity): (Rate, u64)| {
+            rate.window().nanos().saturating_mul(capacity.div_ceil(rate.count()))
+        };
         let Some(period) = rates().map(to_refill).max() else { return Ok(None) };
         let slowest = rates().map(|(rate, _)| rate.per_second()).fold(f64::INFINITY, f64::min);
-        let periods = ((WANTED_PASSES as f64 / (slowest * period as f64 / 1e9)) as u64).clamp(3, WANTED_PERIODS);
+        let periods = ((WANTED_PASSES as f64 / (slowest * period as f64 / 1e9)) as u64)
+            .clamp(3, WANTED_PERIODS);
         let half = period.saturating_mul(periods.min(Instant::HORIZON.nanos() / 4 / period).max(1));
         let (mut now, mut marks) = (Instant::EPOCH, Vec::new());
         for mark in [half, half.saturating_mul(2)].map(Instant::from_nanos) {
             while now < mark {
                 self.burst(now, u64::MAX)?;
-                now = self.ready_at.ok_or_else(|| Error::new("this policy's windows are too long to explain").help("keep them under 50 years"))?;
+                now = self.ready_at.ok_or_else(|| {
+                    Error::new("this policy's windows are too long to explain")
+                        .help("keep them under 50 years")
+                })?;
             }
             marks.push((now, self.passes));
         }

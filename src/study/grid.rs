@@ -17,13 +17,26 @@ pub struct Grid {
 
 impl Grid {
     pub fn new(draft: &Draft, axes: Vec<Axis>, loading: Loading) -> Result<Self, Error> {
-        let size = axes.iter().fold(1, |size: u128, axis| size.saturating_mul(axis.values.len() as u128));
+        let size =
+            axes.iter().fold(1, |size: u128, axis| size.saturating_mul(axis.values.len() as u128));
         check_points(size)?;
-        if let Some((_, twice)) = axes.iter().enumerate().find(|(index, axis)| axes[..*index].iter().any(|other| other.path == axis.path)) {
-            return Err(Error::new(format!("`{}` is varied twice", twice.path)).help("list all its values in one --vary"));
+        if let Some((_, twice)) = axes
+            .iter()
+            .enumerate()
+            .find(|(index, axis)| axes[..*index].iter().any(|other| other.path == axis.path))
+        {
+            return Err(Error::new(format!("`{}` is varied twice", twice.path))
+                .help("list all its values in one --vary"));
         }
         let mut grid = Self { axes, scenarios: Vec::new() };
-        let drafts = (0..size as usize).map(|point| draft.varied(grid.axes.iter().map(|axis| axis.path.as_str()).zip(grid.values(point).into_iter().map(|value| value.text))));
+        let drafts = (0..size as usize).map(|point| {
+            draft.varied(
+                grid.axes
+                    .iter()
+                    .map(|axis| axis.path.as_str())
+                    .zip(grid.values(point).into_iter().map(|value| value.text)),
+            )
+        });
         grid.scenarios = loading.all(&drafts.collect::<Result<Vec<_>, _>>()?)?;
         Ok(grid)
     }
@@ -40,19 +53,27 @@ impl Grid {
     pub(super) fn run(&self, points: &[usize], effort: &Effort) -> Result<Vec<Point>, Error> {
         let scenarios: Vec<_> = points.iter().map(|&point| &self.scenarios[point]).collect();
         let results = run_each(&scenarios, effort)?;
-        Ok(points.iter().zip(results).map(|(&point, results)| Point { values: self.values(point), results }).collect())
+        Ok(points
+            .iter()
+            .zip(results)
+            .map(|(&point, results)| Point { values: self.values(point), results })
+            .collect())
     }
 }
 
 pub fn sweep(grid: &Grid, effort: &Effort) -> Result<Sweep, Error> {
     let every: Vec<_> = (0..grid.scenarios.len()).collect();
-    Ok(Sweep { axes: grid.axes.clone(), points: grid.run(&every, &Effort { details: false, ..*effort })? })
+    Ok(Sweep {
+        axes: grid.axes.clone(),
+        points: grid.run(&every, &Effort { details: false, ..*effort })?,
+    })
 }
 
 fn check_points(size: u128) -> Result<(), Error> {
     if size > MAX_POINTS {
         let size = thousands(size.try_into().unwrap_or(u64::MAX));
-        return Err(Error::new(format!("this grid has {size} points, and the most is 100,000")).help("take larger steps, as in lo..hi:step"));
+        return Err(Error::new(format!("this grid has {size} points, and the most is 100,000"))
+            .help("take larger steps, as in lo..hi:step"));
     }
     Ok(())
 }
@@ -63,7 +84,9 @@ impl FromStr for Axis {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let cure = "write PATH=a,b,c or PATH=lo..hi or PATH=lo..hi:step, as in burst=1..50";
-        let (path, values) = text.split_once('=').ok_or_else(|| Error::new(format!("`{text}` gives no values")).help(cure))?;
+        let (path, values) = text
+            .split_once('=')
+            .ok_or_else(|| Error::new(format!("`{text}` gives no values")).help(cure))?;
         let mut texts = Vec::new();
         for item in items(values) {
             match item.split_once("..").filter(|_| !item.starts_with(['"', '\'', '{', '['])) {
@@ -75,7 +98,8 @@ impl FromStr for Axis {
         }
         let value = |text: String| {
             let of_rate = || text.parse().ok().map(Rate::per_second);
-            let size = text.parse().ok().or_else(of_rate).or_else(|| text.parse().ok().map(Span::seconds));
+            let size =
+                text.parse().ok().or_else(of_rate).or_else(|| text.parse().ok().map(Span::seconds));
             AxisValue { size: size.filter(|size: &f64| size.is_finite()), text }
         };
         Ok(Self { path: path.trim().to_owned(), values: texts.into_iter().map(value).collect() })
@@ -97,28 +121,49 @@ fn range(low: &str, rest: &str) -> Result<Vec<String>, Option<Error>> {
     let (high, step) = rest.split_once(':').map_or((rest, None), |(high, step)| (high, Some(step)));
     let number = |text: &str| {
         let (whole, fraction) = text.trim().split_once('.').unwrap_or((text.trim(), ""));
-        format!("{whole}{fraction:0<9}").parse::<u128>().ok().filter(|_| fraction.len() <= 9 && !whole.is_empty())
+        format!("{whole}{fraction:0<9}")
+            .parse::<u128>()
+            .ok()
+            .filter(|_| fraction.len() <= 9 && !whole.is_empty())
     };
-    let decimal = |units: u128| format!("{}.{:09}", units / 1_000_000_000, units % 1_000_000_000).trim_end_matches('0').trim_end_matches('.').to_owned();
+    let decimal = |units: u128| {
+        format!("{}.{:09}", units / 1_000_000_000, units % 1_000_000_000)
+            .trim_end_matches('0')
+            .trim_end_matches('.')
+            .to_owned()
+    };
     let steps = |from: u128, to: u128, step: u128| {
         if to < from || step == 0 {
-            return Err(Some(Error::new(format!("the range {low}..{rest} is empty: it has 0 points")).help("put the lower end first, and make the step above zero")));
+            return Err(Some(
+                Error::new(format!("the range {low}..{rest} is empty: it has 0 points"))
+                    .help("put the lower end first, and make the step above zero"),
+            ));
         }
         check_points((to - from) / step + 1)?;
         Ok((0..=(to - from) / step).map(move |index| from + index * step))
     };
     if let (Some(from), Some(to)) = (number(low), number(high)) {
-        return Ok(steps(from, to, number(step.unwrap_or("1")).ok_or(None)?)?.map(decimal).collect());
+        return Ok(steps(from, to, number(step.unwrap_or("1")).ok_or(None)?)?
+            .map(decimal)
+            .collect());
     }
     if let (Ok(from), Ok(to)) = (low.parse::<Rate>(), high.parse::<Rate>()) {
-        let count_of = |rate: Rate| Some(u128::from(rate.count())).filter(|_| rate.window() == from.window());
-        let step = step.map_or(Some(1), |step| step.parse().ok().or_else(|| count_of(step.parse().ok()?)));
+        let count_of =
+            |rate: Rate| Some(u128::from(rate.count())).filter(|_| rate.window() == from.window());
+        let step =
+            step.map_or(Some(1), |step| step.parse().ok().or_else(|| count_of(step.parse().ok()?)));
         let unit = low.trim().trim_start_matches(|digit: char| digit.is_ascii_digit());
-        return Ok(steps(from.count().into(), count_of(to).ok_or(None)?, step.ok_or(None)?)?.map(|count| format!("{count}{unit}")).collect());
+        return Ok(steps(from.count().into(), count_of(to).ok_or(None)?, step.ok_or(None)?)?
+            .map(|count| format!("{count}{unit}"))
+            .collect());
     }
     // A duration steps by one of the unit in which its lower end is written.
-    let nanos = |text: &str| text.parse().ok().map(|span: Span| u128::from(span.nanos())).ok_or(None);
+    let nanos =
+        |text: &str| text.parse().ok().map(|span: Span| u128::from(span.nanos())).ok_or(None);
     let unit = low.rsplit(|digit: char| digit.is_ascii_digit()).next().unwrap_or_default();
-    let step = nanos(step.unwrap_or("1")).or_else(|_| nanos(&format!("{}{unit}", step.unwrap_or("1"))))?;
-    Ok(steps(nanos(low)?, nanos(high)?, step)?.map(|nanos| Span::from_nanos(nanos as u64).to_string()).collect())
+    let step =
+        nanos(step.unwrap_or("1")).or_else(|_| nanos(&format!("{}{unit}", step.unwrap_or("1"))))?;
+    Ok(steps(nanos(low)?, nanos(high)?, step)?
+        .map(|nanos| Span::from_nanos(nanos as u64).to_string())
+        .collect())
 }

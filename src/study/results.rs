@@ -72,6 +72,8 @@ pub struct Results {
     pub(crate) runs: u32,
     /// For each policy in turn: `all`, then each group.
     pub(crate) rows: Vec<Row>,
+    /// How many rows each policy has.
+    pub(crate) scopes: usize,
     /// The same with whole-second stamps spread, when a log is run both ways.
     pub(crate) spread_rows: Option<Vec<Row>>,
     pub(crate) log: Option<LogTotals>,
@@ -105,7 +107,7 @@ impl Results {
 
     /// Each policy's row for all traffic.
     pub(crate) fn totals(&self) -> impl Iterator<Item = &Row> + Clone {
-        self.rows.iter().filter(|row| row.traffic == crate::scenario::ALL_TRAFFIC)
+        self.rows.iter().step_by(self.scopes)
     }
 }
 
@@ -155,4 +157,16 @@ pub struct Tuning {
     /// A coarser grid that includes the answers, run in full for the plots. Only with details.
     pub landscape: Option<Sweep>,
     pub warnings: Vec<String>,
+}
+
+impl Tuning {
+    /// The answers, and then the failing setting that is shown beside them.
+    pub fn points(&self) -> Vec<&Point> {
+        self.answers.iter().chain(&self.runner_up).collect()
+    }
+
+    /// The first answer, or with none whatever came nearest.
+    pub fn lead(&self) -> &Point {
+        self.points()[0]
+    }
 }

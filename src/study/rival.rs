@@ -36,9 +36,15 @@ pub struct Difference {
 
 impl fmt::Display for Difference {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (ours, theirs) = if self.policy_accepted { ("accepts", "rejects") } else { ("rejects", "accepts") };
+        let (ours, theirs) =
+            if self.policy_accepted { ("accepts", "rejects") } else { ("rejects", "accepts") };
         let Call { elapsed, keys, cost, .. } = &self.call;
-        write!(out, "after {} equal decisions, at {elapsed:?} the policy {ours} `{}` (cost {cost}) and your limiter {theirs} it", self.agreed, keys.join(", "))
+        write!(
+            out,
+            "after {} equal decisions, at {elapsed:?} the policy {ours} `{}` (cost {cost}) and your limiter {theirs} it",
+            self.agreed,
+            keys.join(", ")
+        )
     }
 }
 
@@ -59,7 +65,11 @@ impl Scenario {
     /// assert_eq!(difference.map(|difference| difference.agreed), Some(2));
     /// # Ok::<(), ratesim::Error>(())
     /// ```
-    pub fn first_difference(&self, policy: &str, mut accepts: impl FnMut(&Call) -> bool) -> Result<Option<Difference>, Error> {
+    pub fn first_difference(
+        &self,
+        policy: &str,
+        mut accepts: impl FnMut(&Call) -> bool,
+    ) -> Result<Option<Difference>, Error> {
         let names = || self.policies.iter().map(|policy| &policy.name);
         let position = names().position(|name| name == policy).ok_or_else(|| {
             Error::new(format!("there is no policy `{policy}`")).help(did_you_mean(policy, names()))
@@ -73,7 +83,10 @@ impl Scenario {
             let call = Call {
                 elapsed: Duration::from_nanos((record.time - self.traffic.origin).nanos()),
                 unix_time: Duration::from_nanos((record.time - Instant::EPOCH).nanos()),
-                keys: limits.iter().map(|limit| limit.key.shown(&record.attempt, &self.traffic.directory)).collect(),
+                keys: limits
+                    .iter()
+                    .map(|limit| limit.key.shown(&record.attempt, &self.traffic.directory))
+                    .collect(),
                 cost: record.attempt.request.cost,
             };
             let policy_accepted = matches!(record.verdict, Verdict::Accept { .. });

@@ -61,13 +61,29 @@ pub(super) fn run_unless<'a>(
 }
 
 /// Runs one policy again, as logged and with the first run's luck, and shows every attempt.
-pub fn observe<'a>(scenario: &'a Scenario, policy: usize, observer: &'a mut Observer<'a>) -> Result<(), Error> {
+pub fn observe<'a>(
+    scenario: &'a Scenario,
+    policy: usize,
+    observer: &'a mut Observer<'a>,
+) -> Result<(), Error> {
     let (traffic, policy) = (&*scenario.traffic, &scenario.policies[policy]);
     let draw = Draw { seed: seed_of(scenario, 0), spread: false };
-    let controls = Controls { keep_details: false, room: MAX_PENDING, watch: Box::new(|_| Ok(())), observer: Some(observer) };
-    let mut run = engine::start(traffic, policy, Reading::new(&policy.rules, &traffic.directory), draw, controls);
+    let controls = Controls {
+        keep_details: false,
+        room: MAX_PENDING,
+        watch: Box::new(|_| Ok(())),
+        observer: Some(observer),
+    };
+    let mut run = engine::start(
+        traffic,
+        policy,
+        Reading::new(&policy.rules, &traffic.directory),
+        draw,
+        controls,
+    );
     let mut feed = Feed::new(traffic, draw);
-    let fed = std::iter::from_fn(|| feed.next_batch().map(|batch| run.feed(batch))).collect::<Result<(), _>>();
+    let fed = std::iter::from_fn(|| feed.next_batch().map(|batch| run.feed(batch)))
+        .collect::<Result<(), _>>();
     match fed.and_then(|()| run.finish()) {
         Err(Stop::Failed(error)) => Err(error),
         _ => Ok(()),
@@ -87,7 +103,8 @@ pub(super) fn check_size(scenarios: &[&Scenario], effort: &Effort) -> Result<(),
     let (mut count, mut requests, mut rows) = (0, 0.0, 0.0);
     for scenario in scenarios {
         if scenario.policies.is_empty() {
-            return Err(Error::new("there is no policy to simulate").help("add one, such as --policy 'token-bucket 10/s burst=20'"));
+            return Err(Error::new("there is no policy to simulate")
+                .help("add one, such as --policy 'token-bucket 10/s burst=20'"));
         }
         let (own, each) = (simulations(scenario), scenario.traffic.expected_requests());
         effort.check(own as f64 * each)?;
@@ -96,15 +113,22 @@ pub(super) fn check_size(scenarios: &[&Scenario], effort: &Effort) -> Result<(),
         rows += own as f64 * (scenario.traffic.groups.len() + 1) as f64;
     }
     if requests > MAX_REQUESTS || rows > MAX_ROWS {
-        let size = format!("{} simulations of {} requests in all", thousands(count), thousands(requests as u64));
-        let error = Error::new(format!("this is {size}; the most is 500 billion requests, and 2 million results"));
+        let size = format!(
+            "{} simulations of {} requests in all",
+            thousands(count),
+            thousands(requests as u64)
+        );
+        let error = Error::new(format!(
+            "this is {size}; the most is 500 billion requests, and 2 million results"
+        ));
         return Err(error.help("lower `runs`, or vary fewer values, as in lo..hi:step"));
     }
     Ok(())
 }
 
 fn summarise(scenario: &Scenario, mut outcomes: Vec<Outcome>) -> Results {
-    let mut details: Vec<_> = outcomes.iter_mut().filter_map(|outcome| outcome.details.take()).collect();
+    let mut details: Vec<_> =
+        outcomes.iter_mut().filter_map(|outcome| outcome.details.take()).collect();
     Timeline::align(details.iter_mut().map(|details| &mut details.timeline));
     let by_policy: Vec<_> = outcomes.chunks(scenario.runs as usize).collect();
     let (logged, spread) = by_policy.split_at(scenario.policies.len());
@@ -115,6 +139,7 @@ fn summarise(scenario: &Scenario, mut outcomes: Vec<Outcome>) -> Results {
         runs: scenario.runs,
         checks: Check::all(scenario, &rows, spread_rows.as_deref()),
         rows,
+        scopes: scenario.traffic.groups.len() + 1,
         spread_rows,
         log: log_totals(&scenario.traffic),
         ties: if scenario.runs > 1 { ties(scenario, logged, spread) } else { Vec::new() },
@@ -123,31 +148,50 @@ fn summarise(scenario: &Scenario, mut outcomes: Vec<Outcome>) -> Results {
 }
 
 fn rows(scenario: &Scenario, by_policy: &[&[Outcome]]) -> Vec<Row> {
-    let scopes = [ALL_TRAFFIC].into_iter().chain(scenario.traffic.groups.iter().map(|group| group.name.as_str()));
+    let scopes = [ALL_TRAFFIC]
+        .into_iter()
+        .chain(scenario.traffic.groups.iter().map(|group| group.name.as_str()));
     let mut rows = Vec::new();
     for (policy, runs) in scenario.policies.iter().zip(by_policy) {
         for (scope, traffic) in scopes.clone().enumerate() {
             let metrics = runs[0].scopes[scope].iter().enumerate().map(|(index, (metric, _))| {
-                let samples: Vec<f64> = runs.iter().filter_map(|run| run.scopes[scope][index].1).collect();
+                let samples: Vec<f64> =
+                    runs.iter().filter_map(|run| run.scopes[scope][index].1).collect();
                 (metric.clone(), Estimate::of(&samples))
             });
-            rows.push(Row { policy: policy.name.clone(), traffic: traffic.to_owned(), metrics: metrics.collect() });
+            rows.push(Row {
+                policy: policy.name.clone(),
+                traffic: traffic.to_owned(),
+                metrics: metrics.collect(),
+            });
         }
     }
     rows
 }
 
 /// Policies share each run's traffic, so the differences within runs are what tells them apart.
-fn ties(scenario: &Scenario, logged: &[&[Outcome]], spread: &[&[Outcome]]) -> Vec<(String, String)> {
-    let fail_rate = |run: &Outcome| run.scopes[0].iter().find(|(metric, _)| *metric == Metric::FailRate)?.1;
+fn ties(
+    scenario: &Scenario,
+    logged: &[&[Outcome]],
+    spread: &[&[Outcome]],
+) -> Vec<(String, String)> {
+    let fail_rate =
+        |run: &Outcome| run.scopes[0].iter().find(|(metric, _)| *metric == Metric::FailRate)?.1;
     let differ = |ours: &[Outcome], theirs: &[Outcome]| {
-        let gaps: Vec<f64> = ours.iter().zip(theirs).filter_map(|(a, b)| Some(fail_rate(a)? - fail_rate(b)?)).collect();
+        let gaps: Vec<f64> = ours
+            .iter()
+            .zip(theirs)
+            .filter_map(|(a, b)| Some(fail_rate(a)? - fail_rate(b)?))
+            .collect();
         Estimate::of(&gaps).is_some_and(|gap| gap.bounds().0 > 0.0 || gap.bounds().1 < 0.0)
     };
     let count = scenario.policies.len();
     let pairs = (0..count).flat_map(|a| (a + 1..count).map(move |b| (a, b)));
-    let tied = pairs.filter(|&(a, b)| !differ(logged[a], logged[b]) && (spread.is_empty() || !differ(spread[a], spread[b])));
-    tied.map(|(a, b)| (scenario.policies[a].name.clone(), scenario.policies[b].name.clone())).collect()
+    let tied = pairs.filter(|&(a, b)| {
+        !differ(logged[a], logged[b]) && (spread.is_empty() || !differ(spread[a], spread[b]))
+    });
+    tied.map(|(a, b)| (scenario.policies[a].name.clone(), scenario.policies[b].name.clone()))
+        .collect()
 }
 
 fn log_totals(traffic: &Traffic) -> Option<LogTotals> {

@@ -16,7 +16,6 @@ use crate::stats::{Tally, Totals};
 use crate::traffic::Traffic;
 
 pub struct Goal {
-    pub axes: Vec<Axis>,
     pub maximize: bool,
     /// The share of a log's records, at its end, to leave out of the search.
     pub holdout: Option<f64>,
@@ -25,20 +24,32 @@ pub struct Goal {
 /// Settings tried side by side before looking for a qualifier among them.
 const WAVE: usize = 32;
 
-/// The draft's expectations are the requirements. Also gives the scenario that was searched, at
-/// the answer or else at the nearest setting.
-pub fn tune(draft: &Draft, mut goal: Goal, loading: Loading, effort: &Effort) -> Result<(Tuning, Scenario), Error> {
-    if !(1..=2).contains(&goal.axes.len()) {
-        return Err(Error::new("`tune` takes one or two --vary").help("fix the other settings with --set, or use `sweep`"));
+impl Grid {
+    /// The draft's expectations are the requirements. Values go in rising order.
+    pub fn to_tune(draft: &Draft, mut axes: Vec<Axis>, loading: Loading) -> Result<Self, Error> {
+        if !(1..=2).contains(&axes.len()) {
+            return Err(Error::new("`tune` takes one or two --vary")
+                .help("fix the other settings with --set, or use `sweep`"));
+        }
+        for axis in
+            axes.iter_mut().filter(|axis| axis.values.iter().all(|value| value.size.is_some()))
+        {
+            axis.values.sort_by_key(|value| value.size.map(OrderedFloat));
+            axis.values.dedup();
+        }
+        Self::new(draft, axes, loading)
     }
-    for axis in goal.axes.iter_mut().filter(|axis| axis.values.iter().all(|value| value.size.is_some())) {
-        axis.values.sort_by_key(|value| value.size.map(OrderedFloat));
-        axis.values.dedup();
-    }
-    let mut grid = Grid::new(draft, goal.axes.clone(), loading)?;
+}
+
+/// Also gives the scenario that was searched, at the leading setting.
+pub fn tune(mut grid: Grid, goal: Goal, effort: &Effort) -> Result<(Tuning, Scenario), Error> {
     check_size(&grid.scenarios.iter().collect::<Vec<_>>(), effort)?;
     let later_part = goal.holdout.map(|share| hold_out(&mut grid, share)).transpose()?;
-    let search = Search { grid: &grid, maximize: goal.maximize, effort: Effort { details: false, ..*effort } };
+    let search = Search {
+        grid: &grid,
+        maximize: goal.maximize,
+        effort: Effort { details: false, ..*effort },
+    };
     let answers = search.frontier()?;
     let runner_up = match answers.first() {
         Some(&answer) => search.just_before(answer),
@@ -52,7 +63,7 @@ pub fn tune(draft: &Draft, mut goal: Goal, loading: Loading, effort: &Effort) ->
     let tuning = Tuning {
         warnings: search.warnings(&answers, &held_out),
         landscape: effort.details.then(|| search.landscape(&shown)).transpose()?,
-        axes: goal.axes,
+        axes: grid.axes.clone(),
         maximize: goal.maximize,
         answers: points,
         runner_up,
@@ -74,15 +85,24 @@ fn demand_whole_intervals(results: &mut Results) {
 fn hold_out(grid: &mut Grid, share: f64) -> Result<Grid, Error> {
     let traffic = &grid.scenarios[0].traffic;
     let log = traffic.groups.iter().find_map(|group| group.log.as_ref()).ok_or_else(|| {
-        Error::new("`--holdout` splits a log, and this scenario has none").help("for made-up traffic, use --runs")
+        Error::new("`--holdout` splits a log, and this scenario has none")
+            .help("for made-up traffic, use --runs")
     })?;
-    let cut = log.times[((log.times.len() as f64 * (1.0 - share)) as usize).min(log.times.len() - 1)] - traffic.origin;
+    let cut = log.times
+        [((log.times.len() as f64 * (1.0 - share)) as usize).min(log.times.len() - 1)]
+        - traffic.origin;
     if cut == Span::ZERO {
-        return Err(Error::new("`--holdout` leaves nothing to tune on").help("hold out a smaller share"));
+        return Err(
+            Error::new("`--holdout` leaves nothing to tune on").help("hold out a smaller share")
+        );
     }
     let mut later = Grid { axes: grid.axes.clone(), scenarios: grid.scenarios.clone() };
-    retime(grid, |traffic| traffic.duration = Some(traffic.duration.map_or(cut, |duration| duration.min(cut))));
-    retime(&mut later, |traffic| traffic.groups.iter_mut().for_each(|group| group.demand.from = group.demand.from.max(cut)));
+    retime(grid, |traffic| {
+        traffic.duration = Some(traffic.duration.map_or(cut, |duration| duration.min(cut)))
+    });
+    retime(&mut later, |traffic| {
+        traffic.groups.iter_mut().for_each(|group| group.demand.from = group.demand.from.max(cut))
+    });
     Ok(later)
 }
 
@@ -118,9 +138,11 @@ impl<'a> Search<'a> {
         for row in (0..self.grid.scenarios.len()).step_by(self.row_length()) {
             let candidates: Vec<_> = (row..row + to_beat).map(|place| self.ranked(place)).collect();
             for wave in candidates.chunks(WAVE) {
-                let scenarios: Vec<_> = wave.iter().map(|&point| &self.grid.scenarios[point]).collect();
+                let scenarios: Vec<_> =
+                    wave.iter().map(|&point| &self.grid.scenarios[point]).collect();
                 let results = run_unless(&scenarios, &self.effort, |scenario, policy| {
-                    let is_alike = Arc::ptr_eq(&scenario.traffic, &first.traffic) && scenario.seed == first.seed;
+                    let is_alike = Arc::ptr_eq(&scenario.traffic, &first.traffic)
+                        && scenario.seed == first.seed;
                     hopeless(scenario, policy, Some(&sample).filter(|_| is_alike))
                 })?;
                 let qualifies = |results: Option<Results>| {
@@ -148,25 +170,36 @@ impl<'a> Search<'a> {
     }
 
     fn nearest(&self) -> Result<usize, Error> {
-        let every: Vec<_> = (0..self.grid.scenarios.len()).map(|place| self.ranked(place)).collect();
+        let every: Vec<_> =
+            (0..self.grid.scenarios.len()).map(|place| self.ranked(place)).collect();
         let mut shortfalls = Vec::new();
         for wave in every.chunks(8 * WAVE) {
             let points = strictly(self.grid.run(wave, &self.effort)?);
-            shortfalls.extend(points.iter().map(|point| OrderedFloat(point.results.checks.iter().map(Check::shortfall).sum::<f64>())));
+            shortfalls.extend(points.iter().map(|point| {
+                OrderedFloat(point.results.checks.iter().map(Check::shortfall).sum::<f64>())
+            }));
         }
-        Ok(every.into_iter().zip(shortfalls).min_by_key(|(_, shortfall)| *shortfall).map_or(0, |(point, _)| point))
+        Ok(every
+            .into_iter()
+            .zip(shortfalls)
+            .min_by_key(|(_, shortfall)| *shortfall)
+            .map_or(0, |(point, _)| point))
     }
 
     fn landscape(&self, shown: &[usize]) -> Result<Sweep, Error> {
         let samples = if self.grid.axes.len() == 1 { 40 } else { 16 };
         let thinned = |length: usize, place_of: &dyn Fn(usize) -> usize| {
             let even = (0..samples).map(|sample| sample * (length - 1) / (samples - 1));
-            even.chain(shown.iter().map(|&point| place_of(point))).collect::<std::collections::BTreeSet<_>>()
+            even.chain(shown.iter().map(|&point| place_of(point)))
+                .collect::<std::collections::BTreeSet<_>>()
         };
         let length = self.row_length();
         let rows = thinned(self.grid.scenarios.len() / length, &|point| point / length);
         let columns = thinned(length, &|point| point % length);
-        let points: Vec<_> = rows.iter().flat_map(|row| columns.iter().map(move |column| row * length + column)).collect();
+        let points: Vec<_> = rows
+            .iter()
+            .flat_map(|row| columns.iter().map(move |column| row * length + column))
+            .collect();
         let mut axes = self.grid.axes.clone();
         for (axis, kept) in axes.iter_mut().rev().zip([columns, rows]) {
             axis.values = kept.into_iter().map(|place| axis.values[place].clone()).collect();
@@ -177,9 +210,14 @@ impl<'a> Search<'a> {
     fn warnings(&self, answers: &[usize], held_out: &[Point]) -> Vec<String> {
         let mut warnings = Vec::new();
         let (better, end) = if self.maximize { ("larger", "top") } else { ("smaller", "bottom") };
-        for (index, axis) in self.grid.axes.iter().enumerate().filter(|(_, axis)| axis.values.len() > 1) {
-            let is_answer = |place: usize| answers.iter().any(|&point| self.grid.values(point)[index] == axis.values[place]);
-            let (first, last) = if self.maximize { (axis.values.len() - 1, 0) } else { (0, axis.values.len() - 1) };
+        for (index, axis) in
+            self.grid.axes.iter().enumerate().filter(|(_, axis)| axis.values.len() > 1)
+        {
+            let is_answer = |place: usize| {
+                answers.iter().any(|&point| self.grid.values(point)[index] == axis.values[place])
+            };
+            let (first, last) =
+                if self.maximize { (axis.values.len() - 1, 0) } else { (0, axis.values.len() - 1) };
             if is_answer(first) {
                 warnings.push(format!("an answer is at the {end} end of the range of `{}`: a {better} value may qualify too", axis.path));
             } else if is_answer(last) {
@@ -188,19 +226,30 @@ impl<'a> Search<'a> {
         }
         let scenario = &self.grid.scenarios[0];
         if scenario.runs == 1 && scenario.is_random() {
-            warnings.push("this is one run of random traffic, so the answer may be luck: add --runs 10".to_owned());
+            warnings.push(
+                "this is one run of random traffic, so the answer may be luck: add --runs 10"
+                    .to_owned(),
+            );
         }
         if held_out.iter().any(|point| !point.results.meets_expectations()) {
-            warnings.push("an answer does not meet the requirements on the held-out part of the log".to_owned());
+            warnings.push(
+                "an answer does not meet the requirements on the held-out part of the log"
+                    .to_owned(),
+            );
         }
         warnings
     }
 }
 
 /// `sample` is a whole run on the same requests, which tells how many there are.
-fn hopeless<'a>(scenario: &'a Scenario, position: usize, sample: Option<&Results>) -> Option<Box<IsHopeless<'a>>> {
+fn hopeless<'a>(
+    scenario: &'a Scenario,
+    position: usize,
+    sample: Option<&Results>,
+) -> Option<Box<IsHopeless<'a>>> {
     let (policy, traffic) = (&scenario.policies[position], &scenario.traffic);
-    let sample = sample.filter(|_| !traffic.groups.iter().any(|group| group.demand.arrivals.is_closed()));
+    let sample =
+        sample.filter(|_| !traffic.groups.iter().any(|group| group.demand.arrivals.is_closed()));
     // Where an accepted attempt can be retried, the number still to be accepted has no bound.
     let retries_accepted = policy.metrics().contains(&Metric::TimedOut);
     let ceilings = scenario.expectations.iter().filter(|requirement| {
@@ -210,13 +259,26 @@ fn hopeless<'a>(scenario: &'a Scenario, position: usize, sample: Option<&Results
     });
     let ceilings: Vec<_> = ceilings
         .map(|requirement| {
-            let row = sample.and_then(|sample| sample.rows.iter().find(|row| row.traffic == requirement.traffic));
+            let row = sample.and_then(|sample| {
+                sample.rows.iter().find(|row| row.traffic == requirement.traffic)
+            });
             let total = |metric| row.and_then(|row| row.value(&metric)).unwrap_or(f64::INFINITY);
-            let scope = traffic.each().find(|(_, group)| group.name == requirement.traffic).map(|(id, _)| id);
-            (requirement, scope, Totals { requests: total(Metric::Requests), clients: total(Metric::Clients) })
+            let scope = traffic
+                .each()
+                .find(|(_, group)| group.name == requirement.traffic)
+                .map(|(id, _)| id);
+            (
+                requirement,
+                scope,
+                Totals { requests: total(Metric::Requests), clients: total(Metric::Clients) },
+            )
         })
         .collect();
-    let is_over = move |tally: &Tally| ceilings.iter().any(|(requirement, scope, totals)| tally.floor(&requirement.metric, *scope, *totals) > requirement.bound);
+    let is_over = move |tally: &Tally| {
+        ceilings.iter().any(|(requirement, scope, totals)| {
+            tally.floor(&requirement.metric, *scope, *totals) > requirement.bound
+        })
+    };
     // One bad run of several does not settle their interval.
     (scenario.runs == 1).then(|| Box::new(is_over) as _)
 }

@@ -52,18 +52,27 @@ const MOST_PASSES_OVER_A_TIE: usize = 8;
 pub fn verify(scenario: &Scenario, reject_statuses: &[u16]) -> Result<Verification, Error> {
     let traffic = &*scenario.traffic;
     let ([policy], [group]) = (&scenario.policies[..], &traffic.groups[..]) else {
-        return Err(Error::new("`verify` takes one log and one policy").help("give one --policy or --nginx; stack limits with ` + `"));
+        return Err(Error::new("`verify` takes one log and one policy")
+            .help("give one --policy or --nginx; stack limits with ` + `"));
     };
     let logged = group.log.as_deref().and_then(|log| Some((log, log.decisions.as_ref()?)));
-    let (log, decisions) = logged.ok_or_else(|| Error::new("`verify` needs a log with decisions or statuses"))?;
+    let (log, decisions) =
+        logged.ok_or_else(|| Error::new("`verify` needs a log with decisions or statuses"))?;
     let rules = &policy.rules;
-    if rules.replicas.views() > 1 && !(rules.replicas.routing == Routing::RoundRobin && decisions.in_decision_order) {
-        return Err(Error::new("the log does not say which replica took each request").help("verify each replica's own log, without `replicas`"));
+    if rules.replicas.views() > 1
+        && !(rules.replicas.routing == Routing::RoundRobin && decisions.in_decision_order)
+    {
+        return Err(Error::new("the log does not say which replica took each request")
+            .help("verify each replica's own log, without `replicas`"));
     }
     let seeds = traffic.group_seeds(Draw { seed: seed_of(scenario, 0), spread: false });
     let mut replay = Replay {
         gate: Gate::new(rules, Reading::new(rules, &traffic.directory), &seeds),
-        statuses: if reject_statuses.is_empty() { rules.statuses().into_iter().collect() } else { reject_statuses.to_vec() },
+        statuses: if reject_statuses.is_empty() {
+            rules.statuses().into_iter().collect()
+        } else {
+            reject_statuses.to_vec()
+        },
         statuses_are_given: !reject_statuses.is_empty(),
         tick: if decisions.in_decision_order { Span::ZERO } else { log.summary.resolution },
         clock: traffic.origin,
@@ -85,10 +94,20 @@ pub fn verify(scenario: &Scenario, reject_statuses: &[u16]) -> Result<Verificati
         return Ok(replay.found);
     }
     let results = run(scenario, &Effort::default())?;
-    let rows = results.rows.first().into_iter().chain(results.spread_rows.iter().flat_map(|rows| rows.first()));
-    let rejected = rows.filter_map(|row| row.value(&Metric::Rejected)).map(|rejected| rejected as u64);
+    let rows = results
+        .rows
+        .first()
+        .into_iter()
+        .chain(results.spread_rows.iter().flat_map(|rows| rows.first()));
+    let rejected =
+        rows.filter_map(|row| row.value(&Metric::Rejected)).map(|rejected| rejected as u64);
     let Verification { requests, logged_rejections, .. } = replay.found;
-    Ok(Verification { requests, logged_rejections, coarse: rejected.clone().min().zip(rejected.max()), ..Verification::default() })
+    Ok(Verification {
+        requests,
+        logged_rejections,
+        coarse: rejected.clone().min().zip(rejected.max()),
+        ..Verification::default()
+    })
 }
 
 struct Replay<'a> {
@@ -131,12 +150,14 @@ impl Replay<'_> {
     }
 
     fn logged(&self, row: usize, own_status: Option<u16>) -> Decision {
-        let is_rejection = |status: u16| own_status.map_or(self.statuses.contains(&status), |own| own == status);
-        let accepted = match (&self.decisions.accepted, &self.decisions.statuses) {
-            (Some(accepted), _) => accepted[row],
-            (None, statuses) => !statuses.as_ref().is_some_and(|statuses| is_rejection(statuses[row])),
-        };
-        if accepted { Decision::Accept(self.decisions.delays.as_ref().and_then(|delays| delays[row])) } else { Decision::Reject }
+        let is_rejection =
+            |status: u16| own_status.map_or(self.statuses.contains(&status), |own| own == status);
+        let reply = self.decisions.replies[row];
+        if reply.accepted.unwrap_or_else(|| !reply.status.is_some_and(is_rejection)) {
+            Decision::Accept(reply.delay)
+        } else {
+            Decision::Reject
+        }
     }
 
     /// Says whether the row was dealt with: one that mismatches is left alone until it `must` be.
@@ -144,17 +165,23 @@ impl Replay<'_> {
         let attempt = self.attempt(row);
         let now = attempt.request.wanted;
         let a_tick_early = (Instant::EPOCH + (now - (Instant::EPOCH + self.tick))).max(self.clock);
-        let refused_a_tick_early = a_tick_early < now && matches!(self.gate.judge(&attempt, a_tick_early), Verdict::Reject { .. });
+        let refused_a_tick_early = a_tick_early < now
+            && matches!(self.gate.judge(&attempt, a_tick_early), Verdict::Reject { .. });
         self.clock = now;
         let verdict = self.gate.judge(&attempt, now);
-        let logged = self.logged(row, self.gate.route_status().filter(|_| !self.statuses_are_given));
+        let logged =
+            self.logged(row, self.gate.route_status().filter(|_| !self.statuses_are_given));
         let simulated = match self.gate.as_seen(verdict) {
             Verdict::Accept { delay } => Decision::Accept(Some(delay)),
             Verdict::Reject { .. } => Decision::Reject,
         };
         let agrees = match (logged, simulated) {
-            (Decision::Accept(Some(theirs)), Decision::Accept(Some(ours))) => ours.nanos().abs_diff(theirs.nanos()) <= Span::MILLISECOND.nanos(),
-            (Decision::Accept(_), Decision::Accept(_)) | (Decision::Reject, Decision::Reject) => true,
+            (Decision::Accept(Some(theirs)), Decision::Accept(Some(ours))) => {
+                ours.nanos().abs_diff(theirs.nanos()) <= Span::MILLISECOND.nanos()
+            }
+            (Decision::Accept(_), Decision::Accept(_)) | (Decision::Reject, Decision::Reject) => {
+                true
+            }
             _ => false,
         };
         if !agrees && !must {
@@ -180,17 +207,41 @@ impl Replay<'_> {
         true
     }
 
-    fn describe(&mut self, row: usize, logged: Decision, simulated: Decision, described: Option<(usize, Level)>) {
+    fn describe(
+        &mut self,
+        row: usize,
+        logged: Decision,
+        simulated: Decision,
+        described: Option<(usize, Level)>,
+    ) {
         if self.found.first_few.len() == SHOWN {
             return;
         }
-        let key_of = |limit: usize, row| self.rules.limits[limit].key.shown(&self.attempt(row), &self.traffic.directory);
-        let state = described.map(|(limit, level)| (self.rules.limits[limit].name.clone(), key_of(limit, row), level));
-        let shares_key = |earlier: &usize| described.zip(state.as_ref()).is_some_and(|((limit, _), (_, key, _))| key_of(limit, *earlier) == *key);
+        let key_of = |limit: usize, row| {
+            self.rules.limits[limit].key.shown(&self.attempt(row), &self.traffic.directory)
+        };
+        let state = described.map(|(limit, level)| {
+            (self.rules.limits[limit].name.clone(), key_of(limit, row), level)
+        });
+        let shares_key = |earlier: &usize| {
+            described
+                .zip(state.as_ref())
+                .is_some_and(|((limit, _), (_, key, _))| key_of(limit, *earlier) == *key)
+        };
         let earlier = (0..row).rev().take(SEARCHED_FOR_HISTORY).filter(shares_key).take(HISTORY);
-        let mut history: Vec<_> = earlier.map(|row| (self.decisions.line(row).1, self.log.times[row], self.logged(row, None))).collect();
+        let mut history: Vec<_> = earlier
+            .map(|row| (self.decisions.line(row).1, self.log.times[row], self.logged(row, None)))
+            .collect();
         history.reverse();
         let (file, line) = self.decisions.line(row);
-        self.found.first_few.push(Mismatch { file: file.to_owned(), line, time: self.log.times[row], logged, simulated, state, history });
+        self.found.first_few.push(Mismatch {
+            file: file.to_owned(),
+            line,
+            time: self.log.times[row],
+            logged,
+            simulated,
+            state,
+            history,
+        });
     }
 }

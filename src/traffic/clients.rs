@@ -3,7 +3,9 @@
 use super::identity::Identity;
 use super::{Conduct, Group, Traffic};
 use crate::limiter::{Pacer, Slots};
-use crate::model::{Advice, Attempt, ClientId, Counts, GroupId, Instant, Obey, Seed, Source, Span, Turns};
+use crate::model::{
+    Advice, Attempt, ClientId, Counts, GroupId, Instant, Obey, Seed, Source, Span, Turns,
+};
 
 /// Why an attempt did not succeed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +25,11 @@ pub struct Lane {
 
 impl Lane {
     pub fn of(attempt: &Attempt) -> Self {
-        Self { group: attempt.request.group, client: attempt.request.client, is_retry: attempt.number > 1 }
+        Self {
+            group: attempt.request.group,
+            client: attempt.request.client,
+            is_retry: attempt.number > 1,
+        }
     }
 }
 
@@ -48,15 +54,34 @@ pub struct Clients<'a> {
 }
 
 impl<'a> Clients<'a> {
-    pub fn new(traffic: &Traffic, id: GroupId, group: &Group, conduct: &'a Conduct, seed: Seed) -> Self {
-        let rotates = group.demand.identities().iter().any(|(_, identity)| identity.as_ref().is_some_and(Identity::rotates));
-        let holds = conduct.obey.contains(&Obey::Remaining) || conduct.retry.as_ref().is_some_and(|retry| retry.pause);
+    pub fn new(
+        traffic: &Traffic,
+        id: GroupId,
+        group: &Group,
+        conduct: &'a Conduct,
+        seed: Seed,
+    ) -> Self {
+        let rotates = group
+            .demand
+            .identities()
+            .iter()
+            .any(|(_, identity)| identity.as_ref().is_some_and(Identity::rotates));
+        let holds = conduct.obey.contains(&Obey::Remaining)
+            || conduct.retry.as_ref().is_some_and(|retry| retry.pause);
         let pacing = conduct.pace.as_ref().map(|pace| Pacing {
             pacer: Pacer::new(pace.rate, pace.burst.map_or(1, Into::into)),
-            key: pace.field().map_or(Source::Absent, |field| traffic.directory[&field].sources[id.index()].clone()),
+            key: pace.field().map_or(Source::Absent, |field| {
+                traffic.directory[&field].sources[id.index()].clone()
+            }),
             counts: pace.counts,
         });
-        Self { conduct, jitter: seed.named("jitter"), turns: rotates.then(Slots::default), holds: holds.then(Slots::default), pacing }
+        Self {
+            conduct,
+            jitter: seed.named("jitter"),
+            turns: rotates.then(Slots::default),
+            holds: holds.then(Slots::default),
+            pacing,
+        }
     }
 
     /// Whether an attempt always leaves at once, as it is.
@@ -84,7 +109,11 @@ impl<'a> Clients<'a> {
 
     pub fn held_until(&self, attempt: &Attempt, now: Instant) -> Option<Instant> {
         let holds = self.holds.as_ref()?.get(attempt.request.client.index())?;
-        let until = if attempt.number == 1 { holds.everything.max(holds.new_requests) } else { holds.everything };
+        let until = if attempt.number == 1 {
+            holds.everything.max(holds.new_requests)
+        } else {
+            holds.everything
+        };
         (until > now).then_some(until)
     }
 
@@ -103,7 +132,12 @@ impl<'a> Clients<'a> {
     /// The last instant at which this attempt may leave.
     #[inline]
     pub fn deadline(&self, attempt: &Attempt) -> Instant {
-        let deadline = self.conduct.retry.as_ref().and_then(|retry| retry.deadline).filter(|_| attempt.number > 1);
+        let deadline = self
+            .conduct
+            .retry
+            .as_ref()
+            .and_then(|retry| retry.deadline)
+            .filter(|_| attempt.number > 1);
         deadline.map_or(Instant::NEVER, |deadline| attempt.request.wanted + deadline)
     }
 
@@ -121,7 +155,14 @@ impl<'a> Clients<'a> {
 
     /// The wait before the next attempt, or `None` if the client gives up.
     #[inline(always)]
-    pub fn after(&mut self, setback: Setback, attempt: &Attempt, previous_wait: Span, advice: &Advice, now: Instant) -> Option<Span> {
+    pub fn after(
+        &mut self,
+        setback: Setback,
+        attempt: &Attempt,
+        previous_wait: Span,
+        advice: &Advice,
+        now: Instant,
+    ) -> Option<Span> {
         let client = attempt.request.client;
         if let Some(turns) = self.turns.as_mut().filter(|_| setback != Setback::NotServed) {
             turns.entry(client.index()).rejections = attempt.turns.rejections.wrapping_add(1);

@@ -69,8 +69,13 @@ impl Workers {
     /// Starts a worker's round, and says how many times to call `request`.
     pub fn start_round(&mut self, client: ClientId, now: Instant) -> Result<u32, Error> {
         self.rounds_at = (now, if self.rounds_at.0 == now { self.rounds_at.1 + 1 } else { 1 });
-        if self.unsent.is_none() && self.rounds_at.1 > self.workers.len() + Self::MAX_REPEATS_IN_AN_INSTANT {
-            let message = format!("the closed loop of `traffic.{}` never lets time pass: it gets its replies at once and does not think", self.name);
+        if self.unsent.is_none()
+            && self.rounds_at.1 > self.workers.len() + Self::MAX_REPEATS_IN_AN_INSTANT
+        {
+            let message = format!(
+                "the closed loop of `traffic.{}` never lets time pass: it gets its replies at once and does not think",
+                self.name
+            );
             return Err(Error::new(message).help("give its arrivals a `think` time or a `total`, or make it wait with `retry`, `pace` or a `[backend]`"));
         }
         let count = u64::from(self.shape.fan_out()).min(self.unsent.unwrap_or(u64::MAX));

@@ -75,10 +75,14 @@ impl Conduct {
     /// On failure, gives the setting at fault.
     pub fn new(options: ConductOptions) -> Result<Self, (&'static str, Error)> {
         if options.timeout == Some(Span::ZERO) {
-            return Err(("timeout", Error::new("`timeout` must be above zero").help("leave it out for none")));
+            return Err((
+                "timeout",
+                Error::new("`timeout` must be above zero").help("leave it out for none"),
+            ));
         }
         if let Some(pace) = &options.pace
-            && (pace.rate.count() == 0 || pace.burst.is_some_and(|burst| burst.get() > Rate::MAX_COUNT))
+            && (pace.rate.count() == 0
+                || pace.burst.is_some_and(|burst| burst.get() > Rate::MAX_COUNT))
         {
             return Err(("pace", Error::new("a pacer's `rate` and `burst` count from 1 to 10^15")));
         }
@@ -89,7 +93,9 @@ impl Conduct {
             retry: retry.map(Retry::new).transpose().map_err(|error| ("retry", error))?,
             pace: options.pace,
             obey: options.obey.unwrap_or(if has_preset { vec![Obey::RetryAfter] } else { vec![] }),
-            has_replaceable_jitter: retry.and_then(|retry| retry.jitter).is_some_and(|jitter| !matches!(jitter, Jitter::None | Jitter::Added)),
+            has_replaceable_jitter: retry
+                .and_then(|retry| retry.jitter)
+                .is_some_and(|jitter| !matches!(jitter, Jitter::None | Jitter::Added)),
         })
     }
 

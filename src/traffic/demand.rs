@@ -73,7 +73,12 @@ impl Demand {
     }
 
     pub(super) fn identities(&self) -> [(&'static str, &Option<Identity>); 4] {
-        [("ip", &self.ip), ("account", &self.account), ("session", &self.session), ("api_key", &self.api_key)]
+        [
+            ("ip", &self.ip),
+            ("account", &self.account),
+            ("session", &self.session),
+            ("api_key", &self.api_key),
+        ]
     }
 
     /// On failure, gives the setting at fault.
@@ -84,12 +89,17 @@ impl Demand {
         if self.until.is_some_and(|until| until <= self.from) {
             return Err(("until", Error::new("`until` must be later than `from`")));
         }
-        if self.fan_out.is_some_and(|fan_out| !(1.0..=Self::MAX_FAN_OUT.into()).contains(&fan_out.typical())) {
+        if self
+            .fan_out
+            .is_some_and(|fan_out| !(1.0..=Self::MAX_FAN_OUT.into()).contains(&fan_out.typical()))
+        {
             return Err(("fan_out", Error::new("`fan_out` is from 1 to 1,000,000")));
         }
         if duration.or(self.until).is_none() && !self.arrivals.is_finite() {
             let total = if self.arrivals.is_closed() { ", or `total` in its arrivals" } else { "" };
-            let cure = format!("set `duration` at the top of the scenario, or `until` on the group{total}");
+            let cure = format!(
+                "set `duration` at the top of the scenario, or `until` on the group{total}"
+            );
             return Err(("arrivals", Error::new("this traffic never ends").help(cure)));
         }
         if let Arrivals::Log(_) = self.arrivals {
@@ -101,9 +111,13 @@ impl Demand {
                 ("method", self.method.is_some()),
             ];
             let identities = self.identities().map(|(name, identity)| (name, identity.is_some()));
-            if let Some((name, _)) = made_up.into_iter().chain(identities).find(|(_, given)| *given) {
+            if let Some((name, _)) = made_up.into_iter().chain(identities).find(|(_, given)| *given)
+            {
                 let error = Error::new(format!("a log group takes `{name}` from its log"));
-                return Err((name, error.help("remove it; `field` in `arrivals` says which column holds what")));
+                return Err((
+                    name,
+                    error.help("remove it; `field` in `arrivals` says which column holds what"),
+                ));
             }
         }
         self.arrivals.check(self.clients()).map_err(|error| ("arrivals", error))

@@ -22,8 +22,13 @@ impl<'a> Feed<'a> {
 
     pub fn new(traffic: &'a Traffic, draw: Draw) -> Self {
         let inflows = traffic.each().filter_map(|(id, group)| inflow(traffic, id, group, draw));
-        let tributaries: Vec<_> = inflows.map(|inflow| Tributary { inflow, ahead: Vec::new() }).collect();
-        Self { lookahead: (Self::BATCH / tributaries.len().max(1)).max(64), tributaries, batch: Vec::new() }
+        let tributaries: Vec<_> =
+            inflows.map(|inflow| Tributary { inflow, ahead: Vec::new() }).collect();
+        Self {
+            lookahead: (Self::BATCH / tributaries.len().max(1)).max(64),
+            tributaries,
+            batch: Vec::new(),
+        }
     }
 
     pub fn next_batch(&mut self) -> Option<&[Request]> {
@@ -38,7 +43,12 @@ impl<'a> Feed<'a> {
         }
         // No group can still produce anything before the earliest of the last requests in hand.
         let order = |request: &Request| (request.wanted, request.group);
-        let horizon = self.tributaries.iter().filter_map(|tributary| tributary.ahead.last()).map(order).min()?;
+        let horizon = self
+            .tributaries
+            .iter()
+            .filter_map(|tributary| tributary.ahead.last())
+            .map(order)
+            .min()?;
         for Tributary { ahead, .. } in &mut self.tributaries {
             let ready = ahead.partition_point(|request| order(request) <= horizon);
             self.batch.extend(ahead.drain(..ready));

@@ -8,7 +8,10 @@ use std::sync::Arc;
 use super::identity::Identity;
 use super::{Arrivals, Demand, Spread};
 use crate::logs::Log;
-use crate::model::{Attempt, ClientId, Column, Directory, Error, Field, Filter, GroupId, Instant, Request, Seed, Selection, Source, Span, Turns, Values, thousands};
+use crate::model::{
+    Attempt, ClientId, Column, Directory, Error, Field, Filter, GroupId, Instant, Request, Seed,
+    Selection, Source, Span, Turns, Values, thousands,
+};
 
 #[derive(Clone, Debug)]
 pub struct Group {
@@ -78,13 +81,19 @@ impl Group {
         match (field, &self.log, &demand.endpoint) {
             (Field::Traffic, ..) => Source::Fixed(values.add_text(&self.name)),
             (Field::Client, Some(log), _) => values.add_column(&log.clients),
-            (_, Some(log), _) => log.columns.get(field).map_or(Source::Absent, |column| values.add_column(column)),
-            (Field::Method, ..) => Source::Fixed(values.add_text(demand.method.as_deref().unwrap_or("GET"))),
-            (Field::Endpoint | Field::Target, _, None) => Source::Fixed(values.add_text("/")),
-            (Field::Endpoint | Field::Target, _, Some(endpoints)) => {
-                Source::PerRow(Arc::new(endpoints.0.keys().map(|path| values.add_text(path)).collect()))
+            (_, Some(log), _) => {
+                log.columns.get(field).map_or(Source::Absent, |column| values.add_column(column))
             }
-            _ => self.identity(field).map_or(Source::Absent, |identity| identity.enrol(&self.name, demand.clients(), values)),
+            (Field::Method, ..) => {
+                Source::Fixed(values.add_text(demand.method.as_deref().unwrap_or("GET")))
+            }
+            (Field::Endpoint | Field::Target, _, None) => Source::Fixed(values.add_text("/")),
+            (Field::Endpoint | Field::Target, _, Some(endpoints)) => Source::PerRow(Arc::new(
+                endpoints.0.keys().map(|path| values.add_text(path)).collect(),
+            )),
+            _ => self.identity(field).map_or(Source::Absent, |identity| {
+                identity.enrol(&self.name, demand.clients(), values)
+            }),
         }
     }
 }
@@ -94,15 +103,27 @@ impl Traffic {
     const MAX_REQUESTS: f64 = 2e10;
 
     /// `fields` are those that the policies, pacers and log filters read. Demands must have passed `check`.
-    pub fn new(groups: Vec<Group>, start: Instant, duration: Option<Span>, fields: &BTreeSet<Field>) -> Result<Self, Error> {
-        let first_record = groups.iter().filter_map(|group| Some(group.log.as_ref()?.summary.first)).min();
-        let mut traffic = Self { groups, directory: Directory::new(), origin: first_record.unwrap_or(start), duration };
+    pub fn new(
+        groups: Vec<Group>,
+        start: Instant,
+        duration: Option<Span>,
+        fields: &BTreeSet<Field>,
+    ) -> Result<Self, Error> {
+        let first_record =
+            groups.iter().filter_map(|group| Some(group.log.as_ref()?.summary.first)).min();
+        let mut traffic = Self {
+            groups,
+            directory: Directory::new(),
+            origin: first_record.unwrap_or(start),
+            duration,
+        };
         traffic.check_size()?;
         for field in fields.iter().cloned() {
             let mut values = Values::default();
             values.sources = vec![Source::Absent; traffic.groups.len()];
             // Logs go first, so that the first of them keeps its ids and needs no copy.
-            let (logged, made_up): (Vec<_>, Vec<_>) = traffic.each().partition(|(_, group)| group.log.is_some());
+            let (logged, made_up): (Vec<_>, Vec<_>) =
+                traffic.each().partition(|(_, group)| group.log.is_some());
             for (id, group) in logged.into_iter().chain(made_up) {
                 values.sources[id.index()] = group.enrol(&field, &mut values);
             }
@@ -116,18 +137,29 @@ impl Traffic {
             return Err(Error::new("a scenario has at most 10,000 `traffic` groups"));
         }
         for field in [Field::Client, Field::Ip, Field::Account, Field::Session, Field::ApiKey] {
-            let count = |group: &Group| Some(u64::from(group.identity(&field)?.count(group.demand.clients())));
-            if self.groups.iter().filter_map(count).sum::<u64>() > u64::from(Demand::MAX_CLIENTS) + Self::MAX_GROUPS as u64 {
-                return Err(Error::new("the groups together have more than 20,000,000 `clients`, or as many in each `pool`"));
+            let count = |group: &Group| {
+                Some(u64::from(group.identity(&field)?.count(group.demand.clients())))
+            };
+            if self.groups.iter().filter_map(count).sum::<u64>()
+                > u64::from(Demand::MAX_CLIENTS) + Self::MAX_GROUPS as u64
+            {
+                return Err(Error::new(
+                    "the groups together have more than 20,000,000 `clients`, or as many in each `pool`",
+                ));
             }
         }
         if self.origin + self.expected_span() > Instant::HORIZON {
-            return Err(Error::new("the run would end after the year 2262").help("lower `start` or `duration`"));
+            return Err(Error::new("the run would end after the year 2262")
+                .help("lower `start` or `duration`"));
         }
         let requests = self.expected_requests();
         if requests > Self::MAX_REQUESTS {
-            let message = format!("this is about {} requests, and a run has at most 20 billion", thousands(requests as u64));
-            return Err(Error::new(message).help("lower `duration`, `clients` or the `rate` of the arrivals"));
+            let message = format!(
+                "this is about {} requests, and a run has at most 20 billion",
+                thousands(requests as u64)
+            );
+            return Err(Error::new(message)
+                .help("lower `duration`, `clients` or the `rate` of the arrivals"));
         }
         Ok(())
     }
@@ -151,7 +183,9 @@ impl Traffic {
         let end = |group: &Group| {
             let last = match (&group.log, &group.demand.arrivals) {
                 (Some(log), _) => log.summary.last,
-                (_, Arrivals::Script(script)) => self.origin + script.times().max().unwrap_or_default(),
+                (_, Arrivals::Script(script)) => {
+                    self.origin + script.times().max().unwrap_or_default()
+                }
                 _ => Instant::NEVER,
             };
             Some(last.min(self.active(group).end)).filter(|end| *end != Instant::NEVER)
@@ -166,7 +200,9 @@ impl Traffic {
             None => {
                 let (demand, active) = (&group.demand, self.active(group));
                 let fan_out = demand.fan_out.map_or(1.0, |fan_out| fan_out.typical());
-                demand.arrivals.expected(f64::from(demand.clients()) * fan_out, active.end - active.start)
+                demand
+                    .arrivals
+                    .expected(f64::from(demand.clients()) * fan_out, active.end - active.start)
             }
         };
         self.groups.iter().map(requests).sum()
@@ -177,7 +213,9 @@ impl Traffic {
     }
 
     pub fn is_random(&self) -> bool {
-        self.groups.iter().any(|group| group.demand.is_random() || group.spread() == Some(Spread::Random))
+        self.groups
+            .iter()
+            .any(|group| group.demand.is_random() || group.spread() == Some(Spread::Random))
     }
 
     /// Whether the filter matches any request that could be sent, by one group or by any.
@@ -194,10 +232,14 @@ impl Traffic {
                 return (0..log.times.len() as u32).any(|row| selection.takes(&attempt(row, 0, 0)));
             }
             let (demand, clients) = (&group.demand, group.demand.clients());
-            let endpoints = demand.endpoint.as_ref().map_or(1, |endpoints| endpoints.0.len() as u32);
-            let pools = demand.identities().map(|(_, identity)| identity.as_ref().map_or(1, |identity| identity.count(clients)));
+            let endpoints =
+                demand.endpoint.as_ref().map_or(1, |endpoints| endpoints.0.len() as u32);
+            let pools = demand.identities().map(|(_, identity)| {
+                identity.as_ref().map_or(1, |identity| identity.count(clients))
+            });
             let variety = pools.into_iter().fold(endpoints.max(clients), u32::max);
-            selection.only_can_match(|| (0..variety).map(|n| attempt(n % endpoints, n % clients, n)))
+            selection
+                .only_can_match(|| (0..variety).map(|n| attempt(n % endpoints, n % clients, n)))
         })
     }
 
@@ -208,7 +250,11 @@ impl Traffic {
         Request {
             wanted: log.times[row],
             group,
-            client: ClientId(if client == Column::ABSENT { log.clients.dictionary.len() } else { client }),
+            client: ClientId(if client == Column::ABSENT {
+                log.clients.dictionary.len()
+            } else {
+                client
+            }),
             cost: log.costs.as_ref().map_or(1, |costs| costs[row]),
             row: row as u32,
         }

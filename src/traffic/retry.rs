@@ -86,16 +86,26 @@ pub struct Retry {
 
 impl Preset {
     fn defaults(self) -> (RetryOptions, Patience) {
-        let tries = |attempts| RetryOptions { attempts: NonZeroU32::new(attempts), ..RetryOptions::default() };
+        let tries = |attempts| RetryOptions {
+            attempts: NonZeroU32::new(attempts),
+            ..RetryOptions::default()
+        };
         match self {
             Self::Urllib3 => (tries(4), Patience::CutsAt(Span::from_secs(21_600))),
             Self::Openai => {
                 let (base, cap) = (Some(Span::from_nanos(500_000_000)), Some(Span::from_secs(8)));
-                let options = RetryOptions { base, cap, jitter: Some(Jitter::UpToAQuarterLess), ..tries(3) };
+                let options =
+                    RetryOptions { base, cap, jitter: Some(Jitter::UpToAQuarterLess), ..tries(3) };
                 (options, Patience::GivesUpAbove(Span::from_secs(120)))
             }
-            Self::Got => (RetryOptions { jitter: Some(Jitter::UpTo100msMore), ..tries(3) }, Patience::Endless),
-            Self::Curl => (RetryOptions { cap: Some(Span::from_secs(600)), ..RetryOptions::default() }, Patience::Endless),
+            Self::Got => (
+                RetryOptions { jitter: Some(Jitter::UpTo100msMore), ..tries(3) },
+                Patience::Endless,
+            ),
+            Self::Curl => (
+                RetryOptions { cap: Some(Span::from_secs(600)), ..RetryOptions::default() },
+                Patience::Endless,
+            ),
         }
     }
 }
@@ -104,24 +114,35 @@ impl Retry {
     const MAX_ATTEMPTS: u32 = 1_000_000;
 
     pub fn new(options: &RetryOptions) -> Result<Self, Error> {
-        let (preset, patience) = options.preset.map_or((RetryOptions::default(), Patience::Endless), Preset::defaults);
+        let (preset, patience) =
+            options.preset.map_or((RetryOptions::default(), Patience::Endless), Preset::defaults);
         let attempts = options.attempts.or(preset.attempts).ok_or_else(|| {
-            Error::new("`retry` needs `attempts`").help("add attempts = 3, which counts the first try (curl's --retry N is N + 1)")
+            Error::new("`retry` needs `attempts`")
+                .help("add attempts = 3, which counts the first try (curl's --retry N is N + 1)")
         })?;
         if attempts.get() > Self::MAX_ATTEMPTS {
             return Err(Error::new("`retry.attempts` is at most 1,000,000"));
         }
         let backoff = options.backoff.unwrap_or(Backoff::Exponential);
-        let factor = if backoff == Backoff::Exponential { options.factor.unwrap_or(2.0) } else { 1.0 };
+        let factor =
+            if backoff == Backoff::Exponential { options.factor.unwrap_or(2.0) } else { 1.0 };
         if !(1.0..=1e6).contains(&factor) {
             return Err(Error::new("`retry.factor` is from 1 to 1000000"));
         }
         let base = options.base.or(preset.base).unwrap_or(Span::SECOND);
         let cap = options.cap.or(preset.cap).unwrap_or(Span::from_nanos(u64::MAX));
         let first = if backoff == Backoff::Immediate { 0.0 } else { base.nanos() as f64 };
-        let grow = |&wait: &f64| (wait * factor > wait && wait < cap.nanos() as f64).then_some(wait * factor);
-        let needs_header = options.preset == Some(Preset::Urllib3) && options.backoff.is_none() && options.base.is_none();
-        let waits = std::iter::successors(Some(first), grow).take(if needs_header { 0 } else { attempts.get() as usize });
+        let grow = |&wait: &f64| {
+            (wait * factor > wait && wait < cap.nanos() as f64).then_some(wait * factor)
+        };
+        let needs_header = options.preset == Some(Preset::Urllib3)
+            && options.backoff.is_none()
+            && options.base.is_none();
+        let waits = std::iter::successors(Some(first), grow).take(if needs_header {
+            0
+        } else {
+            attempts.get() as usize
+        });
         Ok(Self {
             attempts: attempts.get(),
             deadline: options.deadline,
@@ -149,7 +170,9 @@ impl Retry {
             Jitter::Equal => wait - luck.below(wait / 2),
             Jitter::UpToAQuarterLess => wait - luck.below(wait / 4),
             Jitter::Added => wait.saturating_add(luck.below(base)),
-            Jitter::UpTo100msMore => wait.saturating_add(luck.below(100 * Span::MILLISECOND.nanos())),
+            Jitter::UpTo100msMore => {
+                wait.saturating_add(luck.below(100 * Span::MILLISECOND.nanos()))
+            }
             Jitter::Decorrelated => {
                 let most = previous.nanos().max(base).saturating_mul(3);
                 (base + luck.below(most - base)).min(self.cap.nanos())

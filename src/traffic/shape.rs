@@ -23,7 +23,8 @@ impl Shape {
             fan_out: (demand.fan_out.unwrap_or(one), seed.named("fan_out").stream()),
             cost: (demand.cost.unwrap_or(one), seed.named("cost").stream()),
             endpoints: several.map(|endpoints| {
-                let weights = WeightedIndex::new(endpoints.0.values()).expect("weights were checked");
+                let weights =
+                    WeightedIndex::new(endpoints.0.values()).expect("weights were checked");
                 (weights, seed.named("endpoint").stream())
             }),
         }
@@ -43,7 +44,8 @@ impl Shape {
             (Distribution::Constant(cost), _) => *cost,
             (distribution, stream) => distribution.sample(stream),
         };
-        let row = self.endpoints.as_mut().map_or(0, |(weights, stream)| stream.sample(&*weights) as u32);
+        let row =
+            self.endpoints.as_mut().map_or(0, |(weights, stream)| stream.sample(&*weights) as u32);
         Request { wanted, group: self.group, client, cost, row }
     }
 }

@@ -44,10 +44,18 @@ pub struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    pub fn new(traffic: &Traffic, id: GroupId, group: &'a Group, draw: Draw, stream: Stream) -> Option<Self> {
+    pub fn new(
+        traffic: &Traffic,
+        id: GroupId,
+        group: &'a Group,
+        draw: Draw,
+        stream: Stream,
+    ) -> Option<Self> {
         let (log, active) = (group.log.as_deref()?, traffic.active(group));
         let row = |time| log.times.partition_point(|logged| *logged < time);
-        let spreads = group.spread().is_some_and(|spread| spread == Spread::Random || spread == Spread::Both && draw.spread);
+        let spreads = group.spread().is_some_and(|spread| {
+            spread == Spread::Random || spread == Spread::Both && draw.spread
+        });
         let (only, except) = group.demand.filters();
         Some(Self {
             log,
@@ -87,7 +95,9 @@ impl Inflow for Replay<'_> {
             let rows = self.rows.start..self.rows.start + count;
             self.rows.start = rows.end;
             let logged = rows.map(|row| Traffic::logged_request(self.log, self.group, row));
-            requests.extend(logged.filter(|request| self.selection.takes(&Attempt::first(*request, 0))));
+            requests.extend(
+                logged.filter(|request| self.selection.takes(&Attempt::first(*request, 0))),
+            );
             self.spread(&mut requests[start..]);
         }
     }

@@ -59,7 +59,9 @@ impl Arrivals {
             Self::Steady(steady) => steady.rate.per_second(),
             Self::Poisson(poisson) => poisson.rate.per_second(),
             Self::OnOff(on_off) => on_off.rate.per_second(),
-            Self::Profile(profile) => profile.points.iter().map(|(_, rate)| Rate::per_second(*rate)).fold(0.0, f64::max),
+            Self::Profile(profile) => {
+                profile.points.iter().map(|(_, rate)| Rate::per_second(*rate)).fold(0.0, f64::max)
+            }
             Self::Script(_) | Self::Closed(_) | Self::Log(_) => 0.0,
         }
     }
@@ -77,7 +79,8 @@ impl Arrivals {
 
     pub(super) fn check(&self, clients: u32) -> Result<(), Error> {
         if self.peak_per_second() * f64::from(clients) > Self::MAX_PER_SECOND {
-            return Err(Error::new("a group sends at most 100 million a second").help("lower `rate` or `clients`"));
+            return Err(Error::new("a group sends at most 100 million a second")
+                .help("lower `rate` or `clients`"));
         }
         match self {
             Self::Script(script) => script.check(),
@@ -108,7 +111,9 @@ impl<P: Iterator<Item = (Instant, ClientId)>> Inflow for Shaped<P> {
             return;
         }
         while requests.len() < enough {
-            let Some((wanted, client)) = self.process.next().filter(|(wanted, _)| *wanted < self.active.end) else {
+            let Some((wanted, client)) =
+                self.process.next().filter(|(wanted, _)| *wanted < self.active.end)
+            else {
                 self.active.end = self.active.start;
                 return;
             };
@@ -122,18 +127,36 @@ impl<P: Iterator<Item = (Instant, ClientId)>> Inflow for Shaped<P> {
 }
 
 /// `None` for a closed loop, whose requests wait on outcomes.
-pub fn inflow<'a>(traffic: &'a Traffic, id: GroupId, group: &'a Group, draw: Draw) -> Option<Box<dyn Inflow + 'a>> {
+pub fn inflow<'a>(
+    traffic: &'a Traffic,
+    id: GroupId,
+    group: &'a Group,
+    draw: Draw,
+) -> Option<Box<dyn Inflow + 'a>> {
     let seed = draw.seed.named(&group.name);
-    let (active, clients, stream) = (traffic.active(group), group.demand.clients(), seed.named("arrivals").stream());
+    let (active, clients, stream) =
+        (traffic.active(group), group.demand.clients(), seed.named("arrivals").stream());
     let (shape, start) = (Shape::new(id, &group.demand, seed), active.start);
     Some(match &group.demand.arrivals {
-        Arrivals::Script(script) => Box::new(Shaped { process: script.process(traffic.origin, clients), shape, active }),
-        Arrivals::Steady(steady) => Box::new(Shaped { process: steady.process(start, clients), shape, active }),
-        Arrivals::Poisson(poisson) => Box::new(Shaped { process: poisson.process(start, clients, stream), shape, active }),
-        Arrivals::OnOff(on_off) => Box::new(Shaped { process: on_off.process(active.clone(), clients, stream), shape, active }),
-        Arrivals::Profile(profile) => {
-            Box::new(Shaped { process: profile.process(traffic.origin, active.clone(), clients, stream), shape, active })
+        Arrivals::Script(script) => {
+            Box::new(Shaped { process: script.process(traffic.origin, clients), shape, active })
         }
+        Arrivals::Steady(steady) => {
+            Box::new(Shaped { process: steady.process(start, clients), shape, active })
+        }
+        Arrivals::Poisson(poisson) => {
+            Box::new(Shaped { process: poisson.process(start, clients, stream), shape, active })
+        }
+        Arrivals::OnOff(on_off) => Box::new(Shaped {
+            process: on_off.process(active.clone(), clients, stream),
+            shape,
+            active,
+        }),
+        Arrivals::Profile(profile) => Box::new(Shaped {
+            process: profile.process(traffic.origin, active.clone(), clients, stream),
+            shape,
+            active,
+        }),
         Arrivals::Log(_) => Box::new(log::Replay::new(traffic, id, group, draw, stream)?),
         Arrivals::Closed(_) => return None,
     })

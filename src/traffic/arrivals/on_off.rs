@@ -33,13 +33,19 @@ impl OnOff {
         (self.rate.per_second() * on + 2e9) / (on + off)
     }
 
-    pub fn process(&self, active: Range<Instant>, clients: u32, mut stream: Stream) -> impl Iterator<Item = (Instant, ClientId)> + use<> {
+    pub fn process(
+        &self,
+        active: Range<Instant>,
+        clients: u32,
+        mut stream: Stream,
+    ) -> impl Iterator<Item = (Instant, ClientId)> + use<> {
         let (Self { rate, on, off }, mut time) = (self.clone(), active.start);
         let each_per_second = rate.per_second();
         // The first `sending` of `order` are on, and `place` finds a client in it.
         let mut order: Vec<u32> = (0..clients).collect();
         let (mut place, mut sending) = (order.clone(), clients);
-        let mut switches: BinaryHeap<_> = (0..clients).map(|client| Reverse((time + on.sample(&mut stream), client))).collect();
+        let mut switches: BinaryHeap<_> =
+            (0..clients).map(|client| Reverse((time + on.sample(&mut stream), client))).collect();
         std::iter::from_fn(move || {
             while time < active.end {
                 let arrival = time + gap(&mut stream, each_per_second * f64::from(sending));

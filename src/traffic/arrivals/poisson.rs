@@ -36,7 +36,12 @@ impl Poisson {
         Ok(())
     }
 
-    pub fn process(&self, start: Instant, clients: u32, mut stream: Stream) -> impl Iterator<Item = (Instant, ClientId)> + use<> {
+    pub fn process(
+        &self,
+        start: Instant,
+        clients: u32,
+        mut stream: Stream,
+    ) -> impl Iterator<Item = (Instant, ClientId)> + use<> {
         let per_second = self.rate.per_second() * f64::from(clients);
         let zipf = (self.skew > 0.0).then(|| {
             let weights = (1..=clients).map(|rank| f64::from(rank).powf(-self.skew)).collect();

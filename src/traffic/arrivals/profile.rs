@@ -31,7 +31,8 @@ impl Profile {
 
     pub fn check(&self) -> Result<(), Error> {
         if self.points.is_empty() || !self.points.is_sorted_by_key(|(time, _)| time) {
-            let error = Error::new("`points` must list at least one time and rate, in order of time");
+            let error =
+                Error::new("`points` must list at least one time and rate, in order of time");
             return Err(error.help("for example points = [[\"0s\", \"1/s\"], [\"5m\", \"20/s\"]]"));
         }
         if self.repeat && self.period() == Span::ZERO {
@@ -43,9 +44,12 @@ impl Profile {
     /// Draws and ramps in this time, at most.
     pub fn steps(&self, senders: f64, active: Span) -> f64 {
         let once = self.ramps(Instant::EPOCH, 1.0).take(self.points.len());
-        let draws: f64 = once.map(|ramp| ramp.peak() * (ramp.during.end - ramp.during.start).min(active).seconds()).sum();
+        let draws: f64 = once
+            .map(|ramp| ramp.peak() * (ramp.during.end - ramp.during.start).min(active).seconds())
+            .sum();
         if self.repeat {
-            return (senders * draws + self.points.len() as f64) * (active.seconds() / self.period().seconds()).ceil();
+            return (senders * draws + self.points.len() as f64)
+                * (active.seconds() / self.period().seconds()).ceil();
         }
         let held = self.points.last().map_or(0.0, |(_, rate)| rate.per_second());
         senders * (draws + held * (active.seconds() - self.period().seconds()).max(0.0))
@@ -53,21 +57,39 @@ impl Profile {
 
     fn ramps(&self, origin: Instant, clients: f64) -> impl Iterator<Item = Ramp> {
         let (count, period) = (self.points.len(), self.period());
-        let point = move |index: usize| (self.points[index].0, self.points[index].1.per_second() * clients);
+        let point =
+            move |index: usize| (self.points[index].0, self.points[index].1.per_second() * clients);
         let lap = move |start: Instant| {
             (0..count).map(move |index| {
-                let (from, to) = (index.checked_sub(1).map_or((Span::ZERO, point(0).1), point), point(index));
+                let (from, to) =
+                    (index.checked_sub(1).map_or((Span::ZERO, point(0).1), point), point(index));
                 Ramp { during: start + from.0..start + to.0, per_second: (from.1, to.1) }
             })
         };
-        let starts = std::iter::successors(Some(origin), move |&start| self.repeat.then(|| start + period));
+        let starts =
+            std::iter::successors(Some(origin), move |&start| self.repeat.then(|| start + period));
         let held = point(count - 1).1;
-        starts.flat_map(lap).chain([Ramp { during: origin + period..Instant::NEVER, per_second: (held, held) }])
+        starts
+            .flat_map(lap)
+            .chain([Ramp { during: origin + period..Instant::NEVER, per_second: (held, held) }])
     }
 
-    pub fn process(&self, origin: Instant, active: Range<Instant>, clients: u32, mut stream: Stream) -> impl Iterator<Item = (Instant, ClientId)> {
-        let first_lap = if self.repeat { origin + ((Instant::EPOCH + (active.start - origin)).floor(self.period()) - Instant::EPOCH) } else { origin };
-        let mut ramps = self.ramps(first_lap, clients.into()).take_while(move |ramp| ramp.during.start < active.end);
+    pub fn process(
+        &self,
+        origin: Instant,
+        active: Range<Instant>,
+        clients: u32,
+        mut stream: Stream,
+    ) -> impl Iterator<Item = (Instant, ClientId)> {
+        let first_lap = if self.repeat {
+            origin
+                + ((Instant::EPOCH + (active.start - origin)).floor(self.period()) - Instant::EPOCH)
+        } else {
+            origin
+        };
+        let mut ramps = self
+            .ramps(first_lap, clients.into())
+            .take_while(move |ramp| ramp.during.start < active.end);
         let (mut ramp, mut time) = (ramps.next(), active.start);
         std::iter::from_fn(move || {
             loop {
@@ -95,7 +117,8 @@ impl Ramp {
 
     fn rate_at(&self, time: Instant) -> f64 {
         let (from, to) = self.per_second;
-        let along = (time - self.during.start).nanos() as f64 / (self.during.end - self.during.start).nanos() as f64;
+        let along = (time - self.during.start).nanos() as f64
+            / (self.during.end - self.during.start).nanos() as f64;
         from + (to - from) * along
     }
 }

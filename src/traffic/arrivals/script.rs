@@ -31,18 +31,25 @@ impl Script {
 
     pub fn check(&self) -> Result<(), Error> {
         if self.at.is_empty() {
-            return Err(Error::new("`at` is empty").help("list the times, as in at = [\"0s\", \"1m\"]"));
+            return Err(
+                Error::new("`at` is empty").help("list the times, as in at = [\"0s\", \"1m\"]")
+            );
         }
         Ok(())
     }
 
-    pub fn process(&self, origin: Instant, clients: u32) -> impl Iterator<Item = (Instant, ClientId)> + use<> {
+    pub fn process(
+        &self,
+        origin: Instant,
+        clients: u32,
+    ) -> impl Iterator<Item = (Instant, ClientId)> + use<> {
         let mut counts = BTreeMap::new();
         for &at in &self.at {
             *counts.entry(origin + at).or_insert(0) += self.count() as usize;
         }
         counts.into_iter().flat_map(move |(time, count)| {
-            (0..clients).flat_map(move |client| std::iter::repeat_n((time, ClientId(client)), count))
+            (0..clients)
+                .flat_map(move |client| std::iter::repeat_n((time, ClientId(client)), count))
         })
     }
 }

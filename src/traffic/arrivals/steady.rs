@@ -14,7 +14,11 @@ pub struct Steady {
 }
 
 impl Steady {
-    pub fn process(&self, start: Instant, clients: u32) -> impl Iterator<Item = (Instant, ClientId)> + use<> {
+    pub fn process(
+        &self,
+        start: Instant,
+        clients: u32,
+    ) -> impl Iterator<Item = (Instant, ClientId)> + use<> {
         let staggered = self.stagger.unwrap_or(true);
         // Fits: a group sends at most 10^8 a second, over a window of at most 100 years.
         let beats = self.rate.count() * if staggered { clients.into() } else { 1 };

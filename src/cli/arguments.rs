@@ -1,0 +1,237 @@
+//! What users type.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+
+use crate::logs::Allowance;
+
+/// Simulates rate limiters, and the clients that retry against them.
+#[derive(Parser)]
+#[command(
+    version,
+    max_term_width = 100,
+    after_help = "\
+Start with:
+  ratesim example edge-burst > e.toml && ratesim run e.toml
+  ratesim run access.log
+
+Exit status: 0 done; 1 an expectation failed, decisions differ, or no setting qualifies; 2 bad input."
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Threads to use; results do not depend on it [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// What happens to this traffic under each policy? With no policy: how hard do clients push?
+    #[command(after_help = "\
+Examples:
+  ratesim run scenarios/edge-burst.toml
+  ratesim run access.log.gz --policy 'nginx 10/s burst=20 nodelay' --policy 'sliding-window 600/min'")]
+    Run {
+        #[command(flatten)]
+        input: Input,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Do the `expect` lines of these scenarios hold?
+    #[command(after_help = "Example:\n  ratesim check scenarios --junit report.xml")]
+    Check {
+        /// Scenario files, or folders of them
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// Also write the results as JUnit XML
+        #[arg(long, value_name = "FILE")]
+        junit: Option<PathBuf>,
+        #[command(flatten)]
+        changes: Changes,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// How do the results change with a setting?
+    #[command(
+        after_help = "Example:\n  ratesim sweep scenarios/page-load.toml --vary traffic.visitors.fan_out=10..50:10"
+    )]
+    Sweep {
+        #[command(flatten)]
+        input: Input,
+        /// A setting and its values: a,b,c or lo..hi or lo..hi:step. Repeat it for a grid
+        #[arg(long, required = true, value_name = "PATH=VALUES")]
+        vary: Vec<String>,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// What is the smallest setting that meets my requirements?
+    #[command(after_help = "\
+Example:
+  ratesim tune access.log --policy 'token-bucket 2/s' --vary burst=1..500 --require 'client_reject_rate <= 1%'")]
+    Tune {
+        #[command(flatten)]
+        input: Input,
+        #[command(flatten)]
+        goal: Goal,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// Did my real limiter decide as this policy would?
+    #[command(after_help = "\
+Examples:
+  ratesim verify access.log --nginx nginx.conf
+  ratesim verify trace.csv --policy 'token-bucket 10/s burst=20'")]
+    Verify {
+        #[command(flatten)]
+        input: Input,
+        /// The logged statuses that are rejections [default: the policy's own]
+        #[arg(long, value_name = "STATUS", value_delimiter = ',', value_parser = value_parser!(u16).range(100..600))]
+        reject_status: Vec<u16>,
+        /// How many mismatches still pass: a count, or a share such as 0.1%
+        #[arg(long, value_name = "N", default_value = "0")]
+        max_mismatches: Allowance,
+        #[command(flatten)]
+        output: Output,
+    },
+    /// What does this policy really permit?
+    #[command(after_help = "Example:\n  ratesim explain 'nginx 6000r/m burst=10'")]
+    Explain {
+        /// A one-line policy
+        #[arg(required = true)]
+        policy: Vec<String>,
+        /// What goes to standard output
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+        #[arg(long, hide = true)]
+        no_files: bool,
+    },
+    /// The same runs on a local page, with sliders
+    #[command(
+        after_help = "Examples:\n  ratesim serve\n  ratesim serve access.log --policy 'nginx 10/s burst=20'"
+    )]
+    Serve {
+        /// A .toml scenario, or log files [default: the shipped lessons]
+        #[arg(value_name = "INPUT")]
+        paths: Vec<PathBuf>,
+        /// The port on 127.0.0.1; 0 takes any free one
+        #[arg(long, default_value_t = 4290)]
+        port: u16,
+        #[command(flatten)]
+        changes: Changes,
+    },
+    /// List the shipped scenarios, or print one
+    #[command(after_help = "Example:\n  ratesim example retry-storm > storm.toml")]
+    Example { name: Option<String> },
+    /// Print the JSON Schema with which editors complete and check scenarios
+    #[command(after_help = "Example:\n  ratesim schema > ratesim.schema.json")]
+    Schema,
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(ratesim completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct Input {
+    /// A .toml scenario, or log files; `-` is standard input
+    #[arg(required = true, value_name = "INPUT")]
+    pub paths: Vec<PathBuf>,
+    /// Write the scenario that the input and the flags stand for
+    #[arg(long, value_name = "FILE")]
+    pub save_scenario: Option<PathBuf>,
+    #[command(flatten)]
+    pub changes: Changes,
+}
+
+#[derive(Args, Default, PartialEq)]
+pub struct Changes {
+    /// [NAME:] ALGORITHM [RATE] [setting=value]..., with ` + ` between stacked limits. Repeat it
+    /// to compare; it replaces the scenario's policies
+    #[arg(long, value_name = "TEXT", help_heading = "Scenario")]
+    pub policy: Vec<String>,
+    /// Take a policy from an nginx.conf, or a fragment of one
+    #[arg(long, value_name = "FILE", help_heading = "Scenario")]
+    pub nginx: Vec<PathBuf>,
+    /// Which of its servers the traffic goes to
+    #[arg(long, value_name = "NAME", requires = "nginx", help_heading = "Scenario")]
+    pub server: Option<String>,
+    /// Change a setting, such as burst=5 or traffic.bots.clients=100
+    #[arg(long, value_name = "PATH=VALUE", help_heading = "Scenario")]
+    pub set: Vec<String>,
+    /// The same seed gives the same results [default: 1]
+    #[arg(long, value_name = "N", help_heading = "Scenario")]
+    pub seed: Option<String>,
+    /// Run this many times, and give 95% intervals [default: 1]
+    #[arg(long, value_name = "N", help_heading = "Scenario")]
+    pub runs: Option<String>,
+    /// combined, json, csv, haproxy, w3c or alb [default: recognised]
+    #[arg(long, value_name = "FORMAT", help_heading = "Logs")]
+    pub log_format: Option<String>,
+    /// The column for a role: time, ip, account, session, api_key, endpoint, method, user_agent,
+    /// cost, status, decision or delay
+    #[arg(long, value_name = "ROLE=NAME", help_heading = "Logs")]
+    pub field: Vec<String>,
+    /// For times that are plain numbers: s, ms, us, ns or spreadsheet-days
+    #[arg(long, value_name = "UNIT", help_heading = "Logs")]
+    pub time_unit: Option<String>,
+    /// For dates such as 03/04/2026: dmy or mdy
+    #[arg(long, value_name = "ORDER", help_heading = "Logs")]
+    pub date_order: Option<String>,
+    /// Whole-second stamps: as logged (none), spread in each second (random), or both [default: both]
+    #[arg(long, value_name = "HOW", help_heading = "Logs")]
+    pub spread: Option<String>,
+    /// The client is the Nth address from the right in X-Forwarded-For
+    #[arg(long, value_name = "N", help_heading = "Logs")]
+    pub forwarded_for: Option<String>,
+    /// How many lines may be unreadable: a count or a share [default: 1%]
+    #[arg(long, value_name = "N", help_heading = "Logs")]
+    pub max_skipped: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Goal {
+    /// A setting and its values: a,b,c or lo..hi or lo..hi:step. With two, finds the frontier
+    #[arg(long, required = true, value_name = "PATH=VALUES")]
+    pub vary: Vec<String>,
+    /// [POLICY.[TRAFFIC.]]METRIC OP VALUE; all must hold [default: the scenario's `expect` lines]
+    #[arg(long, value_name = "TEXT")]
+    pub require: Vec<String>,
+    /// Find the largest setting instead
+    #[arg(long)]
+    pub maximize: bool,
+    /// Tune without this share of the log, such as 25%, and then report on it
+    #[arg(long, value_name = "SHARE", value_parser = part)]
+    pub holdout: Option<f64>,
+}
+
+fn part(text: &str) -> Result<f64, &'static str> {
+    crate::model::share(text)
+        .filter(|share| 0.0 < *share && *share < 1.0)
+        .ok_or("write a share between 0 and 1, such as 25% or 0.25")
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// What goes to standard output
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    /// The folder for files [default: outputs/<input's stem>; none for check and verify]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Write no summary, plots or report
+    #[arg(long)]
+    pub no_files: bool,
+    /// Write a CSV row for each attempt of the first run
+    #[arg(long, value_name = "FILE")]
+    pub events: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Json,
+    Csv,
+}

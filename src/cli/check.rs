@@ -1,0 +1,128 @@
+//! `ratesim check`.
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use serde_json::json;
+
+use super::arguments::{Changes, Format, Output};
+use super::files::Files;
+use super::{Exit, console, input, run};
+use crate::model::Error;
+use crate::report::check::{self, Checked};
+use crate::report::{csv, json, terminal};
+use crate::scenario::{Draft, Scenario};
+use crate::study::{self, Effort, Results};
+
+fn scenarios_in(path: &Path) -> Vec<PathBuf> {
+    if !path.is_dir() {
+        return vec![path.to_owned()];
+    }
+    let is_visible = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
+    };
+    let entries =
+        walkdir::WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_visible);
+    // What cannot be listed is kept, so that reading it says why.
+    let scenarios = entries.filter_map(|entry| match entry {
+        Ok(entry) => (input::is_scenario(entry.path()) && entry.file_name() != "Cargo.toml")
+            .then(|| entry.into_path()),
+        Err(fault) => fault.path().map(Path::to_owned),
+    });
+    scenarios.collect()
+}
+
+/// With no results where there is nothing to check.
+fn run_one(
+    path: &Path,
+    changes: &Changes,
+    details: bool,
+) -> Result<(Draft, Scenario, Option<Results>), Error> {
+    if !input::is_scenario(path) {
+        let problem = if path.exists() { "is not a scenario" } else { "does not exist" };
+        return Err(Error::new(format!("`{}` {problem}", path.display()))
+            .help("`check` takes .toml files, and folders of them"));
+    }
+    let draft = changes.draft(&[path.to_owned()])?;
+    let scenario = draft.build()?;
+    let results = draft
+        .has_expectations()
+        .then(|| study::run(&scenario, &Effort { details, ..Effort::default() }))
+        .transpose()?;
+    Ok((draft, scenario, results))
+}
+
+pub fn check(
+    paths: &[PathBuf],
+    junit: Option<&Path>,
+    changes: &Changes,
+    output: &Output,
+) -> Result<Exit, Error> {
+    let paths: Vec<_> = paths.iter().flat_map(|path| scenarios_in(path)).collect();
+    let folder = output.out.as_ref().filter(|_| !output.no_files);
+    let runs: Vec<_> = paths
+        .par_iter()
+        .with_max_len(1)
+        .map(|path| run_one(path, changes, folder.is_some()))
+        .collect();
+    let mut checked = Vec::new();
+    for (path, run) in paths.iter().zip(&runs) {
+        let checks = run.as_ref().map(|(.., results)| {
+            results.iter().flat_map(|results| results.checks.clone()).collect()
+        });
+        checked.push(Checked {
+            file: path.display().to_string(),
+            checks: checks.map_err(Error::clone),
+        });
+        match run {
+            Ok((_, scenario, _)) => console::warn(
+                &scenario
+                    .warnings
+                    .iter()
+                    .map(|warning| format!("{}: {warning}", path.display()))
+                    .collect::<Vec<_>>(),
+            ),
+            Err(error) => console::error(error),
+        }
+    }
+    let is_readable = runs.iter().all(Result::is_ok);
+    if is_readable && checked.iter().all(|checked| checked.all().is_empty()) {
+        return Err(Error::new("there is nothing to check").help(
+            "add a line such as expect = [\"fail_rate <= 1%\"] at the top of a .toml scenario",
+        ));
+    }
+    let failed = checked.iter().flat_map(Checked::failures).count();
+    console::print(&match output.format {
+        Format::Table => terminal::render(&check::blocks(&checked)),
+        Format::Json => json::text(
+            &json!({ "format": json::FORMAT, "failed": failed, "expectations": check::rows(&checked) }),
+        ),
+        Format::Csv => {
+            csv::records(&check::rows(&checked).iter().map(csv::flattened).collect::<Vec<_>>())
+        }
+    })?;
+
+    let ran = || paths.iter().zip(&runs).filter_map(|(path, run)| Some((path, run.as_ref().ok()?)));
+    let inputs: Vec<_> =
+        ran().flat_map(|(_, (_, scenario, _))| &scenario.inputs).chain(&paths).cloned().collect();
+    let mut files = Files::sparing(&inputs);
+    junit.into_iter().try_for_each(|path| {
+        files.add_with(path, |out| Ok(out.write_all(check::junit(&checked).as_bytes())?))
+    })?;
+    let label =
+        |path: &Path| if paths.len() > 1 { format!("[{}]", path.display()) } else { String::new() };
+    files.add_events(
+        output.events.as_deref(),
+        ran().map(|(path, (_, scenario, _))| (label(path), scenario)),
+    )?;
+    for (path, (draft, scenario, results)) in ran() {
+        if let Some((folder, results)) = folder.zip(results.as_ref()) {
+            files.add_folder(
+                &folder.join(input::stem(path)),
+                &run::with_findings(draft, scenario, results, |findings| findings.files())?,
+            )?;
+        }
+    }
+    files.commit()?;
+    Ok(if is_readable { Exit::unless_met(failed == 0) } else { Exit::BadInput })
+}

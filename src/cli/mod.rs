@@ -1,0 +1,100 @@
+//! Arguments, files, progress and exit status. Only this part prints or reads the wall clock.
+
+mod arguments;
+mod check;
+mod console;
+mod files;
+mod findings;
+mod input;
+mod progress;
+mod run;
+mod search;
+mod serve;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::model::{Error, did_you_mean};
+use crate::report::{self, Block, Table};
+use crate::scenario::{self, EXAMPLES};
+use crate::study;
+use arguments::{Arguments, Command};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    /// An expectation failed, decisions differ, or no setting qualifies.
+    Unmet = 1,
+    BadInput = 2,
+}
+
+impl Exit {
+    fn unless_met(is_met: bool) -> Self {
+        if is_met { Self::Done } else { Self::Unmet }
+    }
+}
+
+/// The `ratesim` program.
+pub fn main() -> ExitCode {
+    let exit = dispatch(Arguments::parse()).unwrap_or_else(|error| {
+        console::error(&error);
+        Exit::BadInput
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(arguments: Arguments) -> Result<Exit, Error> {
+    if let Some(jobs) = arguments.jobs {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs.into());
+        pool.build_global().map_err(|cause| {
+            Error::new(format!("cannot start {jobs} threads: {cause}")).help("lower --jobs")
+        })?;
+    }
+    match arguments.command {
+        Command::Run { input, output } => return run::run(&input, &output),
+        Command::Check { paths, junit, changes, output } => {
+            return check::check(&paths, junit.as_deref(), &changes, &output);
+        }
+        Command::Sweep { input, vary, output } => return search::sweep(&input, &vary, &output),
+        Command::Tune { input, goal, output } => return search::tune(&input, &goal, &output),
+        Command::Verify { input, reject_status, max_mismatches, output } => {
+            return verify::verify(&input, &reject_status, max_mismatches, &output);
+        }
+        Command::Serve { paths, changes, port } => serve::serve(&paths, &changes, port)?,
+        Command::Explain { policy, format, .. } => {
+            let found = study::explain(&policy.join(" "))?;
+            console::answer(
+                format,
+                &report::explain::blocks(&found),
+                &report::explain::object(&found),
+            )?;
+        }
+        Command::Example { name } => console::print(&example(name.as_deref())?)?,
+        Command::Schema => console::print(&scenario::schema())?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "ratesim", &mut script);
+            console::print(&String::from_utf8_lossy(&script))?;
+        }
+    }
+    Ok(Exit::Done)
+}
+
+fn example(name: Option<&str>) -> Result<String, Error> {
+    let Some(name) = name else {
+        let rows = EXAMPLES.iter().map(|example| vec![example.name.to_owned(), example.question()]);
+        let next = "ratesim example edge-burst > e.toml && ratesim run e.toml".to_owned();
+        return Ok(report::terminal::render(&[
+            Block::Table(Table::new(2, ["name", "question"], rows)),
+            Block::Code(next),
+        ]));
+    };
+    let found = EXAMPLES.iter().find(|example| example.name == name.trim_end_matches(".toml"));
+    let unknown = || {
+        Error::new(format!("there is no example `{name}`"))
+            .help(did_you_mean(name, EXAMPLES.iter().map(|example| example.name)))
+    };
+    found.map(|example| example.text.to_owned()).ok_or_else(unknown)
+}

@@ -1,0 +1,105 @@
+//! The parts of a log's cells: addresses, request lines, decisions.
+
+use std::num::NonZeroUsize;
+
+/// `-` means absent, as an empty cell does.
+#[inline]
+pub fn present(cell: &[u8]) -> &[u8] {
+    match cell.trim_ascii() {
+        b"-" => b"",
+        text => text,
+    }
+}
+
+/// One address of a list, without its port or brackets: the first, or the nth from the right.
+#[inline]
+pub fn address(list: &[u8], from_right: Option<NonZeroUsize>) -> &[u8] {
+    if !list.iter().fold(false, |found, byte| found | matches!(byte, b',' | b':')) {
+        return list;
+    }
+    let items = list.split(|byte| *byte == b',');
+    let item = items.rev().take(from_right.map_or(usize::MAX, Into::into)).last().unwrap_or(list);
+    let mut item = item.trim_ascii();
+    // JSON gives a repeated header as a list of strings, and CloudFront escapes the space.
+    for padding in [&b"\""[..], b"\\x20", b"%20", b"+"] {
+        item = item.strip_prefix(padding).unwrap_or(item);
+    }
+    let item = item.strip_suffix(b"\"").unwrap_or(item);
+    match (item.strip_prefix(b"["), split_once(item, b':')) {
+        (Some(inside), _) => split_once(inside, b']').0,
+        (None, (host, port)) if !port.is_empty() && port.iter().all(u8::is_ascii_digit) => host,
+        _ => item,
+    }
+}
+
+/// With no separator, everything is in the first part.
+#[inline]
+pub fn split_once(text: &[u8], separator: u8) -> (&[u8], &[u8]) {
+    memchr::memchr(separator, text).map_or((text, b""), |at| (&text[..at], &text[at + 1..]))
+}
+
+#[derive(Default)]
+pub struct RequestParts<'a> {
+    pub method: &'a [u8],
+    pub host: &'a [u8],
+    pub target: &'a [u8],
+}
+
+impl<'a> RequestParts<'a> {
+    /// `target` is a column of its own, which a request line only stands in for.
+    pub fn new(line: &'a [u8], target: &'a [u8]) -> Self {
+        let (method, rest) = split_once(line, b' ');
+        let rest = match memchr::memrchr(b' ', rest) {
+            Some(space) if rest[space..].starts_with(b" HTTP/") => &rest[..space],
+            _ => rest,
+        };
+        let (method, in_line) =
+            if line.starts_with(b"/") { (&b""[..], method) } else { (method, rest.trim_ascii()) };
+        let target = if target.is_empty() { present(in_line) } else { target };
+        let Some(url) =
+            target.strip_prefix(b"http://").or_else(|| target.strip_prefix(b"https://"))
+        else {
+            return Self { method: present(method), host: b"", target };
+        };
+        let (host, target) = url.split_at(memchr::memchr2(b'/', b'?', url).unwrap_or(url.len()));
+        Self { method, host, target: if target.starts_with(b"/") { target } else { b"/" } }
+    }
+}
+
+/// Whether the request was let through. nginx's dry runs let everything through.
+pub fn is_accepted(decision: &[u8]) -> Option<bool> {
+    let is_among =
+        |words: &[&str]| words.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(decision));
+    if is_among(&[
+        "accept",
+        "accepted",
+        "allow",
+        "allowed",
+        "passed",
+        "delayed",
+        "delayed_dry_run",
+        "rejected_dry_run",
+    ]) {
+        return Some(true);
+    }
+    is_among(&["reject", "rejected", "deny", "denied"]).then_some(false)
+}
+
+/// A line as it may be shown, with anything that looks like a credential cut short.
+pub fn shown(line: &[u8]) -> String {
+    let is_in_word =
+        |letter: char| letter.is_ascii_alphanumeric() || letter == '_' || letter == '-';
+    let line = String::from_utf8_lossy(&line[..line.len().min(400)]);
+    let words = line.trim_end().split_inclusive(|letter| !is_in_word(letter)).map(|piece| {
+        let word = piece.trim_end_matches(|letter| !is_in_word(letter));
+        let count = |test: fn(&u8) -> bool| word.bytes().filter(test).count();
+        let is_token =
+            word.len() >= 16 && count(u8::is_ascii_digit) > 1 && count(u8::is_ascii_alphabetic) > 1;
+        if is_token {
+            format!("{}…{}", &word[..4], &piece[word.len()..])
+        } else {
+            piece.to_owned()
+        }
+    });
+    words.collect()
+}

@@ -1,0 +1,227 @@
+//! One block's records, made compact. Each thread numbers texts in dictionaries of its own.
+
+use std::num::NonZeroUsize;
+
+use super::cells::{self, RequestParts, present};
+use super::clock::Clock;
+use super::formats::{Cells, Line, Rows, Syntax};
+use super::layout::Layout;
+use super::{LoggedReply, number};
+use crate::model::{Column, Dictionary, Field, Instant, Span};
+
+pub const SKIPS_SHOWN: usize = 3;
+
+/// Columns of equal length, or empty where nothing of the kind is kept.
+#[derive(Clone, Default)]
+pub struct Records {
+    pub times: Vec<Instant>,
+    /// For each kept field. One that has had no value yet may be short.
+    pub ids: Vec<Vec<u32>>,
+    pub costs: Vec<u32>,
+    pub replies: Vec<LoggedReply>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Skip {
+    pub line: u64,
+    pub text: String,
+    pub why: String,
+}
+
+/// Lines count from the start of the block.
+#[derive(Default)]
+pub struct Chunk {
+    pub records: Records,
+    /// For each kept field: the texts that its thread had not met before.
+    pub new_texts: Vec<Vec<String>>,
+    pub lines: u64,
+    pub skipped: u64,
+    pub first_skips: Vec<Skip>,
+    pub resolution: Option<Span>,
+    pub has_address_lists: bool,
+}
+
+#[derive(Clone)]
+pub struct Plan<'a> {
+    pub syntax: &'a dyn Syntax,
+    pub layout: &'a Layout,
+    pub fields: &'a [Field],
+    pub clock: Clock,
+    pub has_whole_seconds: bool,
+    pub forwarded_for: Option<NonZeroUsize>,
+}
+
+pub struct Chunker<'a> {
+    plan: Plan<'a>,
+    dictionaries: Vec<Dictionary>,
+    scratch: Vec<u8>,
+    chunk: Chunk,
+}
+
+/// The time, after the date if that has a column of its own.
+#[inline]
+pub fn stamp_text<'a: 'b, 'b>(
+    layout: &Layout,
+    cells: Cells<'a>,
+    scratch: &'b mut Vec<u8>,
+) -> &'b [u8] {
+    let time = cells(layout.time).trim_ascii();
+    match (layout.date, time) {
+        (Some(date), [_, b':', ..] | [_, _, b':', ..]) => {
+            joined([cells(date).trim_ascii(), b" ", time], scratch)
+        }
+        _ => time,
+    }
+}
+
+fn joined<'a>(parts: [&[u8]; 3], scratch: &'a mut Vec<u8>) -> &'a [u8] {
+    scratch.clear();
+    parts.iter().for_each(|part| scratch.extend_from_slice(part));
+    scratch
+}
+
+fn complaint(what: &str, cell: &[u8]) -> String {
+    format!("`{}` is not {what}", cells::shown(&cell[..cell.len().min(60)]))
+}
+
+impl<'a> Chunker<'a> {
+    pub fn new(plan: Plan<'a>) -> Self {
+        let dictionaries = vec![Dictionary::default(); plan.fields.len()];
+        let mut chunker = Self { plan, dictionaries, scratch: Vec::new(), chunk: Chunk::default() };
+        chunker.take(0);
+        chunker
+    }
+
+    /// What has been read since the last call.
+    pub fn take(&mut self, lines: u64) -> Chunk {
+        let (fields, room) = (self.plan.fields.len(), self.chunk.records.times.len() * 9 / 8);
+        let ids = (0..fields).map(|_| Vec::with_capacity(room)).collect();
+        let records = Records { times: Vec::with_capacity(room), ids, ..Records::default() };
+        let fresh = Chunk { records, new_texts: vec![Vec::new(); fields], ..Chunk::default() };
+        Chunk { lines, ..std::mem::replace(&mut self.chunk, fresh) }
+    }
+
+    /// Checks everything before it keeps anything.
+    #[inline]
+    fn keep(&mut self, line: Line, cells: Cells) -> Result<(), String> {
+        let layout = self.plan.layout;
+        let cell = |column: Option<usize>| column.map_or(&b""[..], |column| present(cells(column)));
+        let text = stamp_text(layout, cells, &mut self.scratch);
+        let clock = &mut self.plan.clock;
+        let stamp = clock.read(text).or_else(|| clock.read(&self.plan.syntax.unescape(text)));
+        let stamp = stamp
+            .ok_or_else(|| complaint("a time, to the second, like the file's others", text))?;
+        let mut taken = layout
+            .duration
+            .and_then(|_| number::seconds(cell(layout.duration)))
+            .unwrap_or_default();
+        if self.plan.has_whole_seconds {
+            taken = Span::from_secs(
+                taken.nanos().saturating_add(Span::SECOND.nanos() / 2) / Span::SECOND.nanos(),
+            );
+        }
+        let cost = (!layout.costs.is_empty()).then(|| cost(&layout.costs, cells)).transpose()?;
+        if layout.decision.or(layout.status).is_some() {
+            let reply = reply(line, [layout.decision, layout.status, layout.delay].map(cell))?;
+            self.chunk.records.replies.push(reply);
+        }
+        self.chunk.records.costs.extend(cost);
+        self.chunk.records.times.push(Instant::EPOCH + (stamp.time - (Instant::EPOCH + taken)));
+        self.chunk.resolution = Some(
+            self.chunk.resolution.map_or(stamp.resolution, |finest| finest.min(stamp.resolution)),
+        );
+
+        let request = match layout.request_line.or(layout.target) {
+            Some(_) => RequestParts::new(cell(layout.request_line), cell(layout.target)),
+            None => RequestParts::default(),
+        };
+        for (position, (field, column)) in self.plan.fields.iter().zip(&layout.fields).enumerate() {
+            let own = cell(*column);
+            let text = match field {
+                Field::Ip => {
+                    let list = Some(cell(layout.forwarded_for))
+                        .filter(|list| !list.is_empty())
+                        .unwrap_or(own);
+                    let address = cells::address(list, self.plan.forwarded_for);
+                    self.chunk.has_address_lists |=
+                        address.len() < list.len() && list.contains(&b',');
+                    address
+                }
+                Field::Endpoint => cells::split_once(request.target, b'?').0,
+                Field::Target
+                    if cell(layout.query).is_empty() || request.target.contains(&b'?') =>
+                {
+                    request.target
+                }
+                Field::Target => {
+                    joined([request.target, b"?", cell(layout.query)], &mut self.scratch)
+                }
+                Field::Method if own.is_empty() => request.method,
+                Field::Host if own.is_empty() => request.host,
+                _ => own,
+            };
+            let dictionary = &mut self.dictionaries[position];
+            let known = if text.is_empty() { Some(Column::ABSENT) } else { dictionary.find(text) };
+            let id = known.unwrap_or_else(|| {
+                let next = dictionary.len();
+                // Still escaped, so that the same bytes are found the next time.
+                let id = dictionary.intern(&String::from_utf8_lossy(text));
+                if id == next {
+                    self.chunk.new_texts[position].push(self.plan.syntax.text_of(field, text));
+                }
+                id
+            });
+            self.chunk.records.ids[position].push(id);
+        }
+        Ok(())
+    }
+}
+
+/// A request with no cost at all counts as one.
+fn cost(columns: &[usize], cells: Cells) -> Result<u32, String> {
+    let mut total = None;
+    for cell in columns
+        .iter()
+        .map(|column| present(cells(*column)))
+        .filter(|cell| !matches!(*cell, b"" | b"-1"))
+    {
+        let sum = number::whole(cell).and_then(|part| part.checked_add(total.unwrap_or(0)));
+        total = Some(sum.ok_or_else(|| complaint("a cost: a whole number up to 4 billion", cell))?);
+    }
+    Ok(total.unwrap_or(1))
+}
+
+fn reply(line: Line, [decision, status, delay]: [&[u8]; 3]) -> Result<LoggedReply, String> {
+    let (accepted, code) =
+        (cells::is_accepted(decision), number::whole(status).and_then(|code| code.try_into().ok()));
+    if accepted.is_none() && (!decision.is_empty() || status.is_empty()) {
+        return Err(complaint(
+            "a decision (accept or reject), and there is no status to go by",
+            decision,
+        ));
+    }
+    let waited = number::seconds(delay);
+    if waited.is_none() && !matches!(delay, b"" | b"-1") {
+        return Err(complaint("a delay in seconds", delay));
+    }
+    Ok(LoggedReply { accepted, status: code, delay: waited, file: 0, line: line.number })
+}
+
+impl Rows for Chunker<'_> {
+    fn request(&mut self, line: Line, cells: Cells) {
+        if let Err(why) = self.keep(line, cells) {
+            self.unreadable(line, &why);
+        }
+    }
+
+    fn unreadable(&mut self, line: Line, why: &str) {
+        self.chunk.skipped += line.text.trim_ascii().split(|byte| *byte == b'\n').count() as u64;
+        if self.chunk.first_skips.len() < SKIPS_SHOWN {
+            self.chunk.first_skips.push(Skip {
+                line: line.number,
+                text: cells::shown(line.text),
+                why: why.to_owned(),
+            });
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The common and combined formats of Apache and nginx, with any fields appended.
+
+use memchr::{memchr_iter, memrchr};
+
+use super::words::{Word, Words};
+use super::{Block, LogSettings, Rows, Syntax, each_line, names};
+
+/// The first four come before the request line.
+const COLUMNS: &str =
+    "remote_addr remote_user time_local vhost request status bytes http_referer http_user_agent";
+const BEFORE_REQUEST: usize = 4;
+const VHOST: usize = 3;
+const LINES_TO_LEARN_FROM: usize = 200;
+
+struct Combined {
+    columns: Vec<String>,
+    /// The column of each word that has no name, from the request line on.
+    unnamed: Vec<usize>,
+    /// Those of words written `name=value`.
+    named: Vec<usize>,
+}
+
+/// The columns before the request line, and the rest of the line.
+#[inline(always)]
+fn head(line: &[u8]) -> Option<([&[u8]; BEFORE_REQUEST], &[u8])> {
+    let close = memchr_iter(b']', line).find(|&at| line[at..].starts_with(b"] \""))?;
+    let open = close
+        .checked_sub(27)
+        .filter(|&at| line[at] == b'[')
+        .or_else(|| memrchr(b'[', &line[..close]))?;
+    let who = line[..open].trim_ascii_end();
+    let last_space = |text: &[u8]| text.iter().rposition(|byte| *byte == b' ');
+    let (client, user) = match who.strip_suffix(b" - -") {
+        Some(client) => (client, &b""[..]),
+        None => match memchr::memmem::find(who, b" - ") {
+            Some(dash) => (&who[..dash], &who[dash + 3..]),
+            None => (&who[..last_space(&who[..last_space(who)?])?], &who[last_space(who)? + 1..]),
+        },
+    };
+    // A virtual host or syslog's own words may come first; a list of addresses has commas.
+    let start = (1..client.len()).rfind(|&at| client[at] == b' ' && client[at - 1] != b',');
+    let (lead, client) =
+        start.map_or((&b""[..], client), |space| (&client[..space], &client[space + 1..]));
+    let vhost = if lead.contains(&b' ') { b"" } else { lead };
+    let user = if user == b"\"\"" || user.starts_with(b"[") { b"" } else { user };
+    Some(([client, user, &line[open + 1..close], vhost], &line[close + 2..]))
+}
+
+pub fn open(sample: &[u8], _: &LogSettings) -> Option<Box<dyn Syntax>> {
+    let lines = sample
+        .split(|byte| *byte == b'\n')
+        .filter_map(|line| head(line.trim_ascii()))
+        .take(LINES_TO_LEARN_FROM);
+    let (heads, tails): (Vec<_>, Vec<Vec<Word>>) =
+        lines.map(|(head, tail)| (head, Words(tail).collect())).unzip();
+    let mut columns = names(COLUMNS);
+    if heads.first()?[VHOST].is_empty() {
+        columns[VHOST].clear();
+    }
+    let unnamed: Vec<Vec<_>> = tails
+        .iter()
+        .map(|tail| tail.iter().filter(|word| word.name.is_empty()).collect())
+        .collect();
+    let all_at = |position: usize, test: fn(&Word) -> bool| {
+        let mut words = unnamed.iter().filter_map(|words| words.get(position)).peekable();
+        words.peek().is_some() && words.all(|word| test(word))
+    };
+    let is_common =
+        unnamed.iter().filter(|words| words.get(3).is_some_and(|word| word.is_quoted)).count() * 2
+            < unnamed.len();
+    columns.truncate(columns.len() - if is_common { 2 } else { 0 });
+    let fixed = columns.len() - BEFORE_REQUEST;
+    for position in fixed..unnamed.iter().map(Vec::len).max()?.min(64) {
+        let is_free = |name: &str| !columns.iter().any(|column| column == name);
+        let follows_msec = columns.last().is_some_and(|column| column == "msec");
+        let precedes_msec = all_at(position + 1, is_msec);
+        columns.push(match () {
+            () if is_free("msec") && all_at(position, is_msec) => "msec".to_owned(),
+            () if is_free("request_time")
+                && (follows_msec || precedes_msec)
+                && all_at(position, is_seconds) =>
+            {
+                "request_time".to_owned()
+            }
+            () if is_free("http_x_forwarded_for") && all_at(position, is_address_list) => {
+                "http_x_forwarded_for".to_owned()
+            }
+            () => (position + 1 - fixed).to_string(),
+        });
+    }
+    let first_named = columns.len();
+    for word in
+        tails.iter().flat_map(|tail| tail.iter().skip(fixed)).filter(|word| !word.name.is_empty())
+    {
+        let name = String::from_utf8_lossy(word.name).into_owned();
+        if !columns.contains(&name) && columns.len() < 128 {
+            columns.push(name);
+        }
+    }
+    Some(Box::new(Combined {
+        unnamed: (BEFORE_REQUEST..first_named).collect(),
+        named: (first_named..columns.len()).collect(),
+        columns,
+    }))
+}
+
+fn is_seconds(word: &Word) -> bool {
+    matches!(word.value, [whole @ .., b'.', _, _, _] if whole.iter().all(u8::is_ascii_digit))
+}
+
+fn is_msec(word: &Word) -> bool {
+    word.value.len() == 14 && is_seconds(word)
+}
+
+fn is_address_list(word: &Word) -> bool {
+    let is_address = |item: &str| item.trim().parse::<std::net::IpAddr>().is_ok();
+    word.is_quoted
+        && (word.value == b"-" || String::from_utf8_lossy(word.value).split(',').any(is_address))
+}
+
+impl Syntax for Combined {
+    fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    fn parse(&self, block: &Block, used: &[bool], rows: &mut dyn Rows) -> u64 {
+        let last_used = used.iter().rposition(|used| *used).unwrap_or(0);
+        let words = if self.named.contains(&last_used) {
+            usize::MAX
+        } else {
+            (last_used + 1).saturating_sub(BEFORE_REQUEST)
+        };
+        let mut cells = vec![&b""[..]; self.columns.len()];
+        each_line(block.text(), |line| {
+            let Some((head, tail)) = head(line.text) else {
+                if !line.text.starts_with(b"#") {
+                    rows.unreadable(line, "there is no `address - user [time] \"request\"`");
+                }
+                return;
+            };
+            cells[..BEFORE_REQUEST].copy_from_slice(&head);
+            if words > 0 {
+                cells[BEFORE_REQUEST..].fill(b"");
+                let mut unnamed = self.unnamed.iter().take(words);
+                for word in Words(tail) {
+                    let is_its = |column: &&usize| self.columns[**column].as_bytes() == word.name;
+                    let column = if word.name.is_empty() {
+                        unnamed.next()
+                    } else {
+                        self.named.iter().find(is_its)
+                    };
+                    column.inspect(|column| cells[**column] = word.value);
+                    if words != usize::MAX && unnamed.len() == 0 {
+                        break;
+                    }
+                }
+            }
+            rows.request(line, &|column| cells[column]);
+        })
+    }
+}

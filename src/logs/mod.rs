@@ -1,0 +1,103 @@
+//! Bytes to compact request records, one format a file.
+
+mod blocks;
+mod cells;
+mod chunk;
+mod clock;
+mod dates;
+mod file;
+mod formats;
+mod layout;
+mod merge;
+mod number;
+mod order;
+mod role;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+pub use settings::{Allowance, LogSettings};
+
+use crate::model::{Column, Error, Field, Instant, Span};
+
+/// What to keep of each record, beside its time, client and cost.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Wanted {
+    pub fields: BTreeSet<Field>,
+    /// Those of `fields` that the log may lack.
+    pub optional: BTreeSet<Field>,
+    pub decisions: bool,
+}
+
+/// At least one record, in order of arrival and then of lines.
+#[derive(Debug)]
+pub struct Log {
+    pub times: Vec<Instant>,
+    /// The account, else the address.
+    pub clients: Column,
+    /// Those of the wanted fields that the log has.
+    pub columns: BTreeMap<Field, Column>,
+    pub costs: Option<Vec<u32>>,
+    pub decisions: Option<Decisions>,
+    pub summary: LogSummary,
+}
+
+/// What the log says that its limiter did with each record.
+#[derive(Debug)]
+pub struct Decisions {
+    pub replies: Vec<LoggedReply>,
+    /// True for a limiter's own trace; a server's log is in the order in which replies ended.
+    pub in_decision_order: bool,
+    files: Vec<PathBuf>,
+}
+
+/// Has `accepted`, `status` or both.
+#[derive(Clone, Copy, Debug)]
+pub struct LoggedReply {
+    pub accepted: Option<bool>,
+    pub status: Option<u16>,
+    pub delay: Option<Span>,
+    file: u32,
+    line: u64,
+}
+
+impl Decisions {
+    pub fn line(&self, row: usize) -> (&Path, u64) {
+        (&self.files[self.replies[row].file as usize], self.replies[row].line)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct LogSummary {
+    pub format: String,
+    pub records: u64,
+    pub skipped: u64,
+    pub first: Instant,
+    pub last: Instant,
+    /// The last digit of the time stamps.
+    pub resolution: Span,
+    /// The first few unreadable lines, and what was assumed.
+    pub notes: Vec<String>,
+}
+
+/// `on_read` is told how many more bytes of the files, as stored, have been read.
+pub fn read(
+    settings: &LogSettings,
+    wanted: &Wanted,
+    on_read: &(dyn Fn(u64) + Sync),
+) -> Result<Log, Error> {
+    let mut seen = BTreeSet::new();
+    let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
+    if let Some(twice) = settings.files.iter().find(|path| !seen.insert(real(path))) {
+        let error = Error::new(format!("`{}` is given twice", twice.display()));
+        return Err(error.help("name it once, or each of its requests would count twice"));
+    }
+    let mut merged = merge::Merged::new(settings, wanted);
+    for path in &settings.files {
+        file::read_into(&mut merged, path, on_read)?;
+    }
+    merged.finish()
+}

@@ -1,0 +1,172 @@
+//! One attempt told in full: as a row of `--events`, or in a sentence.
+
+use std::borrow::Cow;
+use std::fmt::Write as _;
+use std::io::{self, Write};
+
+use super::csv::inert;
+use super::number;
+use crate::engine::{Policy, Record};
+use crate::limiter::{Gauge, Level};
+use crate::model::{Cause, Span, Verdict, thousands};
+use crate::policy::wire_headers;
+use crate::traffic::Traffic;
+
+const COLUMNS: [&str; 16] = [
+    "time", "policy", "group", "client", "key", "request", "attempt", "cost", "decision", "status",
+    "limit", "reason", "state", "delay", "replica", "headers",
+];
+
+pub fn gauge_name(gauge: Gauge) -> &'static str {
+    match gauge {
+        Gauge::Count => "count",
+        Gauge::Estimate => "estimate",
+        Gauge::Tokens => "tokens",
+        Gauge::Queue => "backlog",
+        Gauge::InFlight => "in flight",
+        Gauge::Balance => "balance",
+    }
+}
+
+fn write_state(text: &mut String, level: Level) {
+    // Rounding down keeps 0.9996 tokens from looking like enough.
+    let thousandths = (level.reading.max(0.0) * 1e3 + 1e-6) as u64;
+    text.extend([gauge_name(level.gauge), " "]);
+    Span::from_nanos(thousandths.saturating_mul(1_000_000)).write_seconds(text);
+    text.extend([" of ", itoa::Buffer::new().format(level.capacity)]);
+}
+
+pub fn state(level: Level) -> String {
+    let mut text = String::new();
+    write_state(&mut text, level);
+    text
+}
+
+fn reason(record: &Record) -> &'static str {
+    match (record.verdict, record.ending) {
+        (Verdict::Reject { cause: Cause::TooFast, .. }, _) => "over the rate",
+        (Verdict::Reject { cause: Cause::Busy, .. }, _) => "no free slot",
+        (Verdict::Reject { cause: Cause::QuotaSpent, .. }, _) => "quota spent",
+        (Verdict::Reject { cause: Cause::NeverFits, .. }, _) => "can never fit",
+        (Verdict::Reject { cause: Cause::Banned, .. }, _) => "banned",
+        (_, Some(ending)) if ending.timed_out => "client timed out",
+        (_, Some(ending)) if ending.unavailable => "backend unavailable",
+        _ => "",
+    }
+}
+
+pub struct Events<W: Write> {
+    writer: csv::Writer<W>,
+    row: csv::ByteRecord,
+    text: String,
+}
+
+impl<W: Write> Events<W> {
+    pub fn new(out: W) -> io::Result<Self> {
+        let mut writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(out);
+        writer.write_record(COLUMNS)?;
+        Ok(Self { writer, row: csv::ByteRecord::new(), text: String::new() })
+    }
+
+    /// `name` is the policy's, already made inert.
+    pub fn write(
+        &mut self,
+        traffic: &Traffic,
+        policy: &Policy,
+        name: &str,
+        record: &Record,
+    ) -> io::Result<()> {
+        let Self { writer, row, text } = self;
+        let Record { attempt, reply, .. } = record;
+        let group = &traffic.groups[attempt.request.group.index()];
+        let limit = reply.described.map(|(limit, _)| &policy.rules.limits[limit]);
+        let (decision, delay) = match record.verdict {
+            Verdict::Accept { delay } => ("accept", Some(delay)),
+            Verdict::Reject { .. } => ("reject", None),
+        };
+        row.clear();
+        let mut add = |write: &dyn Fn(&mut String)| {
+            text.clear();
+            write(text);
+            row.push_field(text.as_bytes());
+        };
+        let count =
+            |text: &mut String, count: u64| text.push_str(itoa::Buffer::new().format(count));
+        let named = |text: &mut String, name: &str| text.push_str(&inert(name));
+        add(&|text| (record.time - traffic.origin).write_seconds(text));
+        add(&|text| text.push_str(name));
+        add(&|text| named(text, &group.name));
+        add(&|text| named(text, &group.client_name(attempt.request.client)));
+        add(&|text| {
+            limit
+                .iter()
+                .for_each(|limit| named(text, &limit.key.shown(attempt, &traffic.directory)))
+        });
+        add(&|text| count(text, attempt.serial + 1));
+        add(&|text| count(text, attempt.number.into()));
+        add(&|text| count(text, attempt.request.cost.into()));
+        add(&|text| text.push_str(decision));
+        add(&|text| record.status().into_iter().for_each(|status| count(text, status.into())));
+        add(&|text| {
+            limit.iter().filter(|_| delay.is_none()).for_each(|limit| named(text, &limit.name))
+        });
+        add(&|text| text.push_str(reason(record)));
+        add(&|text| reply.described.iter().for_each(|(_, level)| write_state(text, *level)));
+        add(&|text| delay.iter().for_each(|delay| delay.write_seconds(text)));
+        add(&|text| count(text, u64::from(record.replica.0) + 1));
+        add(&|text| {
+            for (name, value) in wire_headers(&policy.rules, reply, record.time) {
+                text.extend([if text.is_empty() { "" } else { " | " }, name, ": ", &value]);
+            }
+            if let Cow::Owned(harmless) = inert(text) {
+                *text = harmless;
+            }
+        });
+        Ok(writer.write_byte_record(row)?)
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.writer.flush()
+    }
+}
+
+/// What happened to the attempt and why, and then each header on a line of its own.
+pub fn story(traffic: &Traffic, policy: &Policy, record: &Record) -> String {
+    let Record { attempt, reply, .. } = record;
+    let client = traffic.groups[attempt.request.group.index()].client_name(attempt.request.client);
+    let time = number::rounded((record.time - traffic.origin).seconds(), 5);
+    let mut text = format!(
+        "Under {}, at {time} s, {client} makes attempt {} of request {}. ",
+        policy.name,
+        attempt.number,
+        thousands(attempt.serial + 1)
+    );
+    let _ = match (record.verdict, reason(record)) {
+        (Verdict::Reject { .. }, reason) => {
+            write!(text, "It is refused with {}: {reason}.", reply.status.unwrap_or_default())
+        }
+        (Verdict::Accept { delay: Span::ZERO }, "") => write!(text, "It is accepted."),
+        (Verdict::Accept { delay }, "") => {
+            write!(text, "It is accepted after a delay of {}.", number::duration(delay))
+        }
+        (_, setback) => write!(text, "It is accepted, but then: {setback}."),
+    };
+    if let Some((limit, level)) = reply.described {
+        let limit = &policy.rules.limits[limit];
+        let key = limit.key.shown(attempt, &traffic.directory);
+        let _ = write!(
+            text,
+            "\nLimit {} ({}) is at {} for {key}.",
+            limit.name,
+            limit.algorithm.name(),
+            state(level)
+        );
+    }
+    if let Some(ready) = reply.ready_at {
+        let _ = write!(text, " It would pass in {}.", number::duration(ready - record.time));
+    }
+    let headers = wire_headers(&policy.rules, reply, record.time);
+    text += if headers.is_empty() { "\nNo rate-limit headers are sent." } else { "\nHeaders:" };
+    headers.iter().for_each(|(name, value)| text.extend(["\n  ", name, ": ", value]));
+    text
+}

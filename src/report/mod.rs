@@ -1,0 +1,19 @@
+//! Results to bytes: tables, CSV, JSON, plots and HTML. Nothing here prints or opens a file.
+
+pub mod check;
+pub mod csv;
+pub mod events;
+pub mod explain;
+pub mod html;
+pub mod json;
+mod number;
+pub mod plot;
+pub mod profile;
+mod prose;
+pub mod run;
+pub mod search;
+mod side_by_side;
+pub mod terminal;
+pub mod verify;
+
+pub use prose::{Block, Table};

@@ -1,0 +1,107 @@
+//! How a log's decisions compare with a policy's.
+
+use serde_json::{Value, json};
+
+use super::prose::counted;
+use super::{Block, Table, events, json};
+use crate::model::{Instant, Span, thousands};
+use crate::study::{Decision, Mismatch, Verification};
+
+/// nginx's `combined`, with the two fields that give each arrival to the millisecond.
+pub const TIMED_LOG_FORMAT: &str = r#"log_format timed '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent" msec=$msec request_time=$request_time';"#;
+
+fn word(decision: Decision) -> &'static str {
+    if decision == Decision::Reject { "reject" } else { "accept" }
+}
+
+fn told(decision: Decision) -> String {
+    match decision {
+        Decision::Accept(Some(delay)) if delay > Span::ZERO => format!("accept after {delay}"),
+        _ => word(decision).to_owned(),
+    }
+}
+
+fn mismatch(found: &Mismatch) -> Vec<Block> {
+    let Mismatch { line, time, .. } = found;
+    let mut text = format!(
+        "{}:{line} at {}\nThe log says {}; the policy says {}.",
+        found.file.display(),
+        time.timestamp(),
+        told(found.logged),
+        told(found.simulated)
+    );
+    if let Some((limit, key, level)) = &found.state {
+        text += &format!(
+            "\nLimit {limit} was at {} for {key}, with room for {}.",
+            events::state(*level),
+            thousands(level.remaining)
+        );
+    }
+    let earlier = |(line, then, decision): &(u64, Instant, Decision)| {
+        vec![line.to_string(), told(*decision), (*time - *then).to_string()]
+    };
+    let history =
+        Table::new(2, ["line", "logged", "this long before"], found.history.iter().map(earlier));
+    [Block::Text(text)]
+        .into_iter()
+        .chain((!found.history.is_empty()).then_some(Block::Table(history)))
+        .collect()
+}
+
+pub fn blocks(found: &Verification) -> Vec<Block> {
+    let (requests, logged) =
+        (counted(found.requests, "request"), thousands(found.logged_rejections));
+    if let Some((fewest, most)) = found.coarse {
+        let simulated = if fewest == most {
+            thousands(most)
+        } else {
+            format!("{} to {}", thousands(fewest), thousands(most))
+        };
+        return vec![
+            Block::Text(format!("Of {requests}, the log has {logged} rejected, and the policy rejects {simulated}.")),
+            Block::Text("Whole-second stamps cannot settle single decisions, so none was compared. Log milliseconds; for nginx:".to_owned()),
+            Block::Code(format!("{TIMED_LOG_FORMAT}\naccess_log access.log timed;")),
+            Block::Text("If these stamps are exact, add --spread none.".to_owned()),
+        ];
+    }
+    let mut summary = format!(
+        "{} in {requests}, of which the log has {logged} rejected.",
+        counted(found.mismatches, "mismatch")
+    );
+    if found.too_close_to_call > 0 {
+        summary += &format!(
+            "\nToo close to call, within one tick of the log's clock: {}.",
+            thousands(found.too_close_to_call)
+        );
+    }
+    if found.mismatches > 0 && found.logged_rejections == 0 {
+        summary += "\nIf the limiter rejects with another status than the policy's, give it with --reject-status.";
+    }
+    [Block::Text(summary)].into_iter().chain(found.first_few.iter().flat_map(mismatch)).collect()
+}
+
+pub fn object(found: &Verification) -> Value {
+    let delay = |decision| {
+        if let Decision::Accept(delay) = decision {
+            delay.map(|delay| json::number(delay.seconds()))
+        } else {
+            None
+        }
+    };
+    let first = found.first_few.first().map(|first| {
+        json!({
+            "file": first.file.display().to_string(), "line": first.line, "time": json::unix_seconds(first.time),
+            "logged": word(first.logged), "simulated": word(first.simulated),
+            "logged_delay": delay(first.logged), "simulated_delay": delay(first.simulated),
+        })
+    });
+    let mut object = json!({
+        "format": json::FORMAT, "requests": found.requests, "mismatches": found.coarse.is_none().then_some(found.mismatches),
+        "first_mismatch": first, "logged_rejections": found.logged_rejections, "too_close_to_call": found.too_close_to_call,
+    });
+    if let Some((low, high)) = found.coarse {
+        object["simulated_rejections"] = json!({ "low": low, "high": high });
+        object["log_format"] = json!(TIMED_LOG_FORMAT);
+    }
+    object
+}

@@ -1,0 +1,104 @@
+//! A draft as the text of a scenario file.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexSet;
+
+use super::Draft;
+use super::tree::{Node, Value};
+
+impl Draft {
+    /// The text of a file in `folder` that stands for the same scenario.
+    pub fn to_toml(&self, folder: &Path) -> String {
+        let mut root = self.root.clone();
+        let rebase = |node: &mut Node| {
+            node.value = Value::Text(seen_from(folder, &node.file()).display().to_string())
+        };
+        for (_, group) in root.get_mut("traffic").into_iter().flat_map(Node::entries_mut) {
+            let files = group.get_mut("arrivals").and_then(|arrivals| arrivals.get_mut("files"));
+            files.into_iter().flat_map(Node::items_mut).for_each(rebase);
+        }
+        for (_, policy) in root.get_mut("policy").into_iter().flat_map(Node::entries_mut) {
+            policy.get_mut("nginx").into_iter().for_each(rebase);
+        }
+        let mut text = String::new();
+        let sections = ["traffic", "backend", "policy"];
+        write_table(&mut text, None, root.entries().filter(|(key, _)| !sections.contains(key)));
+        for (section, node) in
+            sections.iter().filter_map(|section| Some((*section, root.get(section)?)))
+        {
+            if section == "backend" {
+                write_table(&mut text, Some(section), node.entries());
+                continue;
+            }
+            for (name, table) in node.entries() {
+                let name = if section == "policy" {
+                    self.shown_name(name, table)
+                } else {
+                    name.to_owned()
+                };
+                write_table(
+                    &mut text,
+                    Some(&format!("{section}.{}", toml_key(&name))),
+                    table.entries(),
+                );
+            }
+        }
+        text.trim_start().to_owned()
+    }
+
+    /// The same scenario with a made-up name for each API key and session that it spells out.
+    pub(crate) fn to_shareable_toml(&self) -> String {
+        let mut shareable = self.clone();
+        hide_secrets(&mut shareable.root, &mut IndexSet::new());
+        shareable.to_toml(Path::new("."))
+    }
+}
+
+fn seen_from(folder: &Path, file: &Path) -> PathBuf {
+    let real = |path: &Path| Path::new(".").join(path).canonicalize().ok();
+    let relative =
+        || pathdiff::diff_paths(real(file.parent()?)?.join(file.file_name()?), real(folder)?);
+    relative().filter(|_| file.is_relative() && file != "-").unwrap_or_else(|| file.to_owned())
+}
+
+fn toml_key(name: &str) -> String {
+    let line = toml::Table::from_iter([(name.to_owned(), 0.into())]).to_string();
+    line.trim_end().trim_end_matches('0').trim_end_matches([' ', '=']).to_owned()
+}
+
+/// Nested settings stay inline, as people write them.
+fn write_table<'a>(
+    text: &mut String,
+    header: Option<&str>,
+    entries: impl Iterator<Item = (&'a str, &'a Node)>,
+) {
+    if let Some(header) = header {
+        let _ = writeln!(text, "\n[{header}]");
+    }
+    for (key, node) in entries {
+        let _ = writeln!(text, "{} = {}", toml_key(key), node.to_toml());
+    }
+}
+
+fn hide_secrets(node: &mut Node, secrets: &mut IndexSet<String>) {
+    match &mut node.value {
+        Value::List(items) => items.iter_mut().for_each(|item| hide_secrets(item, secrets)),
+        Value::Table(entries) => {
+            for (key, entry) in entries.iter_mut().filter(|(key, _)| *key != "field") {
+                hide_secrets(entry, secrets);
+                for item in
+                    entry.items_mut().iter_mut().filter(|_| key == "api_key" || key == "session")
+                {
+                    if let Value::Text(text) = &mut item.value
+                        && !text.contains('*')
+                    {
+                        *text = format!("secret-{}", secrets.insert_full(text.clone()).0 + 1);
+                    }
+                }
+            }
+        }
+        _ => {}
+    }
+}
