@@ -43,9 +43,5 @@ pub fn verify(
         "log milliseconds, or say with --spread none that these are exact. For nginx:\n{}",
         verify::TIMED_LOG_FORMAT
     );
-    Err(if output.format == Format::Table {
-        error.help("see the log_format line above")
-    } else {
-        error.help(cure)
-    })
+    Err(if output.format == Format::Table { error } else { error.help(cure) })
 }

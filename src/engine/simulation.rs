@@ -180,7 +180,7 @@ impl<'a> GateVisitor<'a> for (World<'a>, Setting<'a>) {
     }
 }
 
-const CLIENTS_IN_CACHE: u64 = 200_000;
+const CLIENTS_IN_CACHE: u64 = 30_000;
 const PREFETCHED: usize = 64;
 const EVENTS_BETWEEN_LOOKS: u32 = 1 << 14;
 

@@ -23,10 +23,6 @@ pub struct Block {
 }
 
 impl Block {
-    pub fn of(text: &[u8]) -> Self {
-        Self { buffer: text.to_vec(), length: text.len(), ..Self::default() }
-    }
-
     pub fn text(&self) -> &[u8] {
         &self.buffer[..self.length]
     }

@@ -1,13 +1,14 @@
-//! One block's records, made compact. Each thread numbers texts in dictionaries of its own.
+//! One block's records, made compact. Each thread numbers texts in its own way.
 
 use std::num::NonZeroUsize;
 
 use super::cells::{self, RequestParts, present};
 use super::clock::Clock;
 use super::formats::{Cells, Line, Rows, Syntax};
+use super::interner::Interner;
 use super::layout::Layout;
 use super::{LoggedReply, number};
-use crate::model::{Column, Dictionary, Field, Instant, Span};
+use crate::model::{Field, Instant, Span};
 
 pub const SKIPS_SHOWN: usize = 3;
 
@@ -53,7 +54,8 @@ pub struct Plan<'a> {
 
 pub struct Chunker<'a> {
     plan: Plan<'a>,
-    dictionaries: Vec<Dictionary>,
+    /// For each kept field.
+    interners: Vec<Interner>,
     scratch: Vec<u8>,
     chunk: Chunk,
 }
@@ -86,19 +88,23 @@ fn complaint(what: &str, cell: &[u8]) -> String {
 
 impl<'a> Chunker<'a> {
     pub fn new(plan: Plan<'a>) -> Self {
-        let dictionaries = vec![Dictionary::default(); plan.fields.len()];
-        let mut chunker = Self { plan, dictionaries, scratch: Vec::new(), chunk: Chunk::default() };
-        chunker.take(0);
-        chunker
+        let interners = plan.fields.iter().map(|_| Interner::default()).collect();
+        Self { plan, interners, scratch: Vec::new(), chunk: Chunk::default() }
     }
 
     /// What has been read since the last call.
     pub fn take(&mut self, lines: u64) -> Chunk {
-        let (fields, room) = (self.plan.fields.len(), self.chunk.records.times.len() * 9 / 8);
-        let ids = (0..fields).map(|_| Vec::with_capacity(room)).collect();
-        let records = Records { times: Vec::with_capacity(room), ids, ..Records::default() };
-        let fresh = Chunk { records, new_texts: vec![Vec::new(); fields], ..Chunk::default() };
-        Chunk { lines, ..std::mem::replace(&mut self.chunk, fresh) }
+        let mut chunk = Chunk { lines, ..std::mem::take(&mut self.chunk) };
+        self.chunk.records.times.reserve(chunk.records.times.len() * 9 / 8);
+        for (interner, field) in self.interners.iter_mut().zip(self.plan.fields) {
+            let mut texts = Vec::new();
+            chunk
+                .records
+                .ids
+                .push(interner.take_ids(|cell| texts.push(self.plan.syntax.text_of(field, cell))));
+            chunk.new_texts.push(texts);
+        }
+        chunk
     }
 
     /// Checks everything before it keeps anything.
@@ -135,7 +141,9 @@ impl<'a> Chunker<'a> {
             Some(_) => RequestParts::new(cell(layout.request_line), cell(layout.target)),
             None => RequestParts::default(),
         };
-        for (position, (field, column)) in self.plan.fields.iter().zip(&layout.fields).enumerate() {
+        for ((field, column), interner) in
+            self.plan.fields.iter().zip(&layout.fields).zip(&mut self.interners)
+        {
             let own = cell(*column);
             let text = match field {
                 Field::Ip => {
@@ -160,18 +168,7 @@ impl<'a> Chunker<'a> {
                 Field::Host if own.is_empty() => request.host,
                 _ => own,
             };
-            let dictionary = &mut self.dictionaries[position];
-            let known = if text.is_empty() { Some(Column::ABSENT) } else { dictionary.find(text) };
-            let id = known.unwrap_or_else(|| {
-                let next = dictionary.len();
-                // Still escaped, so that the same bytes are found the next time.
-                let id = dictionary.intern(&String::from_utf8_lossy(text));
-                if id == next {
-                    self.chunk.new_texts[position].push(self.plan.syntax.text_of(field, text));
-                }
-                id
-            });
-            self.chunk.records.ids[position].push(id);
+            interner.push(text);
         }
         Ok(())
     }

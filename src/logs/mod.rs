@@ -7,6 +7,7 @@ mod clock;
 mod dates;
 mod file;
 mod formats;
+mod interner;
 mod layout;
 mod merge;
 mod number;

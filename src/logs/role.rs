@@ -147,7 +147,7 @@ impl Role {
             _ => NAMES.iter().find(|(role, ..)| role == self)?.2.join(" "),
         };
         names
-            .split(' ')
+            .split_whitespace()
             .map(plain)
             .find_map(|name| columns.iter().position(|column| *column == name))
     }

@@ -39,8 +39,8 @@ impl Dictionary {
     }
 
     #[inline]
-    pub fn find(&self, text: impl AsRef<[u8]>) -> Option<u32> {
-        let text = text.as_ref();
+    pub fn find(&self, text: &str) -> Option<u32> {
+        let text = text.as_bytes();
         let is_it = |id: &u32| self.texts.as_bytes()[extent(&self.ends, *id)] == *text;
         self.ids.find(hash(text), is_it).copied()
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Attempt, Dictionary, Field};
+use super::{Attempt, ClientId, Dictionary, Field, Request, Turns};
 
 /// One field's value in each row.
 #[derive(Clone, Debug, Default)]
@@ -16,11 +16,6 @@ pub struct Column {
 
 impl Column {
     pub const ABSENT: u32 = u32::MAX;
-
-    pub fn text(&self, row: usize) -> Option<&str> {
-        let id = self.ids[row];
-        (id != Self::ABSENT).then(|| self.dictionary.text(id))
-    }
 }
 
 /// Where one group's attempts get the id of one field.
@@ -36,28 +31,28 @@ pub enum Source {
 }
 
 impl Source {
+    /// The rarer kinds are apart, since a jump table for all costs more than these tests.
     #[inline(always)]
     pub fn id(&self, attempt: &Attempt) -> Option<u32> {
-        let client = attempt.request.client.0;
-        if let Self::PerClient { first } = self {
-            return Some(first + client);
+        let Request { client, row, .. } = attempt.request;
+        match self {
+            Self::PerClient { first } => Some(first + client.0),
+            Self::Pool { first, size } => Some(first + client.0 % size),
+            Self::PerRow(ids) => Some(ids[row as usize]).filter(|&id| id != Column::ABSENT),
+            _ => self.rarer_id(client, attempt.turns),
         }
+    }
+
+    #[inline(never)]
+    fn rarer_id(&self, client: ClientId, turns: Turns) -> Option<u32> {
         let turned = |turns: u32, size: u32| {
-            ((u64::from(client) + u64::from(turns)) % u64::from(size)) as u32
+            ((u64::from(client.0) + u64::from(turns)) % u64::from(size)) as u32
         };
         match *self {
-            Self::Absent | Self::PerClient { .. } => None,
             Self::Fixed(id) => Some(id),
-            Self::Pool { first, size } => Some(first + client % size),
-            Self::NextOnRequest { first, size } => {
-                Some(first + turned(attempt.turns.requests, size))
-            }
-            Self::NextOnRejection { first, size } => {
-                Some(first + turned(attempt.turns.rejections, size))
-            }
-            Self::PerRow(ref ids) => {
-                Some(ids[attempt.request.row as usize]).filter(|&id| id != Column::ABSENT)
-            }
+            Self::NextOnRequest { first, size } => Some(first + turned(turns.requests, size)),
+            Self::NextOnRejection { first, size } => Some(first + turned(turns.rejections, size)),
+            _ => None,
         }
     }
 }

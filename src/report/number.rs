@@ -35,7 +35,7 @@ pub fn show(value: f64, unit: Unit) -> String {
         Unit::Share if (0.999..1.0).contains(&value) => {
             format!("{}%", trimmed(fixed(value * 100.0, place(100.0 - value * 100.0, 1))))
         }
-        Unit::Share => format!("{}%", rounded(value * 100.0, if value < 0.1 { 2 } else { 3 })),
+        Unit::Share => format!("{}%", rounded(value * 100.0, if value < 0.01 { 2 } else { 3 })),
         Unit::Seconds if value > 0.0 && value < 0.9995 => {
             format!("{}ms", rounded(value * 1e3, if value < 0.1 { 2 } else { 3 }))
         }
@@ -90,7 +90,7 @@ mod tests {
     fn rounding_never_turns_some_into_none_or_all() {
         let shown =
             [0.0, 0.000_004, 0.027_3, 0.45, 0.999_96, 1.0].map(|share| show(share, Unit::Share));
-        assert_eq!(shown, ["0%", "0.0004%", "2.7%", "45%", "99.996%", "100%"]);
+        assert_eq!(shown, ["0%", "0.0004%", "2.73%", "45%", "99.996%", "100%"]);
     }
 
     #[test]

@@ -77,7 +77,8 @@ fn telling(alternatives: &[Alternative], traffic: &str, always: &[Metric]) -> Ve
     };
     let tells = |metric: &Metric| match metric {
         Metric::Requests => true,
-        Metric::Accepted | Metric::RejectRate => !has_feedback,
+        Metric::Accepted => !has_feedback,
+        Metric::RejectRate => !has_feedback && !is_expected(&Metric::FailRate),
         Metric::Rejected => is_all,
         Metric::Succeeded | Metric::FailRate => has_feedback,
         Metric::Failed => has_feedback && is_all,

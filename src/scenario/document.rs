@@ -38,6 +38,7 @@ pub struct Document {
     pub expect: Vec<String>,
     #[serde(default)]
     pub traffic: IndexMap<String, GroupTable>,
+    #[expect(dead_code, reason = "it is read again after each policy's `set`")]
     pub backend: Option<Backend>,
     /// Alternatives, each simulated on its own against the same requests.
     #[serde(default)]

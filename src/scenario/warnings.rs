@@ -78,10 +78,11 @@ fn idle_conduct(under_each: Vec<(&Policy, &Conduct)>) -> Vec<String> {
 
 /// Scripts and jobs are not samples of a longer stream, so their length does not bias them.
 fn short_run(policies: &[Policy], traffic: &Traffic) -> Option<String> {
-    let is_sample = traffic
-        .groups
-        .iter()
-        .any(|group| group.log.is_some() || !group.demand.arrivals.is_finite());
+    let is_sample = traffic.groups.iter().any(|group| {
+        group.log.is_some()
+            || !group.demand.arrivals.is_finite()
+                && (group.demand.until.is_none() || group.demand.is_random())
+    });
     let span = traffic.expected_span().ceil(Span::SECOND);
     let rates = policies
         .iter()

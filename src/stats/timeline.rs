@@ -94,8 +94,10 @@ impl Timeline {
         timelines.iter_mut().for_each(|timeline| timeline.bins.resize(bins, Bin::default()));
     }
 
-    pub fn coarsened(&self, most_bins: usize) -> Self {
+    /// The first `bins`, merged into at most `most_bins`.
+    pub fn excerpt(&self, bins: usize, most_bins: usize) -> Self {
         let mut timeline = self.clone();
+        timeline.bins.resize(bins, Bin::default());
         while timeline.bins.len() > most_bins {
             timeline.widen();
         }

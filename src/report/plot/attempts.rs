@@ -18,6 +18,9 @@ const MOST_READINGS: usize = 4;
 
 fn look(record: &Record) -> (Symbol, RGBColor, &'static str) {
     match record.verdict {
+        Verdict::Accept { .. } if record.status() != Some(200) => {
+            (Symbol::Ring, ACCEPTED, "accepted, but not served")
+        }
         Verdict::Accept { delay: Span::ZERO } => (Symbol::Dot, ACCEPTED, "accepted"),
         Verdict::Accept { .. } => (Symbol::Triangle, DELAYED, "delayed"),
         Verdict::Reject { cause: Cause::Banned, .. } => (Symbol::Square, INK, "banned"),
@@ -82,10 +85,11 @@ fn remark(scenario: &Scenario, policy: &Policy, lane: &Lane) -> String {
     };
     let limit = &policy.rules.limits[limit];
     let rate = limit.algorithm.rate().map(|rate| format!(" {rate}")).unwrap_or_default();
-    let has_others =
-        scenario.traffic.groups.iter().map(|group| group.client_slots()).sum::<u32>() > 1;
+    let has_others = scenario.traffic.groups.iter().map(|group| group.client_slots()).sum::<u32>()
+        > 1
+        && !limit.key.fields().is_empty();
     let key = if has_others {
-        format!(" of {}", limit.key.shown(&attempt, &scenario.traffic.directory))
+        format!(" for {}", limit.key.shown(&attempt, &scenario.traffic.directory))
     } else {
         String::new()
     };

@@ -6,9 +6,9 @@ use super::panel::Cells;
 use super::scale::Scale;
 use super::timeline::Timelines;
 use super::{Plot, caveat};
-use crate::model::Unit;
+use crate::model::{Unit, thousands};
 use crate::scenario::Scenario;
-use crate::stats::Flow;
+use crate::stats::{Bin, Flow};
 use crate::study::Results;
 
 const CELLS: Cells = Cells { columns: 2, height: 120.0 };
@@ -16,7 +16,7 @@ const CELLS: Cells = Cells { columns: 2, height: 120.0 };
 pub fn draw(scenario: &Scenario, results: &Results) -> Option<Plot> {
     let backends = || scenario.policies.iter().filter_map(|policy| policy.backend.as_ref());
     backends().next()?;
-    let timelines = Timelines::new(scenario, results);
+    let timelines = Timelines::new(scenario, results, |bin| *bin != Bin::default());
     let lost = |flow: &Flow| flow.timed_out + flow.unavailable;
     let x = timelines.scale(6.0);
     let flow = Scale::up_to(
@@ -70,11 +70,14 @@ pub fn draw(scenario: &Scenario, results: &Results) -> Option<Plot> {
             let rate = |count: fn(&Flow) -> u64| {
                 timelines.steps(index, |bin| timelines.rate(count(&bin.total)))
             };
-            left.heading(&policy.name, "a second");
+            left.heading(&policy.name, "attempts a second");
             left.area(&rate(|flow| flow.succeeded), served);
             left.line(&rate(lost), REJECTED, 1.5);
             left.line(&rate(|flow| flow.passed_on), INK, 1.0);
-            right.heading("", "at once");
+            let longest =
+                timelines.each[index].bins.iter().map(|bin| bin.load.queued).max().unwrap_or(0);
+            right
+                .heading("", &format!("held at once; the longest queue is {}", thousands(longest)));
             right.area(
                 &timelines.steps(index, |bin| (bin.load.busy + bin.load.queued) as f64),
                 queued,

@@ -18,7 +18,7 @@ pub const TOP: f64 = 70.0;
 pub const SMALL: f64 = 12.5;
 pub const LEGEND_ROW: f64 = 22.0;
 /// plotters rounds points to whole units, so it draws on a larger canvas.
-const FINE: f64 = 2.0;
+const FINE: f64 = 8.0;
 /// plotters divides every font size by this.
 const FONT_SCALE: f64 = 1.24;
 const FONTS: &str = "DejaVu Sans, Verdana, sans-serif";
@@ -168,7 +168,12 @@ fn fine((x, y): Xy) -> (i32, i32) {
 fn path(points: impl IntoIterator<Item = Xy>) -> Vec<(i32, i32)> {
     let mut path: Vec<_> = points.into_iter().map(fine).collect();
     path.dedup();
-    path
+    let is_between = |at: usize| {
+        let [(x0, y0), (x1, y1), (x2, y2)] = [path[at - 1], path[at], path[at + 1]];
+        y0 == y1 && y1 == y2 && (x0 < x1) == (x1 < x2)
+    };
+    let corners = (0..path.len()).filter(|&at| at == 0 || at + 1 == path.len() || !is_between(at));
+    corners.map(|at| path[at]).collect()
 }
 
 const IN_MEMORY: &str = "drawing into a string cannot fail";
@@ -192,7 +197,12 @@ impl Canvas<'_> {
 
     pub fn dashes(&self, from: Xy, to: Xy, colour: RGBColor) {
         self.area
-            .draw(&DashedPathElement::new(path([from, to]), 12, 8, colour.stroke_width(3)))
+            .draw(&DashedPathElement::new(
+                path([from, to]),
+                6.0 * FINE,
+                4.0 * FINE,
+                colour.stroke_width((1.5 * FINE) as u32),
+            ))
             .expect(IN_MEMORY);
     }
 
@@ -221,7 +231,7 @@ impl Canvas<'_> {
         match symbol {
             Symbol::Dot => circle(radius, colour.filled()),
             Symbol::Ring => {
-                circle(radius - 0.5, colour.stroke_width((radius * 0.4 * FINE).min(5.0) as u32))
+                circle(radius - 0.5, colour.stroke_width((radius * 0.35 * FINE) as u32))
             }
             Symbol::Cross => [-0.85, 0.85].into_iter().for_each(|up| {
                 self.line(around(&[(-0.85, up), (0.85, -up)]), colour, (radius * 0.45).max(1.0))

@@ -10,7 +10,8 @@ pub const PAPER: RGBColor = RGBColor(0xff, 0xff, 0xff);
 
 pub const ACCEPTED: RGBColor = RGBColor(0x00, 0x72, 0xb2);
 pub const REJECTED: RGBColor = RGBColor(0xd5, 0x5e, 0x00);
-pub const RETRIED: RGBColor = RGBColor(0xcc, 0x79, 0xa7);
+/// Their reddish purple, darkened to show as a thin line.
+pub const RETRIED: RGBColor = RGBColor(0x99, 0x33, 0x77);
 pub const DELAYED: RGBColor = RGBColor(0xe6, 0x9f, 0x00);
 pub const SERVED: RGBColor = RGBColor(0x00, 0x9e, 0x73);
 const SKY: RGBColor = RGBColor(0x56, 0xb4, 0xe9);

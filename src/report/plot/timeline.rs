@@ -21,13 +21,15 @@ pub struct Timelines {
 }
 
 impl Timelines {
-    pub fn new(scenario: &Scenario, results: &Results) -> Self {
-        let each: Vec<_> = results
-            .details
-            .iter()
-            .take(MOST_POLICIES)
-            .map(|details| details.timeline.coarsened(MOST_BINS))
-            .collect();
+    /// Ends with the last bin that `matters` under any policy.
+    pub fn new(scenario: &Scenario, results: &Results, matters: fn(&Bin) -> bool) -> Self {
+        let timelines =
+            || results.details.iter().take(MOST_POLICIES).map(|details| &details.timeline);
+        let bins = timelines()
+            .filter_map(|timeline| timeline.bins.iter().rposition(matters))
+            .max()
+            .map_or(1, |last| last + 1);
+        let each: Vec<_> = timelines().map(|timeline| timeline.excerpt(bins, MOST_BINS)).collect();
         Self { start: -(scenario.traffic.origin - each[0].start).seconds(), each }
     }
 
@@ -61,7 +63,8 @@ impl Timelines {
 }
 
 pub fn draw(scenario: &Scenario, results: &Results) -> Plot {
-    let timelines = Timelines::new(scenario, results);
+    let timelines =
+        Timelines::new(scenario, results, |bin| bin.total.attempts() + bin.total.requests > 0);
     let (step, width) = (timelines.each[0].step, timelines.width());
     let peak = |bin: &Bin| bin.peak_attempts as f64 / step.seconds();
     let has_retries = timelines.most(|bin| bin.total.retried as f64) > 0.0;
@@ -73,7 +76,7 @@ pub fn draw(scenario: &Scenario, results: &Results) -> Plot {
         Unit::Count,
         4,
     );
-    let (accepted, rejected) = (tint(ACCEPTED, 0.75), tint(REJECTED, 0.6));
+    let (accepted, rejected) = (tint(ACCEPTED, 0.5), tint(REJECTED, 0.6));
     let legend = [
         Some(Key::new(Symbol::Area, accepted, "accepted")),
         Some(Key::new(Symbol::Area, rejected, "rejected, on top")),
