@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
-use slab::Slab;
 
+use super::shelf::Shelf;
 use super::wheel::{Ticket, Wheel};
 use super::witness::RecordId;
 use crate::model::{Advice, Attempt, ClientId, GroupId, Instant, Request, Span};
@@ -47,14 +47,17 @@ pub enum Stage {
     Passing = 2,
 }
 
+/// Where an attempt is kept until its event takes it.
+pub struct Stored(usize);
+
 pub enum Event {
-    Flight(Stage, Flight),
-    Leave(Outgoing, Wait),
+    Flight(Stage, Stored),
+    Leave(Stored),
     Round(GroupId, ClientId),
     JobEnds(GroupId),
 }
 
-// An order is a class, then either a sequence number and a slab index, or a group and a client.
+// An order is a class, then either a sequence number and a shelf index, or a group and a client.
 const LEAVE: u64 = 3;
 const NEW_REQUEST: u64 = 4;
 const JOB_ENDS: u64 = 5;
@@ -62,6 +65,11 @@ const CLASS_SHIFT: u32 = 61;
 const INDEX_BITS: u32 = 22;
 pub const MAX_STORED: usize = 1 << INDEX_BITS;
 pub const MAX_SEQUENCE: u64 = 1 << (CLASS_SHIFT - INDEX_BITS);
+
+/// One cache line.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Waiting(Outgoing, Wait);
 
 #[derive(Default)]
 struct Followers {
@@ -72,8 +80,8 @@ struct Followers {
 
 pub struct Agenda {
     wheel: Wheel,
-    outgoing: Slab<(Outgoing, Wait)>,
-    flights: Slab<Flight>,
+    outgoing: Shelf<Waiting>,
+    flights: Shelf<Flight>,
     /// One event stands for a whole lane, so that holding it again is one step, not one each.
     lanes: FxHashMap<Lane, Followers>,
     sequence: u64,
@@ -92,8 +100,8 @@ impl Agenda {
     pub fn new(start: Instant, room: usize) -> Self {
         Self {
             wheel: Wheel::new(start),
-            outgoing: Slab::new(),
-            flights: Slab::new(),
+            outgoing: Shelf::default(),
+            flights: Shelf::default(),
             lanes: FxHashMap::default(),
             sequence: 0,
             stored: 0,
@@ -166,32 +174,43 @@ impl Agenda {
         }
     }
 
-    /// The next event that comes before this request, or at all.
+    /// Where a new request stands among the events. With none, that is after them all.
     #[inline(always)]
-    pub fn pop_before(&mut self, request: Option<&Request>) -> Option<(Instant, Event)> {
-        let limit = request.map_or(Ticket::LAST, |request| {
+    pub fn place_of(request: Option<&Request>) -> Ticket {
+        request.map_or(Ticket::LAST, |request| {
             Ticket::new(request.wanted, client_order(NEW_REQUEST, request.group, request.client))
-        });
-        let ticket = self.wheel.pop_before(limit)?;
+        })
+    }
+
+    #[inline(always)]
+    pub fn pop_before(&mut self, limit: Ticket) -> Option<(Instant, Event)> {
+        let warm = |ticket: Ticket| self.outgoing.prefetch(ticket.order() as usize % MAX_STORED);
+        let ticket = self.wheel.pop_before(limit, warm)?;
         let order = ticket.order();
         let (index, group) = (order as usize % MAX_STORED, GroupId((order << 3 >> 35) as u32));
         let event = match order >> CLASS_SHIFT {
-            LEAVE => {
-                self.stored -= 1;
-                let (outgoing, wait) = self.outgoing.remove(index);
-                Event::Leave(outgoing, wait)
-            }
+            LEAVE => Event::Leave(Stored(index)),
             NEW_REQUEST => Event::Round(group, ClientId(order as u32)),
             JOB_ENDS => Event::JobEnds(group),
-            stage => {
-                self.stored -= 1;
-                Event::Flight(
-                    [Stage::Completion, Stage::Timeout, Stage::Passing][stage as usize],
-                    self.flights.remove(index),
-                )
-            }
+            stage => Event::Flight(
+                [Stage::Completion, Stage::Timeout, Stage::Passing][stage as usize],
+                Stored(index),
+            ),
         };
         Some((ticket.time(), event))
+    }
+
+    #[inline(always)]
+    pub fn take_outgoing(&mut self, Stored(index): Stored) -> (Outgoing, Wait) {
+        self.stored -= 1;
+        let Waiting(outgoing, wait) = self.outgoing.remove(index);
+        (outgoing, wait)
+    }
+
+    #[inline(always)]
+    pub fn take_flight(&mut self, Stored(index): Stored) -> Flight {
+        self.stored -= 1;
+        self.flights.remove(index)
     }
 
     #[inline(always)]
@@ -214,7 +233,7 @@ impl Agenda {
 
     #[inline(always)]
     fn leave_in_order(&mut self, time: Instant, sequence: u64, outgoing: Outgoing, wait: Wait) {
-        let index = self.outgoing.insert((outgoing, wait));
+        let index = self.outgoing.insert(Waiting(outgoing, wait));
         self.push(time, LEAVE, sequence, index);
     }
 

@@ -3,6 +3,7 @@
 mod agenda;
 mod backend;
 mod policy;
+mod shelf;
 mod simulation;
 mod wheel;
 mod witness;

@@ -3,14 +3,15 @@
 use super::agenda::{Agenda, Event, MAX_SEQUENCE, MAX_STORED, Outgoing, Wait};
 use super::backend::Server;
 use super::witness::Witness;
-use super::world::{Party, World};
+use super::world::{Party, Shortcuts, World};
 use super::{Observer, Policy};
 use crate::model::{
-    Attempt, ClientId, Error, GroupId, Instant, Obey, Request, Seed, Span, Verdict, thousands,
+    Advice, Attempt, ClientId, Error, GroupId, Instant, Obey, Request, Seed, Span, Verdict,
+    thousands,
 };
-use crate::policy::{Gate, GateVisitor, Reading, Stack};
+use crate::policy::{Gate, GateVisitor, Reading, Replies, Stack};
 use crate::stats::{Outcome, Tally};
-use crate::traffic::{Clients, Draw, Traffic, Workers};
+use crate::traffic::{Clients, Draw, Setback, Traffic, Workers};
 
 /// The most attempts that may wait at once under one policy.
 pub const MAX_PENDING: usize = MAX_STORED;
@@ -92,15 +93,15 @@ impl<'a> World<'a> {
                 let unwatched = observer.is_none()
                     && workers.is_none()
                     && !conduct.obey.contains(&Obey::Remaining);
-                Party {
+                let shortcuts = Shortcuts {
                     is_prompt: clients.are_prompt(),
                     success_is_instant: unwatched && policy.backend.is_none(),
                     failure_is_instant: unwatched
                         && clients.are_prompt()
                         && conduct.retry.is_none(),
-                    clients,
-                    workers,
-                }
+                    ignores_replies: observer.is_none() && conduct.obey.is_empty(),
+                };
+                Party { shortcuts, clients, workers }
             },
         );
         Self {
@@ -181,7 +182,7 @@ impl<'a> GateVisitor<'a> for (World<'a>, Setting<'a>) {
 }
 
 const CLIENTS_IN_CACHE: u64 = 30_000;
-const PREFETCHED: usize = 64;
+const FETCHED_AHEAD: usize = 24;
 const EVENTS_BETWEEN_LOOKS: u32 = 1 << 14;
 
 struct Simulation<'a, S> {
@@ -194,16 +195,16 @@ struct Simulation<'a, S> {
 
 impl<S: Stack> Run for Simulation<'_, S> {
     fn feed(&mut self, batch: &[Request]) -> Result<(), Stop> {
-        for requests in batch.chunks(PREFETCHED) {
-            if self.outgrows_cache {
-                self.prefetch(requests);
+        let mut unfetched = if self.outgrows_cache { batch } else { &[] }.iter();
+        unfetched.by_ref().take(FETCHED_AHEAD).for_each(|request| self.prefetch(request));
+        for request in batch {
+            if let Some(later) = unfetched.next() {
+                self.prefetch(later);
             }
-            for request in requests {
-                if self.world.agenda.may_have_one_by(request.wanted) {
-                    self.catch_up(Some(request))?;
-                }
-                self.begin(request);
+            if self.world.agenda.may_have_one_by(request.wanted) {
+                self.catch_up(Some(request))?;
             }
+            self.begin(request);
         }
         self.look()
     }
@@ -223,26 +224,30 @@ impl<S: Stack> Simulation<'_, S> {
         self.setting.look_at(&self.world, self.gate.unsynced())
     }
 
-    #[inline(never)]
-    fn prefetch(&mut self, requests: &[Request]) {
-        for request in requests {
-            self.gate.prefetch(&Attempt::first(*request, 0));
-            self.world.tally.prefetch(request);
-        }
+    #[inline(always)]
+    fn prefetch(&mut self, request: &Request) {
+        self.gate.prefetch(&Attempt::first(*request, 0));
+        self.world.tally.prefetch(request);
     }
 
     /// Handles every event that comes before the request.
     #[inline(never)]
     fn catch_up(&mut self, request: Option<&Request>) -> Result<(), Stop> {
-        while let Some((now, event)) = self.world.agenda.pop_before(request) {
+        let limit = Agenda::place_of(request);
+        while let Some((now, event)) = self.world.agenda.pop_before(limit) {
             match event {
-                Event::Leave(outgoing, _)
-                    if self.world.parties[outgoing.attempt.request.group.index()].is_prompt =>
-                {
-                    self.send(&outgoing, now)
+                Event::Leave(stored) => {
+                    let (outgoing, waited) = self.world.agenda.take_outgoing(stored);
+                    let shortcuts =
+                        self.world.parties[outgoing.attempt.request.group.index()].shortcuts;
+                    if shortcuts.is_prompt {
+                        self.send(outgoing, Counted::Already, shortcuts, now);
+                    } else {
+                        self.send_if_free(outgoing, waited, now);
+                    }
                 }
-                Event::Leave(outgoing, waited) => self.send_if_free(outgoing, waited, now),
-                Event::Flight(stage, flight) => {
+                Event::Flight(stage, stored) => {
+                    let flight = self.world.agenda.take_flight(stored);
                     self.world.reach(&mut self.gate, stage, &flight, now)
                 }
                 Event::Round(group, client) => {
@@ -274,42 +279,69 @@ impl<S: Stack> Simulation<'_, S> {
 
     #[inline(always)]
     fn begin(&mut self, request: &Request) {
-        let serial = self.world.tally.at(request.group, request.wanted).requested();
-        let outgoing =
-            Outgoing { attempt: Attempt::first(*request, serial), previous_wait: Span::ZERO };
-        let party = &mut self.world.parties[request.group.index()];
-        if party.is_prompt {
-            self.send(&outgoing, request.wanted);
+        let outgoing = Outgoing { attempt: Attempt::first(*request, 0), previous_wait: Span::ZERO };
+        let shortcuts = self.world.parties[request.group.index()].shortcuts;
+        if shortcuts.is_prompt {
+            self.send(outgoing, Counted::NotYet, shortcuts, request.wanted);
         } else {
-            let attempt = party.clients.take_turn(outgoing.attempt);
-            self.send_if_free(Outgoing { attempt, ..outgoing }, Wait::Backoff, request.wanted);
+            self.begin_in_turn(request);
         }
+    }
+
+    #[inline(never)]
+    fn begin_in_turn(&mut self, request: &Request) {
+        let serial = self.world.tally.at(request.group, request.wanted).requested();
+        let clients = &mut self.world.parties[request.group.index()].clients;
+        let attempt = clients.take_turn(Attempt::first(*request, serial));
+        self.send_if_free(
+            Outgoing { attempt, previous_wait: Span::ZERO },
+            Wait::Backoff,
+            request.wanted,
+        );
     }
 
     #[inline(never)]
     fn send_if_free(&mut self, outgoing: Outgoing, waited: Wait, now: Instant) {
         if let Some(outgoing) = self.world.let_go(outgoing, waited, now) {
-            self.send(&outgoing, now);
+            let shortcuts = self.world.parties[outgoing.attempt.request.group.index()].shortcuts;
+            self.send(outgoing, Counted::Already, shortcuts, now);
         }
     }
 
     #[inline(always)]
-    fn send(&mut self, outgoing: &Outgoing, now: Instant) {
-        let Outgoing { attempt, .. } = outgoing;
-        let verdict = self.gate.decide(attempt, now);
-        let party = &self.world.parties[attempt.request.group.index()];
+    fn send(
+        &mut self,
+        mut outgoing: Outgoing,
+        request: Counted,
+        shortcuts: Shortcuts,
+        now: Instant,
+    ) {
+        let attempt = &mut outgoing.attempt;
         let mut entry = self.world.tally.at(attempt.request.group, now);
+        if request == Counted::NotYet {
+            attempt.serial = entry.requested();
+        }
+        let verdict = self.gate.decide(attempt, now);
         entry.decided(attempt, verdict, self.gate.was_keyless());
         match verdict {
-            Verdict::Accept { delay: Span::ZERO } if party.success_is_instant => {
+            Verdict::Accept { delay: Span::ZERO } if shortcuts.success_is_instant => {
                 entry.passed_on();
                 entry.succeeded(now - attempt.request.wanted);
             }
             Verdict::Accept { delay } => {
-                self.world.accepted(&mut self.gate, &{ *outgoing }, delay, now)
+                self.world.accepted(&mut self.gate, &{ outgoing }, delay, now)
             }
-            Verdict::Reject { .. } if party.failure_is_instant => entry.failed(),
-            Verdict::Reject { .. } => self.world.rejected(&self.gate, &{ *outgoing }, verdict, now),
+            Verdict::Reject { .. } if shortcuts.failure_is_instant => entry.failed(),
+            Verdict::Reject { .. } if shortcuts.ignores_replies && !self.gate.is_final(verdict) => {
+                self.world.set_back(Setback::Rejected, &outgoing, &Advice::default(), now);
+            }
+            Verdict::Reject { .. } => self.world.rejected(&self.gate, &{ outgoing }, verdict, now),
         }
     }
+}
+
+#[derive(PartialEq)]
+enum Counted {
+    NotYet,
+    Already,
 }

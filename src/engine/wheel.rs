@@ -2,6 +2,9 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::ops::RangeInclusive;
+
+use prefetch_index::prefetch_index;
 
 use crate::model::Instant;
 
@@ -32,7 +35,10 @@ const BITS: u32 = 6;
 const SLOTS: usize = 1 << BITS;
 const LEVELS: usize = u64::BITS.div_ceil(BITS) as usize;
 /// A slot with no more than this is sorted, not dealt out to the level below.
-const FEW: usize = 20;
+const FEW: usize = 512;
+/// More would push each other out of the cache before their turn.
+const WORTH_WARMING: RangeInclusive<usize> = 4..=2_048;
+const TICKETS_IN_A_CACHE_LINE: usize = 4;
 const KEPT_CAPACITY: usize = 1 << 14;
 
 /// A ticket lies on the level of the highest digit in which its time differs from the cursor.
@@ -46,6 +52,8 @@ pub struct Wheel {
     sorted: Vec<Ticket>,
     /// Tickets from slots that were opened while `sorted` still had some.
     stragglers: BinaryHeap<Reverse<Ticket>>,
+    /// Scratch space for sorting.
+    keys: Vec<u64>,
     /// No ticket is earlier.
     quiet_until: Instant,
 }
@@ -59,6 +67,7 @@ impl Wheel {
             next_slot: Instant::NEVER,
             sorted: Vec::new(),
             stragglers: BinaryHeap::new(),
+            keys: Vec::new(),
             quiet_until: Instant::NEVER,
         }
     }
@@ -76,13 +85,14 @@ impl Wheel {
         self.quiet_until = self.quiet_until.min(ticket.time());
     }
 
+    /// `warm` is shown tickets that are soon due, many at a time, so that cache misses can overlap.
     #[inline(always)]
-    pub fn pop_before(&mut self, limit: Ticket) -> Option<Ticket> {
+    pub fn pop_before(&mut self, limit: Ticket, warm: impl Fn(Ticket)) -> Option<Ticket> {
         loop {
             let sorted = self.sorted.last().copied().unwrap_or(Ticket::LAST);
             let first = self.stragglers.peek().map_or(sorted, |straggler| sorted.min(straggler.0));
             if self.next_slot <= first.min(limit).time() && self.next_slot != Instant::NEVER {
-                self.open_next_slot();
+                self.open_next_slot(&warm);
             } else if first >= limit {
                 self.quiet_until = first.time().min(self.next_slot);
                 return None;
@@ -102,7 +112,9 @@ impl Wheel {
         let level = ((time ^ self.cursor) | 1).ilog2() / BITS;
         let digits = time >> (level * BITS);
         let slot = digits as usize % SLOTS;
-        self.slots[level as usize * SLOTS + slot].push(ticket);
+        let tickets = &mut self.slots[level as usize * SLOTS + slot];
+        tickets.push(ticket);
+        prefetch_index(&*tickets, tickets.len() + TICKETS_IN_A_CACHE_LINE);
         self.occupied[level as usize] |= 1 << slot;
         Instant::from_nanos(digits << (level * BITS))
     }
@@ -114,18 +126,21 @@ impl Wheel {
     }
 
     #[inline(never)]
-    fn open_next_slot(&mut self) {
+    fn open_next_slot(&mut self, warm: impl Fn(Ticket)) {
         let Some((level, slot)) = self.earliest_slot() else { return };
         self.occupied[level] &= !(1 << slot);
         self.cursor = self.next_slot.nanos();
         let mut tickets = std::mem::take(&mut self.slots[level * SLOTS + slot]);
+        if WORTH_WARMING.contains(&tickets.len()) {
+            tickets.iter().copied().for_each(warm);
+        }
         if level > 0 && tickets.len() > FEW {
             for ticket in tickets.drain(..) {
                 self.place(ticket);
             }
         } else if self.sorted.is_empty() {
-            tickets.sort_unstable_by_key(|&ticket| Reverse(ticket));
-            std::mem::swap(&mut self.sorted, &mut tickets);
+            self.sort_in(&tickets, level as u32 * BITS);
+            tickets.clear();
         } else {
             self.stragglers.extend(tickets.drain(..).map(Reverse));
         }
@@ -136,5 +151,60 @@ impl Wheel {
             let shift = level as u32 * BITS;
             Instant::from_nanos((self.cursor >> shift & !(SLOTS as u64 - 1) | slot as u64) << shift)
         });
+    }
+
+    /// Words sort twice as fast as tickets, and leave only ties for the second sort to mend.
+    fn sort_in(&mut self, tickets: &[Ticket], slot_bits: u32) {
+        if (8..=FEW).contains(&tickets.len()) {
+            let offset = |ticket: &Ticket| ticket.time().nanos() << 1 << (63 - slot_bits);
+            let key = |(index, ticket)| !(offset(ticket) / FEW as u64 * FEW as u64 + index);
+            self.keys.extend((0..).zip(tickets).map(key));
+            self.keys.sort_unstable();
+            self.sorted.extend(self.keys.drain(..).map(|key| tickets[!key as usize % FEW]));
+        } else {
+            self.sorted.extend(tickets);
+        }
+        self.sorted.sort_unstable_by_key(|&ticket| Reverse(ticket));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::model::{Seed, Span};
+
+    #[test]
+    fn pops_what_a_binary_heap_pops() {
+        for seed in 0..60 {
+            let mut stream = Seed(seed).stream();
+            let mut now = Instant::from_nanos(stream.random::<u64>() >> stream.random_range(2..64));
+            let (mut wheel, mut heap) = (Wheel::new(now), BinaryHeap::new());
+            let (longest, crowd) = (stream.random_range(1..50), stream.random_range(1..1_500));
+            let span = |stream: &mut crate::model::Stream| {
+                Span::from_nanos(stream.random::<u64>() >> (64 - stream.random_range(1..=longest)))
+            };
+            for round in 0..=20 {
+                for _ in 0..stream.random_range(0..crowd) {
+                    let ticket = Ticket::new(now + span(&mut stream), stream.random());
+                    wheel.push(ticket);
+                    heap.push(Reverse(ticket));
+                }
+                now = now + span(&mut stream);
+                let limit =
+                    if round < 20 { Ticket::new(now, stream.random()) } else { Ticket::LAST };
+                while let Some(&Reverse(due)) = heap.peek().filter(|first| first.0 < limit) {
+                    assert!(wheel.may_have_one_by(due.time()));
+                    assert_eq!(wheel.pop_before(limit, |_| ()), heap.pop().map(|first| first.0));
+                    if stream.random_ratio(1, 3) {
+                        let follower = Ticket::new(due.time() + span(&mut stream), stream.random());
+                        wheel.push(follower);
+                        heap.push(Reverse(follower));
+                    }
+                }
+                assert_eq!(wheel.pop_before(limit, |_| ()), None);
+            }
+        }
     }
 }

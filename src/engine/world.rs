@@ -12,12 +12,19 @@ use crate::traffic::{Clients, Lane, Setback, Workers};
 pub struct Party<'a> {
     pub clients: Clients<'a>,
     pub workers: Option<Workers>,
+    pub shortcuts: Shortcuts,
+}
+
+/// Steps that would do nothing for a group, and that the loop may skip.
+#[derive(Clone, Copy)]
+pub struct Shortcuts {
     /// A new request leaves at once, as it is.
     pub is_prompt: bool,
     /// Nothing waits on an attempt that is accepted without delay, or reads its reply.
     pub success_is_instant: bool,
     /// Nothing follows from a rejection, or reads its reply.
     pub failure_is_instant: bool,
+    pub ignores_replies: bool,
 }
 
 pub struct World<'a> {
@@ -209,7 +216,13 @@ impl World<'_> {
     }
 
     #[inline(always)]
-    fn set_back(&mut self, setback: Setback, outgoing: &Outgoing, advice: &Advice, now: Instant) {
+    pub fn set_back(
+        &mut self,
+        setback: Setback,
+        outgoing: &Outgoing,
+        advice: &Advice,
+        now: Instant,
+    ) {
         let mut attempt = outgoing.attempt;
         let clients = &mut self.parties[attempt.request.group.index()].clients;
         clients.hear(attempt.request.client, advice, now);

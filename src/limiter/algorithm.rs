@@ -5,11 +5,11 @@ use serde::Deserialize;
 
 use super::real::{self, nginx::NginxUse};
 use super::settings::{Checked, Habits, Settings, positive};
-use super::{Answer, Claim, Counters, Level, Slot, Visitor};
+use super::{AnyCounters, Visitor};
 use super::{
     concurrency, fixed_window, leaky_bucket, quota, sliding_log, sliding_window, token_bucket,
 };
-use crate::model::{Instant, Rate};
+use crate::model::Rate;
 
 macro_rules! algorithms {
     ($($name:literal => $variant:ident($settings:ty),)*) => {
@@ -60,8 +60,8 @@ macro_rules! algorithms {
                 }
             }
 
-            pub fn boxed(&self) -> Box<dyn Counters> {
-                match self { $(Self::$variant(settings) => Box::new(settings.counters()),)* }
+            pub fn boxed(&self) -> AnyCounters {
+                match self { $(Self::$variant(settings) => AnyCounters::new(settings.counters()),)* }
             }
 
             /// The lines that set this limit up in the real program's own configuration.
@@ -96,44 +96,5 @@ impl Algorithm {
     /// One `limit_req_zone` with every `limit_req` that names it. `Claim::usage` indexes `uses`.
     pub fn nginx_zone(rate: Rate, uses: Vec<NginxUse>, max_keys: Option<usize>) -> Self {
         Self::Nginx(real::nginx::Nginx::shared(rate, uses, max_keys))
-    }
-}
-
-impl Counters for Box<dyn Counters> {
-    #[inline]
-    fn visit(&mut self, claim: Claim) {
-        (**self).visit(claim);
-    }
-
-    #[inline]
-    fn ask(&self, claim: Claim) -> Answer {
-        (**self).ask(claim)
-    }
-
-    #[inline]
-    fn charge(&mut self, claim: Claim) {
-        (**self).charge(claim);
-    }
-
-    #[inline]
-    fn refused(&mut self, claim: Claim, counted: bool) {
-        (**self).refused(claim, counted);
-    }
-
-    fn release(&mut self, claim: Claim) {
-        (**self).release(claim);
-    }
-
-    fn ready_at(&self, claim: Claim) -> Option<Instant> {
-        (**self).ready_at(claim)
-    }
-
-    fn inspect(&self, claim: Claim) -> Level {
-        (**self).inspect(claim)
-    }
-
-    #[inline]
-    fn prefetch(&self, slot: Slot) {
-        (**self).prefetch(slot);
     }
 }

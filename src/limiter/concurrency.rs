@@ -74,9 +74,4 @@ impl Rule for Concurrency {
             window_end: None,
         }
     }
-
-    #[inline]
-    fn peek(held: &u64) -> u64 {
-        *held
-    }
 }

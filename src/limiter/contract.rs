@@ -56,6 +56,13 @@ pub trait Counters {
     /// Right with or without a visit, and for any time from now on.
     fn ask(&self, claim: Claim) -> Answer;
 
+    /// What a limit does with an attempt that reaches it.
+    #[inline(always)]
+    fn meet(&mut self, claim: Claim) -> Answer {
+        self.visit(claim);
+        self.ask(claim)
+    }
+
     /// Charges whether or not the claim fits. A replica that hears late of another's charge
     /// passes the time at which it was made.
     fn charge(&mut self, claim: Claim);
@@ -71,7 +78,7 @@ pub trait Counters {
 
     fn inspect(&self, claim: Claim) -> Level;
 
-    /// Reads a key's state ahead of need, so that cache misses overlap.
+    /// Starts to bring a key's state into the cache.
     fn prefetch(&self, slot: Slot);
 }
 

@@ -139,9 +139,4 @@ impl Rule for Window {
             window_end: (self.anchor == Anchor::Clock || now < tally.end).then_some(end),
         }
     }
-
-    #[inline]
-    fn peek(tally: &Tally) -> u64 {
-        tally.end.nanos()
-    }
 }

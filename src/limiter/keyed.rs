@@ -1,7 +1,5 @@
 //! Turns the rule for one key into counters for every key.
 
-use std::hint::black_box;
-
 use super::{Answer, Claim, Counters, Level, Slot, Slots};
 use crate::model::{Cause, Instant, Span};
 
@@ -29,9 +27,6 @@ pub trait Rule {
     fn ready_at(&self, state: &Self::State, now: Instant, cost: u64) -> Option<Instant>;
 
     fn inspect(&self, state: &Self::State, now: Instant) -> Level;
-
-    /// Any word of the state; reading it brings the rest into the cache.
-    fn peek(state: &Self::State) -> u64;
 }
 
 pub struct Keyed<R: Rule> {
@@ -62,7 +57,14 @@ impl<R: Rule> Counters for Keyed<R> {
         self.rule.ask(self.state(claim.slot), claim.now, claim.cost)
     }
 
-    #[inline]
+    #[inline(always)]
+    fn meet(&mut self, claim: Claim) -> Answer {
+        let state = self.states.entry(claim.slot);
+        self.rule.visit(state, claim.now);
+        self.rule.ask(state, claim.now, claim.cost)
+    }
+
+    #[inline(always)]
     fn charge(&mut self, claim: Claim) {
         self.rule.charge(self.states.entry(claim.slot), claim.now, claim.cost);
     }
@@ -86,7 +88,7 @@ impl<R: Rule> Counters for Keyed<R> {
 
     #[inline]
     fn prefetch(&self, slot: Slot) {
-        black_box(R::peek(self.state(slot)));
+        self.states.prefetch(slot);
     }
 }
 

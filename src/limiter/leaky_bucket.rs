@@ -75,9 +75,4 @@ impl Rule for Queue {
         let reading = self.0.lack(*drained, now);
         Level { gauge: Gauge::Queue, reading, ..self.0.inspect(drained, now) }
     }
-
-    #[inline]
-    fn peek(drained: &Ticks) -> u64 {
-        Bucket::peek(drained)
-    }
 }

@@ -1,6 +1,7 @@
 //! One key's arithmetic, one algorithm a file.
 
 mod algorithm;
+mod any;
 mod concurrency;
 mod contract;
 mod fixed_window;
@@ -19,6 +20,7 @@ mod tests;
 mod token_bucket;
 
 pub use algorithm::Algorithm;
+pub use any::AnyCounters;
 pub use contract::{Answer, Claim, Counters, Gauge, Level, Slot, Visitor};
 pub use pacer::Pacer;
 pub use real::nginx::NginxUse;

@@ -66,9 +66,4 @@ impl Rule for Quota {
             window_end: None,
         }
     }
-
-    #[inline]
-    fn peek(spent: &u64) -> u64 {
-        *spent
-    }
 }

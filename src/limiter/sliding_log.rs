@@ -147,11 +147,6 @@ impl Rule for Log {
             window_end: None,
         }
     }
-
-    #[inline]
-    fn peek(charges: &Charges) -> u64 {
-        charges.entries.front().map_or(0, |entry| entry.total_before)
-    }
 }
 
 #[cfg(test)]

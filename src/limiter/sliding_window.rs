@@ -144,9 +144,4 @@ impl Rule for Weighted {
         let full_at = self.ready_at(pair, now, self.count);
         self.current(pair, now).level(now, self.grid.window(), self.count, full_at)
     }
-
-    #[inline]
-    fn peek(pair: &Pair) -> u64 {
-        pair.previous
-    }
 }

@@ -24,6 +24,11 @@ impl<T: Default> Slots<T> {
         if slot < self.0.len() { &mut self.0[slot] } else { self.grow_to(slot) }
     }
 
+    #[inline]
+    pub fn prefetch(&self, slot: Slot) {
+        prefetch_index::prefetch_index(&self.0, slot);
+    }
+
     #[cold]
     #[inline(never)]
     fn grow_to(&mut self, slot: Slot) -> &mut T {

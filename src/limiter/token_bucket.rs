@@ -171,9 +171,4 @@ impl Rule for Bucket {
             window_end: self.steps.map(|steps| steps.start_of(now) + steps.window()),
         }
     }
-
-    #[inline]
-    fn peek(full: &Ticks) -> u64 {
-        *full as u64
-    }
 }

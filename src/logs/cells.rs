@@ -14,7 +14,7 @@ pub fn present(cell: &[u8]) -> &[u8] {
 /// One address of a list, without its port or brackets: the first, or the nth from the right.
 #[inline]
 pub fn address(list: &[u8], from_right: Option<NonZeroUsize>) -> &[u8] {
-    if !list.iter().fold(false, |found, byte| found | matches!(byte, b',' | b':')) {
+    if memchr::memchr2(b',', b':', list).is_none() {
         return list;
     }
     let items = list.split(|byte| *byte == b',');

@@ -3,12 +3,12 @@
 use std::num::NonZeroUsize;
 
 use super::cells::{self, RequestParts, present};
-use super::clock::Clock;
+use super::clock::{Clock, Stamp};
 use super::formats::{Cells, Line, Rows, Syntax};
 use super::interner::Interner;
 use super::layout::Layout;
 use super::{LoggedReply, number};
-use crate::model::{Field, Instant, Span};
+use crate::model::{Field, Instant, Span, Texts};
 
 pub const SKIPS_SHOWN: usize = 3;
 
@@ -34,7 +34,7 @@ pub struct Skip {
 pub struct Chunk {
     pub records: Records,
     /// For each kept field: the texts that its thread had not met before.
-    pub new_texts: Vec<Vec<String>>,
+    pub new_texts: Vec<Texts>,
     pub lines: u64,
     pub skipped: u64,
     pub first_skips: Vec<Skip>,
@@ -52,11 +52,21 @@ pub struct Plan<'a> {
     pub forwarded_for: Option<NonZeroUsize>,
 }
 
+impl Plan<'_> {
+    fn time_taken(&self, cell: &[u8]) -> Span {
+        let taken = number::seconds(cell).unwrap_or_default();
+        let half_up = taken.nanos().saturating_add(Span::SECOND.nanos() / 2);
+        if self.has_whole_seconds { Span::from_secs(half_up / Span::SECOND.nanos()) } else { taken }
+    }
+}
+
 pub struct Chunker<'a> {
     plan: Plan<'a>,
     /// For each kept field.
     interners: Vec<Interner>,
     scratch: Vec<u8>,
+    last_stamp_text: Vec<u8>,
+    last_stamp: Stamp,
     chunk: Chunk,
 }
 
@@ -89,7 +99,14 @@ fn complaint(what: &str, cell: &[u8]) -> String {
 impl<'a> Chunker<'a> {
     pub fn new(plan: Plan<'a>) -> Self {
         let interners = plan.fields.iter().map(|_| Interner::default()).collect();
-        Self { plan, interners, scratch: Vec::new(), chunk: Chunk::default() }
+        Self {
+            plan,
+            interners,
+            scratch: Vec::new(),
+            last_stamp_text: Vec::new(),
+            last_stamp: Stamp::default(),
+            chunk: Chunk::default(),
+        }
     }
 
     /// What has been read since the last call.
@@ -97,11 +114,8 @@ impl<'a> Chunker<'a> {
         let mut chunk = Chunk { lines, ..std::mem::take(&mut self.chunk) };
         self.chunk.records.times.reserve(chunk.records.times.len() * 9 / 8);
         for (interner, field) in self.interners.iter_mut().zip(self.plan.fields) {
-            let mut texts = Vec::new();
-            chunk
-                .records
-                .ids
-                .push(interner.take_ids(|cell| texts.push(self.plan.syntax.text_of(field, cell))));
+            let (ids, texts) = interner.take(|cell| self.plan.syntax.text_of(field, cell));
+            chunk.records.ids.push(ids);
             chunk.new_texts.push(texts);
         }
         chunk
@@ -114,18 +128,15 @@ impl<'a> Chunker<'a> {
         let cell = |column: Option<usize>| column.map_or(&b""[..], |column| present(cells(column)));
         let text = stamp_text(layout, cells, &mut self.scratch);
         let clock = &mut self.plan.clock;
-        let stamp = clock.read(text).or_else(|| clock.read(&self.plan.syntax.unescape(text)));
-        let stamp = stamp
-            .ok_or_else(|| complaint("a time, to the second, like the file's others", text))?;
-        let mut taken = layout
-            .duration
-            .and_then(|_| number::seconds(cell(layout.duration)))
-            .unwrap_or_default();
-        if self.plan.has_whole_seconds {
-            taken = Span::from_secs(
-                taken.nanos().saturating_add(Span::SECOND.nanos() / 2) / Span::SECOND.nanos(),
-            );
+        if text.is_empty() || text != self.last_stamp_text {
+            let stamp = clock.read(text).or_else(|| clock.read(&self.plan.syntax.unescape(text)));
+            self.last_stamp = stamp
+                .ok_or_else(|| complaint("a time, to the second, like the file's others", text))?;
+            text.clone_into(&mut self.last_stamp_text);
         }
+        let stamp = self.last_stamp;
+        let taken =
+            layout.duration.map_or(Span::ZERO, |_| self.plan.time_taken(cell(layout.duration)));
         let cost = (!layout.costs.is_empty()).then(|| cost(&layout.costs, cells)).transpose()?;
         if layout.decision.or(layout.status).is_some() {
             let reply = reply(line, [layout.decision, layout.status, layout.delay].map(cell))?;
@@ -150,6 +161,9 @@ impl<'a> Chunker<'a> {
                     let list = Some(cell(layout.forwarded_for))
                         .filter(|list| !list.is_empty())
                         .unwrap_or(own);
+                    if interner.push_if_ipv4(list) {
+                        continue;
+                    }
                     let address = cells::address(list, self.plan.forwarded_for);
                     self.chunk.has_address_lists |=
                         address.len() < list.len() && list.contains(&b',');

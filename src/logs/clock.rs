@@ -14,7 +14,7 @@ const UNIX_SECONDS: Range<u64> = 600_000_000..5_000_000_000;
 const SPREADSHEET_DAYS: Range<u64> = 40_000..50_000;
 const SPREADSHEET_DAY_OF_EPOCH: u64 = 25_569;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Stamp {
     pub time: Instant,
     /// What its last written digit is worth, and a second at most.
@@ -135,9 +135,6 @@ impl Clock {
                 stamp((milliseconds * 1_000_000).try_into().ok()?, resolution)
             }
             Self::Dates { dates, last, second } => {
-                if last[1].is_empty() && last[0] == text {
-                    return second.map(|time| Stamp { time, resolution: Span::SECOND });
-                }
                 let [before, fraction, after] = around_fraction(text);
                 if last[0] != before || last[1] != after {
                     *second = dates.parse(&String::from_utf8_lossy(&[before, after].concat()));

@@ -1,60 +1,64 @@
 //! Numbers one field's cells, a block at a time.
-//!
-//! With many clients most lookups miss the cache. Done in a loop of their own, the misses overlap.
 
 use rustc_hash::FxHashMap;
 
-use crate::model::Column;
-
-/// Any IPv4 address is shorter.
-const SHORT: usize = 16;
+use super::addresses::{Addresses, Packed};
+use crate::model::{Column, Texts};
 
 #[derive(Default)]
 pub struct Interner {
-    /// The cells of this block, end to end.
-    cells: Vec<u8>,
-    ends: Vec<u32>,
-    /// A short cell and its length are the key itself, so that no pointer is followed.
-    short: FxHashMap<[u64; 2], u32>,
-    long: FxHashMap<Box<[u8]>, u32>,
+    ids: Vec<u32>,
+    /// With many clients most lookups miss the cache, so they wait until their place is fetched.
+    deferred: Vec<(Packed, usize)>,
+    addresses: Addresses,
+    others: FxHashMap<Box<[u8]>, u32>,
+    new_others: Vec<Box<[u8]>>,
 }
 
 impl Interner {
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, cell: &[u8]) {
-        if !cell.is_empty() {
-            self.cells.extend_from_slice(cell);
+        if !self.push_if_ipv4(cell) {
+            let id = if cell.is_empty() { Column::ABSENT } else { self.id_of_other(cell) };
+            self.ids.push(id);
         }
-        self.ends.push(self.cells.len() as u32);
     }
 
-    /// The ids of the cells pushed since the last call, in order of first sight.
-    pub fn take_ids(&mut self, mut on_new: impl FnMut(&[u8])) -> Vec<u32> {
-        let Self { cells, ends, short, long } = self;
-        cells.extend([0; SHORT]);
-        let mut next_start = 0;
-        let ids = ends.drain(..).map(|end| {
-            let start = std::mem::replace(&mut next_start, end as usize);
-            let (cell, fresh) = (&cells[start..end as usize], (short.len() + long.len()) as u32);
-            let id = match cells[start..].first_chunk() {
-                _ if cell.is_empty() => return Column::ABSENT,
-                Some(bytes) if cell.len() < SHORT => {
-                    let key = u128::from_le_bytes(*bytes) << (8 * (SHORT - cell.len()))
-                        | cell.len() as u128;
-                    *short.entry([key as u64, (key >> 64) as u64]).or_insert(fresh)
-                }
-                _ => long
-                    .get(cell)
-                    .copied()
-                    .unwrap_or_else(|| *long.entry(cell.into()).or_insert(fresh)),
-            };
-            if id == fresh {
-                on_new(cell);
+    #[inline(always)]
+    pub fn push_if_ipv4(&mut self, cell: &[u8]) -> bool {
+        let Some(packed) = Packed::new(cell) else { return false };
+        self.addresses.prefetch(packed);
+        self.deferred.push((packed, self.ids.len()));
+        self.ids.push(Column::ABSENT);
+        true
+    }
+
+    /// The ids of the cells pushed since the last call, and the texts of the new ids.
+    pub fn take(&mut self, text_of: impl Fn(&[u8]) -> String) -> (Vec<u32>, Texts) {
+        let mut texts = Texts::default();
+        self.new_others.drain(..).for_each(|cell| texts.push([text_of(&cell)]));
+        for &(packed, place) in &self.deferred {
+            let fresh = self.count();
+            self.ids[place] = self.addresses.get_or_insert(packed, fresh);
+            if self.ids[place] == fresh {
+                texts.push(packed.letters());
             }
+        }
+        self.deferred.clear();
+        let next_ids = Vec::with_capacity(self.ids.len() * 9 / 8);
+        (std::mem::replace(&mut self.ids, next_ids), texts)
+    }
+
+    fn count(&self) -> u32 {
+        (self.addresses.len() + self.others.len()) as u32
+    }
+
+    fn id_of_other(&mut self, cell: &[u8]) -> u32 {
+        self.others.get(cell).copied().unwrap_or_else(|| {
+            let id = self.count();
+            self.others.insert(cell.into(), id);
+            self.new_others.push(cell.into());
             id
-        });
-        let ids = ids.collect();
-        cells.clear();
-        ids
+        })
     }
 }

@@ -141,16 +141,26 @@ impl<'a> Merged<'a> {
                 &mut self.dictionaries[position],
                 self.renumbering.entry((thread, position)).or_default(),
             );
-            let is_address = position == 0;
-            ours.extend(texts.into_iter().map(|text| {
-                dictionary.intern(&if is_address { usual_spelling(text) } else { text })
-            }));
-            if dictionary.len() > 0 {
-                records.ids[position].resize(records.times.len(), Column::ABSENT);
-                records.ids[position].extend(
-                    ids.iter().map(|id| ours.get(*id as usize).copied().unwrap_or(Column::ABSENT)),
-                );
+            if texts.len() + ours.len() == 0 {
+                continue;
             }
+            // Numbering in the order of rows makes no id depend on where the blocks were cut.
+            let known = ours.len();
+            ours.resize(known + texts.len(), Column::ABSENT);
+            let mut intern = |id: usize| {
+                let (text, is_address) = (texts.get(id - known), position == 0);
+                dictionary.intern(
+                    is_address.then(|| usual_spelling(text)).flatten().as_deref().unwrap_or(text),
+                )
+            };
+            records.ids[position].resize(records.times.len(), Column::ABSENT);
+            records.ids[position].extend(ids.iter().map(|&id| {
+                let Some(ours) = ours.get_mut(id as usize) else { return Column::ABSENT };
+                if *ours == Column::ABSENT {
+                    *ours = intern(id as usize);
+                }
+                *ours
+            }));
         }
         records.times.extend(chunk.records.times);
         records.costs.extend(chunk.records.costs);
@@ -310,9 +320,9 @@ impl<'a> Merged<'a> {
 }
 
 /// An IPv6 address can be written in many ways.
-fn usual_spelling(address: String) -> String {
-    let parsed = address.contains(':').then(|| address.parse::<IpAddr>().ok()).flatten();
-    parsed.map_or(address, |ip| ip.to_canonical().to_string())
+fn usual_spelling(address: &str) -> Option<String> {
+    let parsed: IpAddr = address.contains(':').then(|| address.parse().ok())??;
+    Some(parsed.to_canonical().to_string())
 }
 
 /// The first column where it has a value, and else the second.

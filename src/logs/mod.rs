@@ -1,5 +1,6 @@
 //! Bytes to compact request records, one format a file.
 
+mod addresses;
 mod blocks;
 mod cells;
 mod chunk;

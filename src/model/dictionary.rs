@@ -1,55 +1,78 @@
 //! Distinct texts, numbered densely in order of first sight.
 
-use std::hash::Hasher;
-use std::ops::Range;
+use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
-use rustc_hash::FxHasher;
+use hashbrown::hash_table::Entry;
+use rustc_hash::FxBuildHasher;
 
 /// The texts lie end to end, since a log may have millions of short ones.
 #[derive(Clone, Debug, Default)]
-pub struct Dictionary {
-    texts: String,
+pub struct Texts {
+    all: String,
     ends: Vec<usize>,
-    ids: HashTable<u32>,
 }
 
-#[inline]
-fn hash(text: &[u8]) -> u64 {
-    let mut hasher = FxHasher::default();
-    hasher.write(text);
-    hasher.finish()
+impl Texts {
+    pub fn push<Part>(&mut self, text: impl IntoIterator<Item = Part>)
+    where
+        String: Extend<Part>,
+    {
+        self.all.extend(text);
+        self.ends.push(self.all.len());
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> &str {
+        &self.all[index.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[index]]
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
 }
 
-#[inline]
-fn extent(ends: &[usize], id: u32) -> Range<usize> {
-    id.checked_sub(1).map_or(0, |before| ends[before as usize])..ends[id as usize]
+#[derive(Clone, Debug, Default)]
+pub struct Dictionary {
+    texts: Texts,
+    /// Each id is beside half of its text's hash, so that growing reads no text.
+    ids: HashTable<(u32, u32)>,
+}
+
+fn short_hash(text: &str) -> u32 {
+    FxBuildHasher.hash_one(text) as u32
+}
+
+fn widened(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
 }
 
 impl Dictionary {
     pub fn intern(&mut self, text: &str) -> u32 {
-        self.find(text).unwrap_or_else(|| {
-            let id = self.len();
-            self.texts.push_str(text);
-            self.ends.push(self.texts.len());
-            let rehash = |id: &u32| hash(&self.texts.as_bytes()[extent(&self.ends, *id)]);
-            self.ids.insert_unique(hash(text.as_bytes()), id, rehash);
-            id
-        })
+        let (hash, fresh) = (short_hash(text), self.len());
+        let is_it =
+            |known: &(u32, u32)| known.1 == hash && self.texts.get(known.0 as usize) == text;
+        match self.ids.entry(widened(hash), is_it, |known| widened(known.1)) {
+            Entry::Occupied(known) => known.get().0,
+            Entry::Vacant(place) => {
+                place.insert((fresh, hash));
+                self.texts.push([text]);
+                fresh
+            }
+        }
     }
 
-    #[inline]
     pub fn find(&self, text: &str) -> Option<u32> {
-        let text = text.as_bytes();
-        let is_it = |id: &u32| self.texts.as_bytes()[extent(&self.ends, *id)] == *text;
-        self.ids.find(hash(text), is_it).copied()
+        self.ids
+            .find(widened(short_hash(text)), |(id, _)| self.text(*id) == text)
+            .map(|(id, _)| *id)
     }
 
     pub fn text(&self, id: u32) -> &str {
-        &self.texts[extent(&self.ends, id)]
+        self.texts.get(id as usize)
     }
 
     pub fn len(&self) -> u32 {
-        self.ends.len() as u32
+        self.texts.len() as u32
     }
 }

@@ -18,13 +18,32 @@ impl Column {
     pub const ABSENT: u32 = u32::MAX;
 }
 
+/// Lemire's remainder by multiplication, since a division would hold up every decision.
+#[derive(Clone, Copy, Debug)]
+pub struct Modulus {
+    divisor: u32,
+    inverse: u64,
+}
+
+impl Modulus {
+    pub fn new(divisor: u32) -> Self {
+        Self { divisor, inverse: (u64::MAX / u64::from(divisor)).wrapping_add(1) }
+    }
+
+    #[inline(always)]
+    fn remainder_of(self, number: u32) -> u32 {
+        let fraction = self.inverse.wrapping_mul(number.into());
+        ((u128::from(fraction) * u128::from(self.divisor)) >> 64) as u32
+    }
+}
+
 /// Where one group's attempts get the id of one field.
 #[derive(Clone, Debug)]
 pub enum Source {
     Absent,
     Fixed(u32),
     PerClient { first: u32 },
-    Pool { first: u32, size: u32 },
+    Pool { first: u32, size: Modulus },
     NextOnRequest { first: u32, size: u32 },
     NextOnRejection { first: u32, size: u32 },
     PerRow(Arc<Vec<u32>>),
@@ -37,7 +56,7 @@ impl Source {
         let Request { client, row, .. } = attempt.request;
         match self {
             Self::PerClient { first } => Some(first + client.0),
-            Self::Pool { first, size } => Some(first + client.0 % size),
+            Self::Pool { first, size } => Some(first + size.remainder_of(client.0)),
             Self::PerRow(ids) => Some(ids[row as usize]).filter(|&id| id != Column::ABSENT),
             _ => self.rarer_id(client, attempt.turns),
         }

@@ -155,6 +155,10 @@ impl Selection {
         Self { only: tests(only), except: tests(except) }
     }
 
+    pub fn takes_all(&self) -> bool {
+        self.only.is_empty() && self.except.is_empty()
+    }
+
     #[inline]
     pub fn takes(&self, attempt: &Attempt) -> bool {
         let matches = |tests: &[FieldTest]| tests.iter().all(|test| test.passes(attempt));

@@ -4,7 +4,7 @@ use super::lookup::Lookup;
 use super::replicas::{Change, Fleet, News};
 use super::station::Station;
 use super::{AnyStack, Charge, Reading, ReplicaId, Reply, Route, Rules, Stack, Step};
-use crate::limiter::{Answer, Claim, Counters, Level, Visitor};
+use crate::limiter::{Answer, AnyCounters, Claim, Counters, Level, Visitor};
 use crate::model::{Advice, Attempt, Cause, Instant, Obey, Seed, Span, Verdict};
 
 /// A policy at work.
@@ -62,27 +62,34 @@ impl<'a> Gate<'a, AnyStack> {
         group_seeds: &[Seed],
         next: V,
     ) -> V::Output {
+        let is_plain = rules.limits.iter().all(|limit| limit.ban.is_none())
+            && rules.routes.is_none()
+            && rules.replicas.count.get() == 1;
         match &rules.limits[..] {
-            [limit]
-                if limit.filters().count() == 0
-                    && limit.ban.is_none()
-                    && rules.routes.is_none()
-                    && rules.replicas.count.get() == 1 =>
-            {
-                limit.algorithm.build(Plain { rules, reading, next })
+            [limit] if is_plain => limit.algorithm.build(Single { rules, reading, next }),
+            [_, _] if is_plain => {
+                next.visit(Self::new(rules, reading, group_seeds).unrolled::<2>())
+            }
+            [_, _, _] if is_plain => {
+                next.visit(Self::new(rules, reading, group_seeds).unrolled::<3>())
             }
             _ => next.visit(Self::new(rules, reading, group_seeds)),
         }
     }
+
+    fn unrolled<const N: usize>(self) -> Gate<'a, [Station<AnyCounters>; N]> {
+        let stack = self.stack.try_into().ok().expect("the stack has N limits");
+        Gate::around(stack, self.rules, self.router, self.fleet)
+    }
 }
 
-struct Plain<'a, V> {
+struct Single<'a, V> {
     rules: &'a Rules,
     reading: Reading,
     next: V,
 }
 
-impl<'a, V: GateVisitor<'a>> Visitor for Plain<'a, V> {
+impl<'a, V: GateVisitor<'a>> Visitor for Single<'a, V> {
     type Output = V::Output;
 
     fn visit<C: Counters + 'static>(mut self, fresh: impl Fn() -> C) -> V::Output {
@@ -95,7 +102,7 @@ impl<'a, V: GateVisitor<'a>> Visitor for Plain<'a, V> {
 
 #[inline(always)]
 fn steps<S: Stack>(routes: &[Route], route: usize) -> &[Step] {
-    if S::PLAIN { &[Step { limit: 0, usage: 0 }] } else { &routes[route].steps }
+    S::ONLY_ROUTE.unwrap_or_else(|| &routes[route].steps)
 }
 
 impl<'a, S: Stack> Gate<'a, S> {
@@ -132,7 +139,7 @@ impl<'a, S: Stack> Gate<'a, S> {
         self.keyless = false;
         for step in steps {
             let station = &mut stations[step.limit];
-            let applies = S::PLAIN || station.applies_to(attempt);
+            let applies = station.applies_to(attempt);
             station.claim = if applies { station.claim_of(attempt, now, step.usage) } else { None };
             match station.claim {
                 Some(claim) if !S::PLAIN && station.banned_until(replica, claim).is_some() => {
@@ -148,9 +155,7 @@ impl<'a, S: Stack> Gate<'a, S> {
         let mut longest = Span::ZERO;
         for &Step { limit, .. } in steps {
             let Some(claim) = stations[limit].claim else { continue };
-            let view = stations[limit].view_mut(replica);
-            view.visit(claim);
-            match view.ask(claim) {
+            match stations[limit].view_mut(replica).meet(claim) {
                 Answer::Admit { delay } => longest = longest.max(delay),
                 Answer::Refuse(cause) => return Verdict::Reject { limit, cause },
             }
@@ -225,7 +230,7 @@ impl<'a, S: Stack> Gate<'a, S> {
         self.keyless
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn prefetch(&mut self, attempt: &Attempt) {
         for station in self.stack.as_mut().iter_mut().filter(|station| station.key.is_pure()) {
             if let Some(slot) = station.key.number(attempt) {

@@ -96,7 +96,7 @@ impl<S: Stack> Replies for Gate<'_, S> {
         let replica = self.current_replica();
         let mut never_asked = self.claims().skip_while(|(limit, ..)| *limit != refuser).skip(1);
         cause.is_final()
-            || !S::PLAIN && never_asked.any(|(_, station, claim)| {
+            || self.stack.as_ref().len() > 1 && never_asked.any(|(_, station, claim)| {
                 matches!(station.view(replica).ask(claim), Answer::Refuse(cause) if cause.is_final())
             })
     }

@@ -1,12 +1,12 @@
-//! One limit at work, and the two shapes of a stack of them.
+//! One limit at work, and the shapes of a stack of them.
 
 use std::sync::Arc;
 
 use super::ban::Bans;
 use super::lookup::Lookup;
 use super::replicas::Change;
-use super::{Limit, ReplicaId};
-use crate::limiter::{Claim, Counters};
+use super::{Limit, ReplicaId, Step};
+use crate::limiter::{AnyCounters, Claim, Counters};
 use crate::model::{Attempt, Counts, Instant, Selection};
 
 pub struct Station<C> {
@@ -109,19 +109,23 @@ impl<C: Counters> Station<C> {
 
 pub trait Stack: AsRef<[Station<Self::Counters>]> + AsMut<[Station<Self::Counters>]> {
     type Counters: Counters;
-    /// One limit with no filter, ban, route or replicas. The gate's code is the same either way;
-    /// this lets the compiler drop what cannot happen.
-    const PLAIN: bool;
+    /// The one route of a stack with no ban, routing or replicas. The gate's code is the same
+    /// either way; this lets the compiler drop what cannot happen, and unroll the rest.
+    const ONLY_ROUTE: Option<&[Step]>;
+    const PLAIN: bool = Self::ONLY_ROUTE.is_some();
 }
 
-impl<C: Counters> Stack for [Station<C>; 1] {
+impl<C: Counters, const N: usize> Stack for [Station<C>; N] {
     type Counters = C;
-    const PLAIN: bool = true;
+    const ONLY_ROUTE: Option<&[Step]> = Some(IN_ORDER.split_at(N).0);
 }
 
-pub type AnyStack = Vec<Station<Box<dyn Counters>>>;
+const IN_ORDER: &[Step] =
+    &[Step { limit: 0, usage: 0 }, Step { limit: 1, usage: 0 }, Step { limit: 2, usage: 0 }];
+
+pub type AnyStack = Vec<Station<AnyCounters>>;
 
 impl Stack for AnyStack {
-    type Counters = Box<dyn Counters>;
-    const PLAIN: bool = false;
+    type Counters = AnyCounters;
+    const ONLY_ROUTE: Option<&[Step]> = None;
 }

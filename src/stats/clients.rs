@@ -1,7 +1,5 @@
 //! Attempts and rejections for each client of one group.
 
-use rustc_hash::FxHashMap;
-
 use crate::model::{ClientId, GroupId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,14 +14,15 @@ const ATTEMPTS: usize = 0;
 const REJECTED: usize = 1;
 
 pub struct ClientCounts {
-    /// The low halves, so that a million clients fit in 8 MB.
-    low: Vec<[u32; 2]>,
-    high: FxHashMap<ClientId, [u64; 2]>,
+    /// The low bytes, so that a million clients stay in the cache.
+    low: Vec<[u8; 2]>,
+    /// Empty until a count outgrows its byte.
+    high: Vec<[u64; 2]>,
 }
 
 impl ClientCounts {
     pub fn new(clients: u32) -> Self {
-        Self { low: vec![[0; 2]; clients as usize], high: FxHashMap::default() }
+        Self { low: vec![[0; 2]; clients as usize], high: Vec::new() }
     }
 
     #[inline(always)]
@@ -35,11 +34,11 @@ impl ClientCounts {
     #[inline(always)]
     pub fn rejected(&mut self, client: ClientId) -> bool {
         self.count(client, REJECTED) == 1
-            && self.high.get(&client).is_none_or(|high| high[REJECTED] == 0)
+            && self.high.get(client.index()).is_none_or(|high| high[REJECTED] == 0)
     }
 
     #[inline(always)]
-    fn count(&mut self, client: ClientId, which: usize) -> u32 {
+    fn count(&mut self, client: ClientId, which: usize) -> u8 {
         let low = &mut self.low[client.index()][which];
         *low = low.wrapping_add(1);
         let low = *low;
@@ -51,18 +50,19 @@ impl ClientCounts {
 
     #[cold]
     fn carry(&mut self, client: ClientId, which: usize) {
-        self.high.entry(client).or_default()[which] += 1 << 32;
+        self.high.resize(self.low.len(), [0; 2]);
+        self.high[client.index()][which] += 1 << u8::BITS;
     }
 
     #[inline(always)]
     pub fn prefetch(&self, client: ClientId) {
-        std::hint::black_box(self.low.get(client.index()).copied());
+        prefetch_index::prefetch_index(&self.low, client.index());
     }
 
     /// Each client that sent anything, with its attempts and rejections.
     pub fn senders(&self) -> impl Iterator<Item = (ClientId, u64, u64)> {
         let counts = (0..).map(ClientId).zip(&self.low).map(|(client, low)| {
-            let high = self.high.get(&client).copied().unwrap_or_default();
+            let high = self.high.get(client.index()).copied().unwrap_or_default();
             (
                 client,
                 high[ATTEMPTS] + u64::from(low[ATTEMPTS]),

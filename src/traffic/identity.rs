@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Demand;
-use crate::model::{OrTable, Source, Values};
+use crate::model::{Modulus, OrTable, Source, Values};
 
 /// `false` for none, a name that clients share, or a pool. Left out, each client has its own.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -79,7 +79,7 @@ impl Identity {
                 let first = values.add_numbered(group, size);
                 match rotate {
                     None if size >= clients => Source::PerClient { first },
-                    None => Source::Pool { first, size },
+                    None => Source::Pool { first, size: Modulus::new(size) },
                     Some(Rotation::OnReject) => Source::NextOnRejection { first, size },
                     Some(Rotation::EachRequest) => Source::NextOnRequest { first, size },
                 }

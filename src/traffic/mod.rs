@@ -7,6 +7,7 @@ mod conduct;
 mod demand;
 mod feed;
 mod identity;
+mod merger;
 mod population;
 mod retry;
 mod shape;

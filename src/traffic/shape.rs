@@ -12,6 +12,7 @@ pub struct Shape {
     fan_out: (Distribution<u32>, Stream),
     cost: (Distribution<u32>, Stream),
     endpoints: Option<(WeightedIndex<f64>, Stream)>,
+    typical_fan_out: usize,
 }
 
 impl Shape {
@@ -21,12 +22,34 @@ impl Shape {
         Self {
             group,
             fan_out: (demand.fan_out.unwrap_or(one), seed.named("fan_out").stream()),
+            typical_fan_out: demand.fan_out.unwrap_or(one).typical() as usize,
             cost: (demand.cost.unwrap_or(one), seed.named("cost").stream()),
             endpoints: several.map(|endpoints| {
                 let weights =
                     WeightedIndex::new(endpoints.0.values()).expect("weights were checked");
                 (weights, seed.named("endpoint").stream())
             }),
+        }
+    }
+
+    pub fn arrivals_for(&self, requests: usize) -> usize {
+        requests.div_ceil(self.typical_fan_out)
+    }
+
+    /// What an arrival is until `apply` has shaped it.
+    pub fn plain_request(&self) -> Request {
+        Request { group: self.group, cost: 1, ..Request::default() }
+    }
+
+    /// Shapes the plain requests from `start` on.
+    pub fn apply(&mut self, requests: &mut Vec<Request>, start: usize) {
+        let one = Distribution::Constant(1);
+        if self.fan_out.0 == one && self.cost.0 == one && self.endpoints.is_none() {
+            return;
+        }
+        for Request { wanted, client, .. } in requests.split_off(start) {
+            let count = self.fan_out();
+            requests.extend((0..count).map(|_| self.request(wanted, client)));
         }
     }
 

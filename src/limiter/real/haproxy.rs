@@ -160,9 +160,4 @@ impl Rule for StickTable {
         let now = now.floor(Span::MILLISECOND);
         self.current(entry, now).level(now, self.period, self.count, full_at)
     }
-
-    #[inline]
-    fn peek(entry: &Entry) -> u64 {
-        entry.pair.current
-    }
 }

@@ -125,9 +125,4 @@ impl Rule for InDoubles {
         let exact = pair.level(now, self.window, self.count, full_at);
         Level { reading, remaining: self.count.saturating_sub(reading as u64), ..exact }
     }
-
-    #[inline]
-    fn peek(pair: &Pair) -> u64 {
-        pair.previous
-    }
 }

@@ -1,7 +1,5 @@
 //! The arithmetic of an nginx zone, in milliseconds and thousandths of a request.
 
-use std::hint::black_box;
-
 use super::nginx::NginxUse;
 use super::recency::Recency;
 use crate::limiter::{Answer, Claim, Counters, Gauge, Level, Slot, Slots};
@@ -189,9 +187,9 @@ impl Counters for Zone {
 
     #[inline]
     fn prefetch(&self, slot: Slot) {
-        black_box(self.backlog(slot).last);
+        self.keys.prefetch(slot);
         if let Some(recency) = &self.recency {
-            black_box(recency.contains(slot));
+            recency.prefetch(slot);
         }
     }
 }

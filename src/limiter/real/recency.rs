@@ -28,6 +28,11 @@ impl Recency {
         self.links.get(slot + 1).is_some_and(|link| link.listed)
     }
 
+    #[inline]
+    pub fn prefetch(&self, slot: Slot) {
+        self.links.prefetch(slot + 1);
+    }
+
     pub fn oldest(&self) -> Option<Slot> {
         (self.links.get(JOIN)?.newer as usize).checked_sub(1)
     }

@@ -9,7 +9,7 @@ use crate::model::Cause;
 
 const STRICT: NginxUse = NginxUse { burst: 0, delay: Some(0) };
 
-fn zone(rate: &str, uses: &[NginxUse], max_keys: Option<usize>) -> Box<dyn Counters> {
+fn zone(rate: &str, uses: &[NginxUse], max_keys: Option<usize>) -> crate::limiter::AnyCounters {
     Algorithm::nginx_zone(rate.parse().unwrap(), uses.to_vec(), max_keys).boxed()
 }
 

@@ -120,11 +120,11 @@ prop_compose! {
 }
 
 impl Case {
-    fn counters(&self) -> Box<dyn Counters> {
+    fn counters(&self) -> crate::limiter::AnyCounters {
         algorithm(&self.text).boxed()
     }
 
-    fn play(&self, claims: &[Claim]) -> (Box<dyn Counters>, Vec<Answer>) {
+    fn play(&self, claims: &[Claim]) -> (crate::limiter::AnyCounters, Vec<Answer>) {
         let mut counters = self.counters();
         let answer = |&claim| attempt(&mut counters, claim, self.counted);
         let answers = claims.iter().map(answer).collect();

@@ -6,7 +6,7 @@ use crate::limiter::Gauge;
 use crate::model::Cause;
 
 #[track_caller]
-fn play(text: &str, counted: bool, rows: &[(&str, u64, &str)]) -> Box<dyn Counters> {
+fn play(text: &str, counted: bool, rows: &[(&str, u64, &str)]) -> crate::limiter::AnyCounters {
     let mut counters = algorithm(text).boxed();
     for &(time, cost, expected) in rows {
         let mark = |_| match attempt(&mut counters, claim(0, at(time), cost), counted) {
@@ -24,7 +24,7 @@ fn play(text: &str, counted: bool, rows: &[(&str, u64, &str)]) -> Box<dyn Counte
 }
 
 #[track_caller]
-fn timeline(text: &str, rows: &[(&str, u64, &str)]) -> Box<dyn Counters> {
+fn timeline(text: &str, rows: &[(&str, u64, &str)]) -> crate::limiter::AnyCounters {
     play(text, algorithm(text).habits().counts_rejected, rows)
 }
 

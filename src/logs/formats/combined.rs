@@ -10,6 +10,7 @@ const COLUMNS: &str =
     "remote_addr remote_user time_local vhost request status bytes http_referer http_user_agent";
 const BEFORE_REQUEST: usize = 4;
 const VHOST: usize = 3;
+const STAMP_LENGTH: usize = "21/Sep/2026:14:13:20 +0000".len();
 const LINES_TO_LEARN_FROM: usize = 200;
 
 struct Combined {
@@ -21,11 +22,24 @@ struct Combined {
 }
 
 /// The columns before the request line, and the rest of the line.
+type Head<'a> = ([&'a [u8]; BEFORE_REQUEST], &'a [u8]);
+
+/// Most lines start with an IPv4 address and no user, and need no search.
 #[inline(always)]
-fn head(line: &[u8]) -> Option<([&[u8]; BEFORE_REQUEST], &[u8])> {
+fn usual_head(line: &[u8]) -> Option<Head<'_>> {
+    const EACH_BYTE: u128 = u128::MAX / 0xff;
+    let start = u128::from_le_bytes(*line.first_chunk()?);
+    let up_to_space =
+        start.wrapping_sub(EACH_BYTE * u128::from(b' ' + 1)) & !start & (EACH_BYTE * 0x80);
+    let (client, rest) = line.split_at(up_to_space.trailing_zeros() as usize / 8);
+    let (time, rest) = rest.strip_prefix(b" - - [")?.split_at_checked(STAMP_LENGTH)?;
+    rest.starts_with(b"] \"").then(|| ([client, b"", time, b""], &rest[2..]))
+}
+
+fn any_head(line: &[u8]) -> Option<Head<'_>> {
     let close = memchr_iter(b']', line).find(|&at| line[at..].starts_with(b"] \""))?;
     let open = close
-        .checked_sub(27)
+        .checked_sub(STAMP_LENGTH + 1)
         .filter(|&at| line[at] == b'[')
         .or_else(|| memrchr(b'[', &line[..close]))?;
     let who = line[..open].trim_ascii_end();
@@ -49,7 +63,7 @@ fn head(line: &[u8]) -> Option<([&[u8]; BEFORE_REQUEST], &[u8])> {
 pub fn open(sample: &[u8], _: &LogSettings) -> Option<Box<dyn Syntax>> {
     let lines = sample
         .split(|byte| *byte == b'\n')
-        .filter_map(|line| head(line.trim_ascii()))
+        .filter_map(|line| any_head(line.trim_ascii()))
         .take(LINES_TO_LEARN_FROM);
     let (heads, tails): (Vec<_>, Vec<Vec<Word>>) =
         lines.map(|(head, tail)| (head, Words(tail).collect())).unzip();
@@ -132,13 +146,20 @@ impl Syntax for Combined {
         };
         let mut cells = vec![&b""[..]; self.columns.len()];
         each_line(block.text(), |line| {
-            let Some((head, tail)) = head(line.text) else {
+            let mut keep = |([client, user, time, vhost], tail): ([_; BEFORE_REQUEST], _)| {
+                (cells[0], cells[1], cells[2], cells[VHOST]) = (client, user, time, vhost);
+                tail
+            };
+            let tail = if let Some(head) = usual_head(line.text) {
+                keep(head)
+            } else if let Some(head) = any_head(line.text) {
+                keep(head)
+            } else {
                 if !line.text.starts_with(b"#") {
                     rows.unreadable(line, "there is no `address - user [time] \"request\"`");
                 }
                 return;
             };
-            cells[..BEFORE_REQUEST].copy_from_slice(&head);
             if words > 0 {
                 cells[BEFORE_REQUEST..].fill(b"");
                 let mut unnamed = self.unnamed.iter().take(words);

@@ -95,9 +95,13 @@ impl Inflow for Replay<'_> {
             let rows = self.rows.start..self.rows.start + count;
             self.rows.start = rows.end;
             let logged = rows.map(|row| Traffic::logged_request(self.log, self.group, row));
-            requests.extend(
-                logged.filter(|request| self.selection.takes(&Attempt::first(*request, 0))),
-            );
+            if self.selection.takes_all() {
+                requests.extend(logged);
+            } else {
+                requests.extend(
+                    logged.filter(|request| self.selection.takes(&Attempt::first(*request, 0))),
+                );
+            }
             self.spread(&mut requests[start..]);
         }
     }

@@ -107,21 +107,22 @@ struct Shaped<P> {
 
 impl<P: Iterator<Item = (Instant, ClientId)>> Inflow for Shaped<P> {
     fn fill(&mut self, requests: &mut Vec<Request>, enough: usize) {
-        if self.active.is_empty() {
-            return;
-        }
-        while requests.len() < enough {
-            let Some((wanted, client)) =
-                self.process.next().filter(|(wanted, _)| *wanted < self.active.end)
-            else {
+        while requests.len() < enough && !self.active.is_empty() {
+            let (start, plain) = (requests.len(), self.shape.plain_request());
+            let count = self.shape.arrivals_for(enough - start);
+            requests.extend((0..count).map(|_| {
+                let (wanted, client) = self.process.next().unwrap_or((Instant::NEVER, ClientId(0)));
+                Request { wanted, client, ..plain }
+            }));
+            let before =
+                |time| start + requests[start..].partition_point(|request| request.wanted < time);
+            let kept = before(self.active.start)..before(self.active.end);
+            if kept.end < requests.len() {
                 self.active.end = self.active.start;
-                return;
-            };
-            if wanted >= self.active.start {
-                for _ in 0..self.shape.fan_out() {
-                    requests.push(self.shape.request(wanted, client));
-                }
             }
+            requests.truncate(kept.end);
+            requests.drain(start..kept.start);
+            self.shape.apply(requests, start);
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Independent random arrivals: n clients are one stream and a draw.
 
 use rand::RngExt;
-use rand_distr::Exp1;
 use rand_distr::weighted::WeightedAliasIndex;
+use rand_distr::{Distribution, Exp1};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -20,7 +20,7 @@ pub struct Poisson {
 /// The time to the next of `per_second` arrivals a second; endless at a rate of zero.
 #[inline(always)]
 pub fn gap(stream: &mut Stream, per_second: f64) -> Span {
-    Span::nearest(stream.sample::<f64, _>(Exp1) * (1e9 / per_second))
+    Span::nearest(Distribution::<f64>::sample(&Exp1, stream) * (1e9 / per_second))
 }
 
 #[inline(always)]
