@@ -157,7 +157,8 @@ impl Wheel {
     fn sort_in(&mut self, tickets: &[Ticket], slot_bits: u32) {
         if (8..=FEW).contains(&tickets.len()) {
             let offset = |ticket: &Ticket| ticket.time().nanos() << 1 << (63 - slot_bits);
-            let key = |(index, ticket)| !(offset(ticket) / FEW as u64 * FEW as u64 + index);
+            let key =
+                |(index, ticket): (u64, _)| !(offset(ticket) / FEW as u64 * FEW as u64 + index);
             self.keys.extend((0..).zip(tickets).map(key));
             self.keys.sort_unstable();
             self.sorted.extend(self.keys.drain(..).map(|key| tickets[!key as usize % FEW]));

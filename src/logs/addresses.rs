@@ -91,3 +91,20 @@ impl Addresses {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn packs_only_what_it_can_spell_again() {
+        for text in ["1.2.3.40", "10.0.0.10", "100.100.100.10", "255.255.255.255", "........"] {
+            assert_eq!(Packed::new(text.as_bytes()).unwrap().letters().collect::<String>(), text);
+        }
+        for text in
+            ["1.2.3.4", "1.2.3.4:80", "1.2.3.4,5", "1.2.3.4 5", "a.2.3.40", "255.255.255.2550"]
+        {
+            assert!(Packed::new(text.as_bytes()).is_none(), "{text}");
+        }
+    }
+}

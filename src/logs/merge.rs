@@ -264,7 +264,11 @@ impl<'a> Merged<'a> {
                 "some files have whole-second stamps, so all are read to the second".to_owned(),
             );
         }
-        put_in_order(&mut self.records, self.files.iter().map(|file| file.rows.clone()));
+        put_in_order(
+            &mut self.records,
+            &mut self.dictionaries,
+            self.files.iter().map(|file| file.rows.clone()),
+        );
         let Records { times, ids, costs, replies } = self.records;
         let column = |(mut ids, dictionary): (Vec<u32>, Dictionary)| {
             ids.resize(times.len(), Column::ABSENT);

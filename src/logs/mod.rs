@@ -15,8 +15,6 @@ mod number;
 mod order;
 mod role;
 mod settings;
-#[cfg(test)]
-mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

@@ -5,9 +5,13 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::chunk::Records;
-use crate::model::{Column, Instant};
+use crate::model::{Column, Dictionary, Instant};
 
-pub fn put_in_order(records: &mut Records, files: impl Iterator<Item = Range<usize>>) {
+pub fn put_in_order(
+    records: &mut Records,
+    dictionaries: &mut [Dictionary],
+    files: impl Iterator<Item = Range<usize>>,
+) {
     let times = &records.times;
     if times.is_sorted() {
         return;
@@ -22,14 +26,33 @@ pub fn put_in_order(records: &mut Records, files: impl Iterator<Item = Range<usi
             order[start..].reverse();
         }
     }
-    order.par_sort_by_key(|row| times[*row as usize]);
-    for ids in records.ids.iter_mut().filter(|ids| !ids.is_empty()) {
+    for (ids, dictionary) in
+        records.ids.iter_mut().zip(dictionaries).filter(|(ids, _)| !ids.is_empty())
+    {
         ids.resize(order.len(), Column::ABSENT);
+        if !order.is_sorted() {
+            renumber(ids, dictionary, &order);
+        }
+    }
+    order.par_sort_by_key(|row| times[*row as usize]);
+    for ids in &mut records.ids {
         rearrange(ids, &order);
     }
     rearrange(&mut records.times, &order);
     rearrange(&mut records.costs, &order);
     rearrange(&mut records.replies, &order);
+}
+
+/// Sticky routing draws on a client's id, which must not depend on which file or end came first.
+fn renumber(ids: &mut [u32], dictionary: &mut Dictionary, order: &[u32]) {
+    let old = std::mem::take(dictionary);
+    let mut new_ids = vec![None; old.len() as usize];
+    for &row in order {
+        let id = &mut ids[row as usize];
+        if let Some(new) = new_ids.get_mut(*id as usize) {
+            *id = *new.get_or_insert_with(|| dictionary.intern(old.text(*id)));
+        }
+    }
 }
 
 /// A few lines are out of place in any server's log, whichever way it runs.

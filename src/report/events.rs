@@ -122,7 +122,11 @@ impl<W: Write> Events<W> {
                 *text = harmless;
             }
         });
-        Ok(writer.write_byte_record(row)?)
+        // The plain conversion hides the cause's kind, and a closed pipe must be told from a full disk.
+        writer.write_byte_record(row).map_err(|fault| match fault.kind() {
+            csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), fault),
+            _ => fault.into(),
+        })
     }
 
     pub fn finish(mut self) -> io::Result<()> {

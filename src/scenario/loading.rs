@@ -10,6 +10,8 @@ use crate::logs::{self, Log, LogSettings, Wanted};
 use crate::model::{Error, Field, Filter, GroupId, Instant, thousands};
 use crate::traffic::{Arrivals, Group, Traffic};
 
+type OnLog<'a> = dyn Fn(&[std::path::PathBuf]) + Sync + 'a;
+
 /// Told how many more bytes of a log have been read.
 pub type OnRead<'a> = dyn Fn(u64) + Sync + 'a;
 
@@ -18,7 +20,7 @@ pub struct Loading<'a> {
     /// Whether to keep what a log says its limiter decided.
     pub decisions: bool,
     /// Given the files of a log that is about to be read.
-    pub on_log: Option<&'a (dyn Fn(&[std::path::PathBuf]) + Sync)>,
+    pub on_log: Option<&'a OnLog<'a>>,
     pub on_read: Option<&'a OnRead<'a>>,
     /// When given, naming any other file is an error.
     pub allowed_files: Option<&'a [std::path::PathBuf]>,

@@ -1,0 +1,20 @@
+//! Tests of the real binary and the public library, as one program so that it links once.
+
+mod bad_input;
+mod browser;
+mod differential;
+mod docs;
+mod files;
+mod golden;
+mod invariants;
+mod logs;
+mod mutation;
+mod nginx;
+mod playground;
+mod random;
+mod sandbox;
+mod saved_files;
+mod service;
+mod studies;
+mod theory;
+mod verify;
