@@ -127,6 +127,7 @@ impl Agenda {
         }
     }
 
+    #[inline(always)]
     pub fn fly(&mut self, time: Instant, stage: Stage, flight: Flight) {
         if let Some(sequence) = self.admit(time) {
             let index = self.flights.insert(flight);

@@ -210,7 +210,7 @@ impl World<'_> {
     }
 
     fn note_load(&mut self, now: Instant) {
-        if let Some(server) = &mut self.server {
+        if let Some(server) = self.server.as_mut().filter(|_| self.tally.keeps_timeline()) {
             self.tally.backend_load(server.load(now));
         }
     }

@@ -69,7 +69,7 @@ impl<R: Rule> Counters for Keyed<R> {
         self.rule.charge(self.states.entry(claim.slot), claim.now, claim.cost);
     }
 
-    #[inline]
+    #[inline(always)]
     fn refused(&mut self, claim: Claim, counted: bool) {
         self.rule.refused(self.states.entry(claim.slot), claim.now, claim.cost, counted);
     }

@@ -136,7 +136,8 @@ impl Clock {
             }
             Self::Dates { dates, last, second } => {
                 let [before, fraction, after] = around_fraction(text);
-                if last[0] != before || last[1] != after {
+                // glibc's memcmp is very slow on an empty vector's dangling pointer.
+                if last[0] != before || last[1].iter().ne(after) {
                     *second = dates.parse(&String::from_utf8_lossy(&[before, after].concat()));
                     *last = [before.to_vec(), after.to_vec()];
                 }

@@ -83,6 +83,10 @@ enum Names {
     Numbered(String),
 }
 
+pub fn numbered_name(prefix: &str, index: u32) -> String {
+    [prefix, "-", itoa::Buffer::new().format(index + 1)].concat()
+}
+
 /// Every value of one field. Equal texts have one id, across groups.
 #[derive(Clone, Debug, Default)]
 pub struct Values {
@@ -107,7 +111,7 @@ impl Values {
         let (first, names) = &self.runs[self.runs.partition_point(|(first, _)| *first <= id) - 1];
         match names {
             Names::Given(dictionary) => dictionary.text(id - first).into(),
-            Names::Numbered(prefix) => format!("{prefix}-{}", id - first + 1).into(),
+            Names::Numbered(prefix) => numbered_name(prefix, id - first).into(),
         }
     }
 

@@ -20,7 +20,7 @@ pub use advice::{Advice, Moment, Obey};
 pub use attempt::{Attempt, Cause, ClientId, Counts, GroupId, Request, Turns, Verdict};
 pub use both::Both;
 pub use dictionary::{Dictionary, Texts};
-pub use directory::{Column, Directory, Modulus, Source, Values};
+pub use directory::{Column, Directory, Modulus, Source, Values, numbered_name};
 pub use distribution::Distribution;
 pub use error::{Error, Place};
 pub use field::{Field, Formula};

@@ -106,7 +106,10 @@ impl Span {
         // The leading 1 keeps the fraction's zeros.
         let fraction =
             digits.format(Self::SECOND.0 + self.0 % Self::SECOND.0)[1..].trim_end_matches('0');
-        text.extend([if fraction.is_empty() { "" } else { "." }, fraction]);
+        if !fraction.is_empty() {
+            text.push('.');
+            text.push_str(fraction);
+        }
     }
 }
 

@@ -103,7 +103,12 @@ impl Lookup {
         match self {
             Self::Direct(sources) => sources[attempt.request.group.index()].id(attempt),
             Self::Constant(number) => *number,
-            _ => self.derive(*attempt),
+            Self::Mapped { sources, results } => {
+                let id = sources[attempt.request.group.index()].id(attempt);
+                Some(results[id.map_or(results.len() - 1, |id| id as usize)])
+                    .filter(|&number| number != Column::ABSENT)
+            }
+            _ => self.remember(*attempt),
         }
     }
 
@@ -112,14 +117,10 @@ impl Lookup {
         !matches!(self, Self::Joined(_) | Self::Computed(_))
     }
 
-    fn derive(&mut self, attempt: Attempt) -> Option<u32> {
+    #[inline(never)]
+    fn remember(&mut self, attempt: Attempt) -> Option<u32> {
         match self {
-            Self::Direct(_) | Self::Constant(_) => self.number(&attempt),
-            Self::Mapped { sources, results } => {
-                let id = sources[attempt.request.group.index()].id(&attempt);
-                Some(results[id.map_or(results.len() - 1, |id| id as usize)])
-                    .filter(|&number| number != Column::ABSENT)
-            }
+            Self::Direct(_) | Self::Constant(_) | Self::Mapped { .. } => self.number(&attempt),
             Self::Joined(joined) => {
                 let (left, right) = (joined.left.number(&attempt)?, joined.right.number(&attempt)?);
                 Some(joined.pairs.number(left, right))

@@ -17,7 +17,11 @@ pub fn inert(text: &str) -> Cow<'_, str> {
         part != "-" && part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@'])
     };
     let text = printable(text);
-    if !text.split(';').any(acts) {
+    let may_act = text
+        .bytes()
+        .enumerate()
+        .any(|(at, byte)| byte == b';' || at == 0 && !byte.is_ascii_alphanumeric());
+    if !may_act || !text.split(';').any(acts) {
         return text;
     }
     let parts: Vec<_> = text

@@ -43,8 +43,9 @@ fn surprises(found: &Explanation) -> Vec<String> {
                 false => "since a saved-up burst comes on top of the rate",
             };
             said.push(format!(
-                "It can pass {} times its count in one {window}, {why}.",
-                rounded(most as f64 / count as f64, 3)
+                "{} can pass in {window}, not {}, {why}.",
+                thousands(most),
+                thousands(count)
             ));
         }
         if let Some(real) = found

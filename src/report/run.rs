@@ -127,6 +127,10 @@ pub fn finding(results: &Results) -> String {
     let (best, worst) = (ranked[0], ranked[ranked.len() - 1]);
     let requests = best.shown(ALL_TRAFFIC, &Metric::Requests);
     let under = |metric: Metric, traffic: &str, shown: &[Alternative]| {
+        let first = best.shown(traffic, &metric);
+        if ranked.len() > 1 && ranked.iter().all(|each| each.shown(traffic, &metric) == first) {
+            return format!("{first} under every policy");
+        }
         listed(
             shown
                 .iter()
@@ -134,14 +138,19 @@ pub fn finding(results: &Results) -> String {
         )
     };
     let shown = if ranked.len() > 3 { vec![best, worst] } else { ranked.clone() };
-    let first = match ranked.len() {
+    let first = match () {
         _ if worst.most(ALL_TRAFFIC, &Metric::Failed) == 0.0 => {
             format!("None of the {requests} requests fails.")
         }
-        ..=3 => format!(
-            "Of {requests} requests, the share that fails is {}.",
-            under(Metric::FailRate, ALL_TRAFFIC, &shown)
-        ),
+        _ if ranked.len() <= 3
+            || best.shown(ALL_TRAFFIC, &Metric::FailRate)
+                == worst.shown(ALL_TRAFFIC, &Metric::FailRate) =>
+        {
+            format!(
+                "Of {requests} requests, the share that fails is {}.",
+                under(Metric::FailRate, ALL_TRAFFIC, &shown)
+            )
+        }
         _ => format!(
             "Of {requests} requests, the share that fails ranges from {}.",
             under(Metric::FailRate, ALL_TRAFFIC, &shown).replacen("” and ", "” to ", 1)

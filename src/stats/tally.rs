@@ -96,6 +96,10 @@ impl Tally {
         Entry { group: &mut self.groups[group.index()], now }
     }
 
+    pub fn keeps_timeline(&self) -> bool {
+        self.timeline.is_some()
+    }
+
     /// Follows a call of `at` for the same instant.
     #[inline]
     pub fn backend_load(&mut self, load: Load) {

@@ -60,10 +60,12 @@ pub fn trace(scenario: &Scenario, results: &Results) -> Result<Option<Trace>, Er
         .iter()
         .filter_map(|details| details.clients.first())
         .max_by_key(|client| client.rejected);
-    let client = runs
-        .iter()
-        .any(|records| records.len() > MOST_SHOWN)
-        .then(|| most_rejected.map_or(sender(first), |most| (most.group, most.client)));
+    let is_large = runs.iter().any(|records| records.len() > MOST_SHOWN);
+    if is_large && scenario.policies.iter().all(|policy| policy.rules.limits.is_empty()) {
+        return Ok(None);
+    }
+    let client =
+        is_large.then(|| most_rejected.map_or(sender(first), |most| (most.group, most.client)));
     let is_theirs = |record: &&Record| client.is_none_or(|client| sender(record) == client);
     let theirs: Vec<Vec<_>> =
         runs.iter().map(|records| records.iter().filter(is_theirs).collect()).collect();

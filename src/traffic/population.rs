@@ -10,7 +10,7 @@ use super::{Arrivals, Demand, Spread};
 use crate::logs::Log;
 use crate::model::{
     Attempt, ClientId, Column, Directory, Error, Field, Filter, GroupId, Instant, Request, Seed,
-    Selection, Source, Span, Turns, Values, thousands,
+    Selection, Source, Span, Turns, Values, numbered_name, thousands,
 };
 
 #[derive(Clone, Debug)]
@@ -54,7 +54,7 @@ impl Group {
         match &self.log {
             Some(log) if self.is_named(client) => log.clients.dictionary.text(client.0).into(),
             Some(_) => "-".into(),
-            None => format!("{}-{}", self.name, client.0 + 1).into(),
+            None => numbered_name(&self.name, client.0).into(),
         }
     }
 

@@ -1,7 +1,7 @@
 //! Turns an arrival into requests: how many, at what cost, to which endpoint.
 
 use rand::RngExt;
-use rand::distr::weighted::WeightedIndex;
+use rand_distr::weighted::WeightedAliasIndex;
 
 use super::Demand;
 use crate::model::{ClientId, Distribution, GroupId, Instant, Request, Seed, Stream};
@@ -11,7 +11,7 @@ pub struct Shape {
     group: GroupId,
     fan_out: (Distribution<u32>, Stream),
     cost: (Distribution<u32>, Stream),
-    endpoints: Option<(WeightedIndex<f64>, Stream)>,
+    endpoints: Option<(WeightedAliasIndex<f64>, Stream)>,
     typical_fan_out: usize,
 }
 
@@ -25,8 +25,8 @@ impl Shape {
             typical_fan_out: demand.fan_out.unwrap_or(one).typical() as usize,
             cost: (demand.cost.unwrap_or(one), seed.named("cost").stream()),
             endpoints: several.map(|endpoints| {
-                let weights =
-                    WeightedIndex::new(endpoints.0.values()).expect("weights were checked");
+                let weights = WeightedAliasIndex::new(endpoints.0.values().copied().collect())
+                    .expect("weights were checked");
                 (weights, seed.named("endpoint").stream())
             }),
         }
@@ -47,9 +47,13 @@ impl Shape {
         if self.fan_out.0 == one && self.cost.0 == one && self.endpoints.is_none() {
             return;
         }
-        for Request { wanted, client, .. } in requests.split_off(start) {
-            let count = self.fan_out();
-            requests.extend((0..count).map(|_| self.request(wanted, client)));
+        if self.fan_out.0 != one {
+            for arrival in requests.split_off(start) {
+                requests.extend(std::iter::repeat_n(arrival, self.fan_out() as usize));
+            }
+        }
+        for request in &mut requests[start..] {
+            *request = self.request(request.wanted, request.client);
         }
     }
 

@@ -78,6 +78,10 @@ fn arrivals_come_at_their_mean_rates() {
             2.0,
         ),
         ("kind = 'profile', points = [['0s', '1/s'], ['10s', '7/s']], repeat = true", 4.0),
+        (
+            "kind = 'profile', points = [['0s', '0/s'], ['9s', '6/s'], ['9s', '2/s'], ['25s', '0/s']], repeat = true",
+            1.72,
+        ),
         ("kind = 'closed', think = { kind = 'uniform', min = '0s', max = '1s' }", 2.0),
     ] {
         let sandbox = Sandbox::with(

@@ -44,16 +44,18 @@ pub fn open(sample: &[u8], settings: &LogSettings) -> Option<Box<dyn Syntax>> {
         lines.filter(|(_, line)| !line.trim_ascii().contains(&b'\r') && !line.contains(&0))
     {
         for delimiter in *b",;\t|" {
-            let Some(Ok(record)) = reader(line, delimiter).into_byte_records().next() else {
-                continue;
-            };
             // A header has no cell that starts with a digit, as a title's date or any record does.
-            if record.iter().any(|cell| cell.trim_ascii().first().is_some_and(u8::is_ascii_digit))
-                && header_lines > 1
-                || record.len() == 1 && delimiter != b','
+            let starts_with_digit = |cell: &[u8]| {
+                cell.iter().find(|byte| !b" \"".contains(byte)).is_some_and(u8::is_ascii_digit)
+            };
+            if header_lines > 1 && line.split(|byte| *byte == delimiter).any(starts_with_digit)
+                || delimiter != b',' && !line.contains(&delimiter)
             {
                 continue;
             }
+            let Some(Ok(record)) = reader(line, delimiter).into_byte_records().next() else {
+                continue;
+            };
             let columns: Vec<_> =
                 record.iter().map(|name| String::from_utf8_lossy(name).trim().to_owned()).collect();
             let names: Vec<_> = columns.iter().map(|name| plain(name)).collect();

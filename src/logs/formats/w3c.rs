@@ -54,7 +54,11 @@ impl Syntax for W3c {
                 (count, position_of) = positions(line.text);
             } else if !line.text.starts_with(b"#") {
                 let separator =
-                    if line.text.iter().take(64).any(|byte| *byte == b'\t') { b'\t' } else { b' ' };
+                    if memchr::memchr(b'\t', &line.text[..line.text.len().min(64)]).is_some() {
+                        b'\t'
+                    } else {
+                        b' '
+                    };
                 cells.clear();
                 let mut start = 0;
                 for end in memchr::memchr_iter(separator, line.text).chain([line.text.len()]) {

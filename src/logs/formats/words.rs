@@ -12,6 +12,8 @@ pub struct Word<'a> {
     pub is_quoted: bool,
 }
 
+const LONGEST_NAME: usize = 32;
+
 pub struct Words<'a>(pub &'a [u8]);
 
 impl<'a> Words<'a> {
@@ -41,9 +43,12 @@ impl<'a> Iterator for Words<'a> {
         if let Some(inside) = text.strip_prefix(b"\"") {
             return Some(Word { name: b"", value: self.quoted(inside), is_quoted: true });
         }
-        let (word, rest) = text.split_at(memchr(b' ', text).unwrap_or(text.len()));
+        let mark = memchr2(b' ', b'=', text).unwrap_or(text.len());
+        let has_equals = text.get(mark) == Some(&b'=');
+        let end = if has_equals { memchr(b' ', text).unwrap_or(text.len()) } else { mark };
+        let (word, rest) = text.split_at(end);
         self.0 = rest;
-        let Some(equals) = word.iter().take(32).position(|byte| *byte == b'=') else {
+        let Some(equals) = Some(mark).filter(|_| has_equals && mark < LONGEST_NAME) else {
             return (!word.is_empty()).then_some(Word { name: b"", value: word, is_quoted: false });
         };
         let inside = text[equals + 1..].strip_prefix(b"\"");

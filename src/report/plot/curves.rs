@@ -1,5 +1,7 @@
 //! Results against one setting.
 
+use plotters::coord::ranged1d::Ranged;
+use plotters::coord::types::RangedCoordf64;
 use plotters::style::Color;
 
 use super::canvas::{Key, Page, Symbol};
@@ -7,6 +9,8 @@ use super::palette::{INK, REJECTED, of_series};
 use super::panel::Cells;
 use super::scale::Scale;
 use super::{MOST_POLICIES, Plot};
+use crate::model::Unit;
+use crate::report::number;
 use crate::report::search::{measures, setting, steady_name};
 use crate::report::side_by_side::Alternative;
 use crate::study::{Axis, AxisValue, Point, Sweep};
@@ -29,18 +33,28 @@ fn places(axis: &Axis) -> Vec<f64> {
         .unwrap_or_else(|| (0..axis.values.len()).map(|place| place as f64).collect())
 }
 
+/// Round numbers where the values are plain numbers, and else some of the values.
+fn ticks(axis: &Axis, places: &[f64], most: usize) -> Vec<(f64, String)> {
+    let labelled =
+        places.iter().zip(&axis.values).map(|(place, value)| (*place, value.text.clone()));
+    if places.len() > most && labelled.clone().all(|(place, text)| text.parse() == Ok(place)) {
+        let round = RangedCoordf64::from(places[0]..places[places.len() - 1]).key_points(most);
+        return round.into_iter().map(|tick| (tick, number::rounded(tick, 9))).collect();
+    }
+    labelled.step_by(places.len().div_ceil(most)).collect()
+}
+
 pub fn draw(sweep: &Sweep, answer: Option<&Point>) -> Plot {
     let (axis, points) = (&sweep.axes[0], sweep.points.iter().collect::<Vec<_>>());
     let (places, measures) = (places(axis), measures(&points));
     let measures = &measures[..measures.len().min(MOST_PANELS)];
-    let cells = Cells { columns: measures.len().min(2), height: 200.0 };
-    let ticks = places
-        .iter()
-        .zip(&axis.values)
-        .step_by(places.len().div_ceil(8))
-        .map(|(place, value)| (*place, value.text.clone()));
+    let cells = Cells {
+        columns: if measures.len() == MOST_PANELS { 2 } else { measures.len() },
+        height: 200.0,
+    };
+    let ticks = ticks(axis, &places, 18 / (cells.columns + 1));
     let pad = (places[places.len() - 1] - places[0]).max(f64::MIN_POSITIVE) / 30.0;
-    let x = Scale::linear(places[0] - pad, places[places.len() - 1] + pad, ticks.collect());
+    let x = Scale::linear(places[0] - pad, places[places.len() - 1] + pad, ticks);
     let place_of = |value: &AxisValue| {
         axis.values.iter().position(|known| known == value).map(|index| places[index])
     };
@@ -101,7 +115,8 @@ pub fn draw(sweep: &Sweep, answer: Option<&Point>) -> Plot {
                 .map(|(.., ends)| ends.1)
                 .chain(bounds.iter().copied())
                 .fold(0.0, f64::max);
-            let y = Scale::up_to(most, measure.metric.unit(), 6);
+            let unit = measure.metric.unit();
+            let y = Scale::up_to(if unit == Unit::Share { most.min(1.0) } else { most }, unit, 6);
             let panel = cells.panel(canvas, top, index, [&x, &y]);
             panel.heading(&measure.to_string(), "");
             panel.grid();

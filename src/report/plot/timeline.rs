@@ -66,7 +66,12 @@ pub fn draw(scenario: &Scenario, results: &Results) -> Plot {
     let timelines =
         Timelines::new(scenario, results, |bin| bin.total.attempts() + bin.total.requests > 0);
     let (step, width) = (timelines.each[0].step, timelines.width());
-    let peak = |bin: &Bin| bin.peak_attempts as f64 / step.seconds();
+    // Where a bin is short, or a peak is a handful of attempts, it would only flatten the rest.
+    let has_peaks = width > Span::SECOND && timelines.most(|bin| bin.peak_attempts as f64) >= 5.0;
+    let peak = |bin: &Bin| match has_peaks {
+        true => bin.peak_attempts as f64 / step.seconds(),
+        false => timelines.rate(bin.total.attempts()),
+    };
     let has_retries = timelines.most(|bin| bin.total.retried as f64) > 0.0;
     let is_offered_apart =
         timelines.most(|bin| bin.total.requests.abs_diff(bin.total.attempts()) as f64) > 0.0;
@@ -82,8 +87,7 @@ pub fn draw(scenario: &Scenario, results: &Results) -> Plot {
         Some(Key::new(Symbol::Area, rejected, "rejected, on top")),
         is_offered_apart.then(|| Key::new(Symbol::Line, INK, "new requests offered")),
         has_retries.then(|| Key::new(Symbol::Line, RETRIED, "retries")),
-        (width > step)
-            .then(|| Key::new(Symbol::Area, GRID, &format!("busiest {step} of each {width}"))),
+        has_peaks.then(|| Key::new(Symbol::Area, GRID, &format!("busiest {step} of each {width}"))),
     ];
     let subtitle = format!("Attempts a second, averaged over each {width}.{}", caveat(results));
     let page = Page {
@@ -110,7 +114,7 @@ pub fn draw(scenario: &Scenario, results: &Results) -> Plot {
                 ),
             );
             panel.grid();
-            if width > step {
+            if has_peaks {
                 panel.area(&timelines.steps(index, peak), GRID);
             }
             panel.area(&rate(Flow::attempts), rejected);

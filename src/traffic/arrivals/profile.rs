@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use rand::RngExt;
+use rand_distr::Exp1;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::poisson::{anyone, gap};
+use super::poisson::anyone;
 use crate::model::{ClientId, Error, Instant, Rate, Span, Stream};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -41,7 +42,7 @@ impl Profile {
         Ok(())
     }
 
-    /// Draws and ramps in this time, at most.
+    /// Arrivals and ramps in this time, at most.
     pub fn steps(&self, senders: f64, active: Span) -> f64 {
         let once = self.ramps(Instant::EPOCH, 1.0).take(self.points.len());
         let draws: f64 = once
@@ -93,18 +94,13 @@ impl Profile {
         let (mut ramp, mut time) = (ramps.next(), active.start);
         std::iter::from_fn(move || {
             loop {
-                // Draws at the ramp's peak, and keeps the share that the rate calls for.
                 let current = ramp.as_ref()?;
-                let candidate = time + gap(&mut stream, current.peak());
-                if candidate >= current.during.end {
-                    time = time.max(current.during.end);
-                    ramp = ramps.next();
-                    continue;
-                }
-                time = candidate;
-                if stream.random::<f64>() * current.peak() < current.rate_at(time) {
+                if let Some(arrival) = current.arrival_after(time, stream.sample(Exp1)) {
+                    time = arrival;
                     return Some((time, ClientId(anyone(&mut stream, clients))));
                 }
+                time = time.max(current.during.end);
+                ramp = ramps.next();
             }
         })
     }
@@ -115,10 +111,16 @@ impl Ramp {
         self.per_second.0.max(self.per_second.1)
     }
 
-    fn rate_at(&self, time: Instant) -> f64 {
+    /// When the area under the rate reaches `area`, if that is within the ramp.
+    #[inline(always)]
+    fn arrival_after(&self, time: Instant, area: f64) -> Option<Instant> {
         let (from, to) = self.per_second;
-        let along = (time - self.during.start).nanos() as f64
-            / (self.during.end - self.during.start).nanos() as f64;
-        from + (to - from) * along
+        let slope = (to - from) / (self.during.end - self.during.start).seconds();
+        let rate = from + slope * (time - self.during.start).seconds();
+        let seconds = 2.0 * area / (rate + (rate * rate + 2.0 * slope * area).sqrt());
+        // A falling rate may never cover the area, and the root is then not a number.
+        (seconds >= 0.0)
+            .then(|| time + Span::nearest(seconds * 1e9))
+            .filter(|arrival| *arrival < self.during.end)
     }
 }
