@@ -34,14 +34,11 @@ pub fn run(input: &Input, output: &Output) -> Result<Exit, Error> {
             };
             let blocks = || profile::blocks(pressure, &input.typed_again());
             let finding = (profile::finding(pressure, &results), true);
-            Findings {
-                finding,
-                warnings: &pressure.warnings,
-                blocks: &blocks,
-                json: &json,
-                ..usual
-            }
-            .deliver(output, folder.as_deref(), files)
+            Findings { finding, blocks: &blocks, json: &json, ..usual }.deliver(
+                output,
+                folder.as_deref(),
+                files,
+            )
         }
     })?;
     Ok(Exit::Done)

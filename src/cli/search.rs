@@ -20,7 +20,7 @@ fn typed(flag: &str, values: &[String]) -> String {
 
 pub fn sweep(input: &Input, vary: &[String], output: &Output) -> Result<Exit, Error> {
     let (axes, draft) = (axes(vary)?, input.draft()?);
-    let grid = progress::reading(|loading| Grid::new(&draft, axes, loading))?;
+    let grid = progress::reading(|loading| Grid::to_sweep(&draft, axes, loading))?;
     let scenario = &grid.scenarios[0];
     let mut files = input.announce(&draft, scenario)?;
     let sweep = progress::simulating(false, |effort| study::sweep(&grid, effort))?;

@@ -57,11 +57,14 @@ pub enum Event {
     JobEnds(GroupId),
 }
 
-// An order is a class, then either a sequence number and a shelf index, or a group and a client.
+// An order is a class, then either a sequence number and a shelf index, or a lap, a group and a client.
 const LEAVE: u64 = 3;
 const NEW_REQUEST: u64 = 4;
 const JOB_ENDS: u64 = 5;
 const CLASS_SHIFT: u32 = 61;
+const LAP_SHIFT: u32 = 39;
+const GROUP_SHIFT: u32 = 25;
+const LAST_LAP: u64 = (1 << (CLASS_SHIFT - LAP_SHIFT)) - 1;
 const INDEX_BITS: u32 = 22;
 pub const MAX_STORED: usize = 1 << INDEX_BITS;
 pub const MAX_SEQUENCE: u64 = 1 << (CLASS_SHIFT - INDEX_BITS);
@@ -85,6 +88,8 @@ pub struct Agenda {
     /// One event stands for a whole lane, so that holding it again is one step, not one each.
     lanes: FxHashMap<Lane, Followers>,
     sequence: u64,
+    /// Its time and its lap.
+    last_round: (Instant, u64),
     stored: usize,
     room: usize,
     /// Once either is set, events have been dropped and the run is void.
@@ -92,8 +97,13 @@ pub struct Agenda {
     pub past_horizon: bool,
 }
 
-fn client_order(class: u64, group: GroupId, client: ClientId) -> u64 {
-    class << CLASS_SHIFT | u64::from(group.0) << 32 | u64::from(client.0)
+/// A worker that is due again at once goes in the next lap, behind the others that are due.
+fn client_order(class: u64, lap: u64, group: GroupId, client: ClientId) -> u64 {
+    let client = u64::from(client.0).min((1 << GROUP_SHIFT) - 1);
+    class << CLASS_SHIFT
+        | lap.min(LAST_LAP) << LAP_SHIFT
+        | u64::from(group.0) << GROUP_SHIFT
+        | client
 }
 
 impl Agenda {
@@ -104,6 +114,7 @@ impl Agenda {
             flights: Shelf::default(),
             lanes: FxHashMap::default(),
             sequence: 0,
+            last_round: (Instant::NEVER, 0),
             stored: 0,
             room: room.min(MAX_STORED),
             overcrowded: false,
@@ -137,12 +148,13 @@ impl Agenda {
 
     pub fn round(&mut self, time: Instant, group: GroupId, client: ClientId) {
         if self.is_in_reach(time) {
-            self.wheel.push(Ticket::new(time, client_order(NEW_REQUEST, group, client)));
+            let lap = if time == self.last_round.0 { self.last_round.1 + 1 } else { 0 };
+            self.wheel.push(Ticket::new(time, client_order(NEW_REQUEST, lap, group, client)));
         }
     }
 
     pub fn job_ends(&mut self, time: Instant, group: GroupId) {
-        self.wheel.push(Ticket::new(time, client_order(JOB_ENDS, group, ClientId(0))));
+        self.wheel.push(Ticket::new(time, client_order(JOB_ENDS, 0, group, ClientId(0))));
     }
 
     /// Puts an attempt at the back of its lane.
@@ -179,7 +191,7 @@ impl Agenda {
     #[inline(always)]
     pub fn place_of(request: Option<&Request>) -> Ticket {
         request.map_or(Ticket::LAST, |request| {
-            Ticket::new(request.wanted, client_order(NEW_REQUEST, request.group, request.client))
+            Ticket::new(request.wanted, client_order(NEW_REQUEST, 0, request.group, request.client))
         })
     }
 
@@ -188,10 +200,14 @@ impl Agenda {
         let warm = |ticket: Ticket| self.outgoing.prefetch(ticket.order() as usize % MAX_STORED);
         let ticket = self.wheel.pop_before(limit, warm)?;
         let order = ticket.order();
-        let (index, group) = (order as usize % MAX_STORED, GroupId((order << 3 >> 35) as u32));
+        let index = order as usize % MAX_STORED;
+        let group = GroupId(((order % (1 << LAP_SHIFT)) >> GROUP_SHIFT) as u32);
         let event = match order >> CLASS_SHIFT {
             LEAVE => Event::Leave(Stored(index)),
-            NEW_REQUEST => Event::Round(group, ClientId(order as u32)),
+            NEW_REQUEST => {
+                self.last_round = (ticket.time(), order >> LAP_SHIFT & LAST_LAP);
+                Event::Round(group, ClientId(order as u32 % (1 << GROUP_SHIFT)))
+            }
             JOB_ENDS => Event::JobEnds(group),
             stage => Event::Flight(
                 [Stage::Completion, Stage::Timeout, Stage::Passing][stage as usize],

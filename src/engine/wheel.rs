@@ -81,8 +81,17 @@ impl Wheel {
     #[inline(always)]
     pub fn push(&mut self, ticket: Ticket) {
         let slot_start = self.place(ticket);
-        self.next_slot = self.next_slot.min(slot_start);
-        self.quiet_until = self.quiet_until.min(ticket.time());
+        // A branch, so that the next pop need not wait for this ticket's time to be worked out.
+        if slot_start < self.next_slot {
+            self.expect_sooner(slot_start);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn expect_sooner(&mut self, slot_start: Instant) {
+        self.next_slot = slot_start;
+        self.quiet_until = self.quiet_until.min(slot_start);
     }
 
     /// `warm` is shown tickets that are soon due, many at a time, so that cache misses can overlap.

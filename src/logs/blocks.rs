@@ -53,6 +53,10 @@ fn unpacked<'a>(
     let stored: Box<dyn Read + Send> =
         if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     let mut stored = BufReader::with_capacity(1 << 16, Counted(stored, on_read));
+    // logrotate's `copytruncate` can leave a hole at the start.
+    while let hole @ 1.. = stored.fill_buf()?.iter().take_while(|byte| **byte == 0).count() {
+        stored.consume(hole);
+    }
     Ok(match stored.fill_buf()? {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(stored)),
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [_, 0x2a, 0x4d, 0x18, ..] => {

@@ -1,5 +1,6 @@
 //! The parts of a log's cells: addresses, request lines, decisions.
 
+use std::net::IpAddr;
 use std::num::NonZeroUsize;
 
 /// `-` means absent, as an empty cell does.
@@ -14,7 +15,7 @@ pub fn present(cell: &[u8]) -> &[u8] {
 /// One address of a list, without its port or brackets: the first, or the nth from the right.
 #[inline]
 pub fn address(list: &[u8], from_right: Option<NonZeroUsize>) -> &[u8] {
-    if memchr::memchr2(b',', b':', list).is_none() {
+    if !matches!(list, [b'"' | b'[', ..]) && memchr::memchr2(b',', b':', list).is_none() {
         return list;
     }
     let items = list.split(|byte| *byte == b',');
@@ -32,6 +33,13 @@ pub fn address(list: &[u8], from_right: Option<NonZeroUsize>) -> &[u8] {
     }
 }
 
+/// Whether any item of a list is an IP address.
+pub fn has_address(list: &[u8]) -> bool {
+    let is_address =
+        |item| str::from_utf8(address(item, None)).is_ok_and(|text| text.parse::<IpAddr>().is_ok());
+    list.split(|byte| *byte == b',').map(<[u8]>::trim_ascii).any(is_address)
+}
+
 /// With no separator, everything is in the first part.
 #[inline]
 pub fn split_once(text: &[u8], separator: u8) -> (&[u8], &[u8]) {
@@ -47,7 +55,8 @@ pub struct RequestParts<'a> {
 
 impl<'a> RequestParts<'a> {
     /// `target` is a column of its own, which a request line only stands in for.
-    pub fn new(line: &'a [u8], target: &'a [u8]) -> Self {
+    pub fn new(line: Option<&'a [u8]>, target: &'a [u8]) -> Self {
+        let (has_line, line) = (line.is_some(), line.unwrap_or_default());
         let (method, rest) = split_once(line, b' ');
         let rest = match memchr::memrchr(b' ', rest) {
             Some(space) if rest[space..].starts_with(b" HTTP/") => &rest[..space],
@@ -56,6 +65,13 @@ impl<'a> RequestParts<'a> {
         let (method, in_line) =
             if line.starts_with(b"/") { (&b""[..], method) } else { (method, rest.trim_ascii()) };
         let target = if target.is_empty() { present(in_line) } else { target };
+        // Scanners send TLS handshakes and empty lines, which ask for no path at all.
+        if has_line
+            && (target.is_empty()
+                || method.iter().any(|byte| !byte.is_ascii_alphabetic() && !b"-_".contains(byte)))
+        {
+            return Self { target: b"*", ..Self::default() };
+        }
         let Some(url) =
             target.strip_prefix(b"http://").or_else(|| target.strip_prefix(b"https://"))
         else {
@@ -66,23 +82,8 @@ impl<'a> RequestParts<'a> {
     }
 }
 
-/// Whether the request was let through. nginx's dry runs let everything through.
-pub fn is_accepted(decision: &[u8]) -> Option<bool> {
-    let is_among =
-        |words: &[&str]| words.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(decision));
-    if is_among(&[
-        "accept",
-        "accepted",
-        "allow",
-        "allowed",
-        "passed",
-        "delayed",
-        "delayed_dry_run",
-        "rejected_dry_run",
-    ]) {
-        return Some(true);
-    }
-    is_among(&["reject", "rejected", "deny", "denied"]).then_some(false)
+pub fn complaint(what: &str, cell: &[u8]) -> String {
+    format!("`{}` is not {what}", shown(&cell[..cell.len().min(60)]))
 }
 
 /// A line as it may be shown, with anything that looks like a credential cut short.

@@ -2,7 +2,7 @@
 
 use std::num::NonZeroUsize;
 
-use super::cells::{self, RequestParts, present};
+use super::cells::{self, RequestParts, complaint, present};
 use super::clock::{Clock, Stamp};
 use super::formats::{Cells, Line, Rows, Syntax};
 use super::interner::Interner;
@@ -40,6 +40,9 @@ pub struct Chunk {
     pub first_skips: Vec<Skip>,
     pub resolution: Option<Span>,
     pub has_address_lists: bool,
+    pub has_forwarded_for: bool,
+    /// A bit for each cost column that had a value.
+    pub costs_seen: u64,
 }
 
 #[derive(Clone)]
@@ -92,10 +95,6 @@ fn joined<'a>(parts: [&[u8]; 3], scratch: &'a mut Vec<u8>) -> &'a [u8] {
     scratch
 }
 
-fn complaint(what: &str, cell: &[u8]) -> String {
-    format!("`{}` is not {what}", cells::shown(&cell[..cell.len().min(60)]))
-}
-
 impl<'a> Chunker<'a> {
     pub fn new(plan: Plan<'a>) -> Self {
         let interners = plan.fields.iter().map(|_| Interner::default()).collect();
@@ -132,14 +131,23 @@ impl<'a> Chunker<'a> {
             let stamp = clock.read(text).or_else(|| clock.read(&self.plan.syntax.unescape(text)));
             self.last_stamp = stamp
                 .ok_or_else(|| complaint("a time, to the second, like the file's others", text))?;
+            if self.plan.has_whole_seconds && self.last_stamp.is_on_a_second() {
+                self.last_stamp.resolution = Span::SECOND;
+            }
             text.clone_into(&mut self.last_stamp_text);
         }
         let stamp = self.last_stamp;
         let taken =
             layout.duration.map_or(Span::ZERO, |_| self.plan.time_taken(cell(layout.duration)));
-        let cost = (!layout.costs.is_empty()).then(|| cost(&layout.costs, cells)).transpose()?;
+        let cost = (!layout.costs.is_empty())
+            .then(|| cost(&layout.costs, cells, &mut self.chunk.costs_seen))
+            .transpose()?;
         if layout.decision.or(layout.status).is_some() {
-            let reply = reply(line, [layout.decision, layout.status, layout.delay].map(cell))?;
+            let reply = LoggedReply::read(
+                line.number,
+                [layout.decision, layout.status, layout.delay].map(cell),
+                layout.decides_as_nginx,
+            )?;
             self.chunk.records.replies.push(reply);
         }
         self.chunk.records.costs.extend(cost);
@@ -149,7 +157,10 @@ impl<'a> Chunker<'a> {
         );
 
         let request = match layout.request_line.or(layout.target) {
-            Some(_) => RequestParts::new(cell(layout.request_line), cell(layout.target)),
+            Some(_) => RequestParts::new(
+                layout.request_line.map(|_| cell(layout.request_line)),
+                cell(layout.target),
+            ),
             None => RequestParts::default(),
         };
         for ((field, column), interner) in
@@ -161,6 +172,10 @@ impl<'a> Chunker<'a> {
                     let list = Some(cell(layout.forwarded_for))
                         .filter(|list| !list.is_empty())
                         .unwrap_or(own);
+                    if layout.forwarded_for.is_some() && !self.chunk.has_forwarded_for {
+                        self.chunk.has_forwarded_for =
+                            cells::has_address(cell(layout.forwarded_for));
+                    }
                     if interner.push_if_ipv4(list) {
                         continue;
                     }
@@ -189,33 +204,15 @@ impl<'a> Chunker<'a> {
 }
 
 /// A request with no cost at all counts as one.
-fn cost(columns: &[usize], cells: Cells) -> Result<u32, String> {
+fn cost(columns: &[usize], cells: Cells, seen: &mut u64) -> Result<u32, String> {
     let mut total = None;
-    for cell in columns
-        .iter()
-        .map(|column| present(cells(*column)))
-        .filter(|cell| !matches!(*cell, b"" | b"-1"))
-    {
+    let parts = (0..).zip(columns.iter().map(|column| present(cells(*column))));
+    for (position, cell) in parts.filter(|(_, cell)| !matches!(*cell, b"" | b"-1")) {
+        *seen |= 1_u64.rotate_left(position);
         let sum = number::whole(cell).and_then(|part| part.checked_add(total.unwrap_or(0)));
         total = Some(sum.ok_or_else(|| complaint("a cost: a whole number up to 4 billion", cell))?);
     }
     Ok(total.unwrap_or(1))
-}
-
-fn reply(line: Line, [decision, status, delay]: [&[u8]; 3]) -> Result<LoggedReply, String> {
-    let (accepted, code) =
-        (cells::is_accepted(decision), number::whole(status).and_then(|code| code.try_into().ok()));
-    if accepted.is_none() && (!decision.is_empty() || status.is_empty()) {
-        return Err(complaint(
-            "a decision (accept or reject), and there is no status to go by",
-            decision,
-        ));
-    }
-    let waited = number::seconds(delay);
-    if waited.is_none() && !matches!(delay, b"" | b"-1") {
-        return Err(complaint("a delay in seconds", delay));
-    }
-    Ok(LoggedReply { accepted, status: code, delay: waited, file: 0, line: line.number })
 }
 
 impl Rows for Chunker<'_> {

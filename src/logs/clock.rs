@@ -8,8 +8,6 @@ use super::number::Decimal;
 use super::settings::{DateOrder, TimeUnit};
 use crate::model::{Error, Instant, Span};
 
-/// From 1989 to 2128, in seconds: narrow enough that no two units overlap.
-const UNIX_SECONDS: Range<u64> = 600_000_000..5_000_000_000;
 /// From 2009 to 2036.
 const SPREADSHEET_DAYS: Range<u64> = 40_000..50_000;
 const SPREADSHEET_DAY_OF_EPOCH: u64 = 25_569;
@@ -37,7 +35,16 @@ pub enum Clock {
     },
 }
 
+impl Stamp {
+    pub fn is_on_a_second(self) -> bool {
+        self.time.floor(Span::SECOND) == self.time
+    }
+}
+
 impl Clock {
+    /// From 1989 to 2128: narrow enough that no two units overlap.
+    pub const UNIX_SECONDS: Range<u64> = 600_000_000..5_000_000_000;
+
     /// Settles the unit or the order of dates from a file's first stamps.
     pub fn new(stamps: &[Vec<u8>], settings: &LogSettings) -> Result<Self, Error> {
         let numbers: Vec<_> = stamps.iter().filter_map(|stamp| Decimal::parse(stamp)).collect();
@@ -68,7 +75,7 @@ impl Clock {
         };
         if let Some(power) = [9, 6, 3, 0]
             .into_iter()
-            .find(|power| within(UNIX_SECONDS, power - 9) * 2 > numbers.len())
+            .find(|power| within(Self::UNIX_SECONDS, power - 9) * 2 > numbers.len())
         {
             return Ok(Self::Numbers { power, is_unix: true });
         }
@@ -77,7 +84,7 @@ impl Clock {
             let error = Error::new("these times could be seconds, or a spreadsheet's dates");
             return Err(error.help("say which: --time-unit s or --time-unit spreadsheet-days"));
         }
-        if places <= 0 || within(0..UNIX_SECONDS.start, 0) * 2 <= numbers.len() {
+        if places <= 0 || within(0..Self::UNIX_SECONDS.start, 0) * 2 <= numbers.len() {
             let error = Error::new("these times are not Unix times, so their unit is unknown");
             return Err(error.help("give it with --time-unit s, ms, us or ns"));
         }
@@ -120,8 +127,8 @@ impl Clock {
                 let nanos = number.shifted(*power)?;
                 let last_digit = (number.exponent + *power).max(0) as u32;
                 // A spreadsheet's 1.7E+12 has lost the digits that matter.
-                let is_plausible =
-                    UNIX_SECONDS.contains(&(nanos / Span::SECOND.nanos())) && last_digit <= 10;
+                let is_plausible = Self::UNIX_SECONDS.contains(&(nanos / Span::SECOND.nanos()))
+                    && last_digit <= 10;
                 stamp(nanos, Span::from_nanos(10_u64.pow(last_digit.min(9))))
                     .filter(|_| is_plausible || !*is_unix)
             }

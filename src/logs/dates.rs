@@ -72,11 +72,12 @@ impl Dates {
 
 fn read(pattern: &str, text: &str) -> Option<Instant> {
     let (time, length) = BrokenDownTime::parse_prefix(pattern, text).ok()?;
-    let zone = text[length..]
-        .trim()
-        .trim_start_matches("GMT")
-        .trim_start_matches("UTC")
-        .trim_end_matches(" UTC");
+    let zone = text[length..].trim().trim_start_matches("GMT").trim_start_matches("UTC");
+    // Go writes the zone's name after its offset.
+    let zone = zone
+        .split_once(' ')
+        .filter(|_| zone.starts_with(['+', '-']))
+        .map_or(zone, |(offset, _)| offset);
     let offset = match zone {
         "" | "Z" | "z" => Offset::UTC,
         _ => ["%z", "%:z", "%:::z"]

@@ -7,31 +7,13 @@ use rayon::prelude::*;
 
 use super::blocks::{Block, Blocks};
 use super::cells;
-use super::chunk::{Chunker, Plan, stamp_text};
-use super::clock::Clock;
-use super::formats::{self, Cells, Line, Rows};
+use super::chunk::{Chunker, Plan};
+
+use super::formats;
 use super::layout::Layout;
 use super::merge::{FileFacts, Merged};
-use crate::model::{Error, Place, Span};
-
-/// The time stamps of the first lines.
-struct Stamps<'a> {
-    layout: &'a Layout,
-    texts: Vec<Vec<u8>>,
-    first: Option<(u64, String)>,
-}
-
-impl Rows for Stamps<'_> {
-    fn request(&mut self, line: Line, cells: Cells) {
-        self.first.get_or_insert_with(|| (line.number, cells::shown(line.text)));
-        let text = stamp_text(self.layout, cells, &mut Vec::new()).to_vec();
-        if !text.is_empty() && self.texts.last() != Some(&text) {
-            self.texts.push(text);
-        }
-    }
-
-    fn unreadable(&mut self, _: Line, _: &str) {}
-}
+use super::survey::{Survey, Surveyor};
+use crate::model::{Error, Place};
 
 pub fn read_into(
     merged: &mut Merged,
@@ -51,20 +33,11 @@ pub fn read_into(
 
     let (settings, fields) = (merged.settings, merged.fields.clone());
     let (format, syntax) = formats::recognise(&sample, settings).map_err(blame)?;
-    let layout =
-        Layout::new(syntax.columns(), settings, &fields, merged.wanted.decisions).map_err(blame)?;
+    let surveyor = Surveyor { name: &name, sample: &sample, syntax: &*syntax, settings };
+    let Survey { layout, clock, has_whole_seconds, .. } = surveyor
+        .survey(|columns| Layout::new(columns, settings, &fields, merged.wanted.decisions))
+        .map_err(blame)?;
     let used = layout.used(syntax.columns().len());
-    let mut stamps = Stamps { layout: &layout, texts: Vec::new(), first: None };
-    syntax.parse(&sample, &used, &mut stamps);
-    let place = stamps
-        .first
-        .map_or(first_line.clone(), |(number, text)| Place::line(&name, number as usize, &text));
-    let mut clock = Clock::new(&stamps.texts, settings).map_err(|error| error.at(place))?;
-    let has_whole_seconds = stamps
-        .texts
-        .iter()
-        .filter_map(|text| clock.read(text))
-        .all(|stamp| stamp.resolution == Span::SECOND);
     merged.begin_file(FileFacts {
         path,
         name: &name,
@@ -86,6 +59,7 @@ pub fn read_into(
     let work = |thread: usize| {
         let (mut block, mut chunker) = (Block::default(), Chunker::new(plan.clone()));
         while blocks.lock().expect("no reader panics").next(&mut block, &*syntax)? {
+            syntax.check(&block)?;
             let lines = syntax.parse(&block, &used, &mut chunker);
             shared.lock().expect("no reader panics").add(
                 block.index,
@@ -98,8 +72,7 @@ pub fn read_into(
     (0..rayon::current_num_threads().min(MAX_THREADS))
         .into_par_iter()
         .with_max_len(1)
-        .try_for_each(work)?;
-    merged.end_file()
+        .try_for_each(work)
 }
 
 /// More would only wait for their turn to read, each with a dictionary of its own.

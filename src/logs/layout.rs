@@ -18,6 +18,8 @@ pub struct Layout {
     pub forwarded_for: Option<usize>,
     pub costs: Vec<usize>,
     pub decision: Option<usize>,
+    /// Whether `decision` is `$limit_req_status`, in which `-` says that no limit was asked.
+    pub decides_as_nginx: bool,
     pub status: Option<usize>,
     pub delay: Option<usize>,
     /// For each field that is kept.
@@ -61,7 +63,7 @@ impl Layout {
         let of = |role: Role| roles.get(&role).map(|columns| columns[0]);
         let time = of(Role::Time).ok_or_else(|| {
             Error::new("this log has no time column")
-                .help(format!("name it with --field time=NAME; it has {}", columns.join(", ")))
+                .help(format!("name it with --field time=NAME; it has {}", listed(columns)))
         })?;
         let wants = |any: &[Field]| any.iter().any(|field| fields.contains(field));
         let wants_request = wants(&[Field::Endpoint, Field::Target, Field::Method, Field::Host]);
@@ -75,6 +77,8 @@ impl Layout {
             forwarded_for: of(Role::ForwardedFor).filter(|_| settings.forwarded_for.is_some()),
             costs: roles.get(&Role::Cost).cloned().unwrap_or_default(),
             decision: of(Role::Decision).filter(|_| decisions),
+            decides_as_nginx: of(Role::Decision)
+                .is_some_and(|column| names[column] == "limitreqstatus"),
             status: of(Role::Field(Field::Status)).filter(|_| decisions),
             delay: of(Role::Delay).filter(|_| decisions),
             fields: fields.iter().map(|field| of(Role::Field(field.clone()))).collect(),
@@ -100,6 +104,10 @@ impl Layout {
             single.iter().chain(&rare).chain(&self.fields).flatten().chain(&self.costs).collect();
         (0..columns).map(|column| used.contains(&&column)).collect()
     }
+}
+
+pub fn listed(columns: &[String]) -> String {
+    columns.iter().filter(|name| !name.is_empty()).cloned().collect::<Vec<_>>().join(", ")
 }
 
 /// Only for servers that are known to stamp a line when its reply ends, and to time it in seconds.

@@ -10,10 +10,11 @@ use indexmap::IndexSet;
 
 use super::chunk::{Chunk, Records, SKIPS_SHOWN, Skip};
 use super::formats::Format;
-use super::layout::Layout;
+use super::layout::{Layout, listed};
 use super::order::put_in_order;
+use super::role::Role;
 use super::{Allowance, Decisions, Log, LogSettings, LogSummary, LoggedReply, Wanted};
-use crate::model::{Column, Dictionary, Error, Field, Place, Span, thousands};
+use crate::model::{Column, Dictionary, Error, Field, Place, Span, did_you_mean, thousands};
 
 const MAX_RECORDS: usize = 1_000_000_000;
 
@@ -33,8 +34,7 @@ struct File {
     columns: String,
     /// For each kept field.
     has_field: Vec<bool>,
-    has_costs: bool,
-    has_forwarded_for: bool,
+    cost_columns: Vec<String>,
     rows: Range<usize>,
     lines: u64,
     skipped: u64,
@@ -53,6 +53,9 @@ pub struct Merged<'a> {
     formats: IndexSet<String>,
     notes: IndexSet<String>,
     in_decision_order: bool,
+    are_stamped_at_the_end: bool,
+    has_forwarded_for: bool,
+    costs_seen: u64,
     next_block: usize,
     /// Chunks that are ahead of their turn, each with its thread.
     early: BTreeMap<usize, (usize, Chunk)>,
@@ -78,6 +81,9 @@ impl<'a> Merged<'a> {
             formats: IndexSet::new(),
             notes: IndexSet::new(),
             in_decision_order: true,
+            are_stamped_at_the_end: false,
+            has_forwarded_for: false,
+            costs_seen: 0,
             next_block: 0,
             early: BTreeMap::new(),
             renumbering: BTreeMap::new(),
@@ -96,21 +102,22 @@ impl<'a> Merged<'a> {
         self.notes.extend(layout.duration.map(|duration| {
             format!("a request arrives at `{}` less `{}`", columns[layout.time], columns[duration])
         }));
-        self.in_decision_order &= layout.decision.is_some() && layout.duration.is_none();
+        self.in_decision_order &=
+            layout.decision.is_some() && !layout.decides_as_nginx && layout.duration.is_none();
+        self.are_stamped_at_the_end |= columns[layout.time] == "msec" && layout.duration.is_none();
         (self.next_block, self.renumbering) = (0, BTreeMap::new());
         self.files.push(File {
             path: facts.path.to_owned(),
             name: facts.name.to_owned(),
             first_line: facts.first_line,
-            columns: columns.join(", "),
+            columns: listed(columns),
             has_field: self
                 .fields
                 .iter()
                 .enumerate()
                 .map(|(position, field)| layout.has(position, field))
                 .collect(),
-            has_costs: !layout.costs.is_empty(),
-            has_forwarded_for: layout.forwarded_for.is_some(),
+            cost_columns: layout.costs.iter().map(|column| columns[*column].clone()).collect(),
             rows: self.records.times.len()..self.records.times.len(),
             lines: 0,
             skipped: 0,
@@ -177,55 +184,63 @@ impl<'a> Merged<'a> {
         file.lines += chunk.lines;
         file.skipped += chunk.skipped;
         file.resolution = file.resolution.into_iter().chain(chunk.resolution).min();
-        file.has_forwarded_for |= chunk.has_address_lists;
+        self.has_forwarded_for |= chunk.has_address_lists || chunk.has_forwarded_for;
+        self.costs_seen |= chunk.costs_seen;
         if chunk.has_address_lists && self.settings.forwarded_for.is_none() {
             self.notes.insert("where the client is a list, it is the first address; --forwarded-for N takes the Nth from the right".to_owned());
         }
     }
 
-    pub fn end_file(&mut self) -> Result<(), Error> {
-        let Some(file) = self.files.last() else { return Ok(()) };
-        let lines = file.skipped + file.rows.len() as u64;
-        if let Some(skip) = file.first_skips.first()
-            && (file.rows.is_empty()
-                || !self
-                    .settings
-                    .max_skipped
-                    .unwrap_or(Allowance::Share(0.01))
-                    .permits(file.skipped, lines))
-        {
-            let error = Error::new(format!(
-                "{} of {} lines are unreadable; in the first, {}",
-                thousands(file.skipped),
-                thousands(lines),
-                skip.why
-            ));
-            let cure = "check --log-format and --field, or allow more with --max-skipped";
-            return Err(error
-                .at(Place::line(&file.name, skip.line as usize, &skip.text))
-                .help(cure));
-        }
-        if self.settings.forwarded_for.is_some() && !file.has_forwarded_for {
-            let error = Error::new(
-                "--forwarded-for needs the X-Forwarded-For header, and this log does not have it",
-            );
-            return Err(error
-                .at(file.first_line.clone())
-                .help("name its column with --field forwarded_for=NAME, or add it to the log"));
-        }
-        Ok(())
+    fn check_skips(&self) -> Result<(), Error> {
+        let allowed = self.settings.max_skipped.unwrap_or(Allowance::Share(0.01));
+        let unreadable = self.files.iter().find(|file| file.rows.is_empty() && file.skipped > 1);
+        let files = unreadable.map_or(&self.files[..], std::slice::from_ref);
+        let skipped = files.iter().map(|file| file.skipped).sum();
+        let records = files.iter().map(|file| file.rows.len() as u64).sum::<u64>();
+        let first = files.iter().find_map(|file| Some((file, file.first_skips.first()?)));
+        let Some((file, skip)) =
+            first.filter(|_| records == 0 || !allowed.permits(skipped, skipped + records))
+        else {
+            return Ok(());
+        };
+        let error = Error::new(format!(
+            "{} of {} lines are unreadable; in the first, {}",
+            thousands(skipped),
+            thousands(skipped + records),
+            skip.why
+        ));
+        let cure = "check --log-format and --field, or allow more with --max-skipped";
+        Err(error.at(Place::line(&file.name, skip.line as usize, &skip.text)).help(cure))
     }
 
     fn check_fields(&self) -> Result<(), Error> {
-        let with_costs = self.files.iter().any(|file| file.has_costs);
-        if let Some(file) = self.files.iter().find(|file| file.has_costs != with_costs) {
+        let files = || self.files.iter().filter(|file| !file.rows.is_empty());
+        let Some(first) = files().next() else { return Ok(()) };
+        if self.settings.forwarded_for.is_some() && !self.has_forwarded_for {
+            let error = Error::new(
+                "--forwarded-for needs the X-Forwarded-For header, and no request in this log has it",
+            );
+            return Err(error
+                .at(first.first_line.clone())
+                .help("name its column with --field forwarded_for=NAME, or add it to the log"));
+        }
+        let with_costs = files().any(|file| !file.cost_columns.is_empty());
+        if let Some(file) = files().find(|file| file.cost_columns.is_empty() == with_costs) {
             let error = Error::new("the other files have costs, and this one has none");
             return Err(error
                 .at(file.first_line.clone())
                 .help("give it a traffic group of its own"));
         }
+        let unseen = first.cost_columns.get(self.costs_seen.trailing_ones() as usize);
+        if let Some(name) = unseen.filter(|_| self.settings.column_for(&Role::Cost).is_some()) {
+            let others = first.columns.split(", ").filter(|column| column != name);
+            return Err(Error::new(format!("no request in this log has `{name}`"))
+                .at(first.first_line.clone())
+                .help(did_you_mean(name, others)));
+        }
         let is_empty = |position: usize| self.dictionaries[position].len() == 0;
-        for field in self.wanted.fields.difference(&self.wanted.optional) {
+        let given_address = self.settings.column_for(&Role::Field(Field::Ip)).map(|_| &Field::Ip);
+        for field in self.wanted.fields.difference(&self.wanted.optional).chain(given_address) {
             let positions = self
                 .fields
                 .iter()
@@ -234,7 +249,7 @@ impl<'a> Merged<'a> {
             let lacks_it = |file: &&File| {
                 positions.clone().all(|position| is_empty(position) || !file.has_field[position])
             };
-            if let Some(file) = self.files.iter().find(lacks_it) {
+            if let Some(file) = files().find(lacks_it) {
                 let role = if *field == Field::Client { &Field::Ip } else { field };
                 let cure = format!(
                     "name its column with --field {role}=NAME, or use another key, such as key=global; the log has {}",
@@ -249,6 +264,7 @@ impl<'a> Merged<'a> {
     }
 
     pub fn finish(mut self) -> Result<Log, Error> {
+        self.check_skips()?;
         if self.records.times.is_empty() {
             let names: Vec<_> =
                 self.settings.files.iter().map(|file| format!("`{}`", file.display())).collect();
@@ -310,6 +326,7 @@ impl<'a> Merged<'a> {
         let decisions = self.wanted.decisions.then_some(Decisions {
             replies,
             in_decision_order: self.in_decision_order,
+            are_stamped_at_the_end: self.are_stamped_at_the_end,
             files,
         });
         Ok(Log {

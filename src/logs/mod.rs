@@ -13,12 +13,16 @@ mod layout;
 mod merge;
 mod number;
 mod order;
+mod proxy;
+mod reply;
 mod role;
 mod settings;
+mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+pub use reply::{Decisions, LoggedReply, Said};
 pub use settings::{Allowance, LogSettings};
 
 use crate::model::{Column, Error, Field, Instant, Span};
@@ -43,31 +47,6 @@ pub struct Log {
     pub costs: Option<Vec<u32>>,
     pub decisions: Option<Decisions>,
     pub summary: LogSummary,
-}
-
-/// What the log says that its limiter did with each record.
-#[derive(Debug)]
-pub struct Decisions {
-    pub replies: Vec<LoggedReply>,
-    /// True for a limiter's own trace; a server's log is in the order in which replies ended.
-    pub in_decision_order: bool,
-    files: Vec<PathBuf>,
-}
-
-/// Has `accepted`, `status` or both.
-#[derive(Clone, Copy, Debug)]
-pub struct LoggedReply {
-    pub accepted: Option<bool>,
-    pub status: Option<u16>,
-    pub delay: Option<Span>,
-    file: u32,
-    line: u64,
-}
-
-impl Decisions {
-    pub fn line(&self, row: usize) -> (&Path, u64) {
-        (&self.files[self.replies[row].file as usize], self.replies[row].line)
-    }
 }
 
 #[derive(Clone, Debug)]

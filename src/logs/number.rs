@@ -52,10 +52,14 @@ pub fn seconds(text: &[u8]) -> Option<Span> {
     Decimal::parse(text)?.shifted(9).map(Span::from_nanos)
 }
 
-/// `4808`, `4808.0`, `4,808` or `4 808`; not `4.808`, which could mean either of two things.
+/// `4808`, `4808.0`, `4.808E+03`, `4,808` or `4 808`; not `4.808`, which could mean either of two things.
 pub fn whole(text: &[u8]) -> Option<u32> {
     let text = str::from_utf8(text).ok()?;
     text.parse().ok().or_else(|| {
+        if text.contains(['e', 'E']) {
+            let thousandths = Decimal::parse(text.as_bytes())?.shifted(3)?;
+            return (thousandths / 1_000).try_into().ok().filter(|_| thousandths % 1_000 == 0);
+        }
         let text = [".0", ".00", ",0", ",00"]
             .iter()
             .find_map(|zeros| text.strip_suffix(zeros))

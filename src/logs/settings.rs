@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::formats::Format;
+use super::role::Role;
 use crate::model::OrTable;
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -27,6 +28,14 @@ pub struct LogSettings {
     pub forwarded_for: Option<std::num::NonZeroUsize>,
     /// How many lines may be unreadable. The default is 1%.
     pub max_skipped: Option<Allowance>,
+}
+
+impl LogSettings {
+    /// The name that `field` gives for a role.
+    pub(super) fn column_for(&self, role: &Role) -> Option<&str> {
+        let is_it = |name: &str| Role::named(name, &[]).is_ok_and(|named| named == *role);
+        self.field.iter().find(|(name, _)| is_it(name)).map(|(_, column)| column.as_str())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]

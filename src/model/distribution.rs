@@ -23,14 +23,13 @@ impl Quantity for Span {
     }
 }
 
-/// A drawn count is at least 1.
 impl Quantity for u32 {
     fn units(self) -> f64 {
         self.into()
     }
 
     fn from_units(units: f64) -> Self {
-        ((units + 0.5) as Self).max(1)
+        (units + 0.5) as Self
     }
 }
 

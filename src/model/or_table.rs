@@ -26,7 +26,7 @@ impl<'de, V: Deserialize<'de>, T: Deserialize<'de>> de::Visitor<'de> for Visitor
     type Value = OrTable<V, T>;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("a string, a whole number or a table")
+        out.write_str("a single value or a table")
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {

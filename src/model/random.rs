@@ -5,6 +5,9 @@ use rand::rngs::Xoshiro256PlusPlus;
 
 use super::Attempt;
 
+/// A request has at most a million attempts.
+const ATTEMPT_NUMBER_BITS: u32 = 20;
+
 pub type Stream = Xoshiro256PlusPlus;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +35,7 @@ impl Seed {
     /// The luck of one attempt: the same under every policy, whatever was decided before it.
     #[inline]
     pub fn for_attempt(self, attempt: &Attempt) -> Self {
-        self.numbered(attempt.serial).numbered(attempt.number.into())
+        self.numbered(attempt.serial << ATTEMPT_NUMBER_BITS | u64::from(attempt.number))
     }
 
     /// The seed itself as a uniform draw from `0..end`.

@@ -52,12 +52,28 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// At most a quarter of a secret.
+pub fn masked(secret: &str) -> String {
+    let length = secret.chars().count();
+    format!("***{}", secret.chars().skip(length - (length / 4).min(4)).collect::<String>())
+}
+
 /// `1234567` as `1,234,567`.
 pub fn thousands(count: u64) -> String {
     match count {
         0..1_000 => count.to_string(),
         _ => format!("{},{:03}", thousands(count / 1_000), count % 1_000),
     }
+}
+
+/// `1 request` or `2,000 requests`.
+pub fn counted(count: u64, noun: &str) -> String {
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with("ch") => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{ending}", thousands(count))
 }
 
 /// `0.7%` or `0.007`. Shifting the exponent rounds once, so that either equals 7 of 1000.

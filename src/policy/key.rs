@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::lookup::Lookup;
-use crate::model::{Attempt, Directory, Error, Field, Formula};
+use crate::model::{Attempt, Directory, Error, Field, Formula, masked};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -88,14 +88,16 @@ impl Key {
         }
     }
 
-    /// This attempt's key for people to read, with credentials cut short.
+    /// This attempt's key for people to read, with credentials cut short and numbered.
     pub fn shown(&self, attempt: &Attempt, directory: &Directory) -> String {
         let part = |field: &Field| {
             let values = &directory[field];
             let Some(id) = values.id(attempt) else { return "-".to_owned() };
             let text = values.text(id);
             match self {
-                _ if field.is_secret() && values.is_given(id) => masked(&text, id),
+                _ if field.is_secret() && values.is_given(id) => {
+                    format!("{}#{}", masked(&text), id + 1)
+                }
                 Self::Fields { ipv6_prefix: Some(bits), .. } if *field == Field::Ip => {
                     network(&text, *bits)
                 }
@@ -123,13 +125,6 @@ impl Key {
             }
         }
     }
-}
-
-/// At most a quarter of the secret, and a number that tells it from others that end alike.
-fn masked(secret: &str, id: u32) -> String {
-    let length = secret.chars().count();
-    let tail: String = secret.chars().skip(length - (length / 4).min(4)).collect();
-    format!("***{tail}#{}", id + 1)
 }
 
 fn network(address: &str, bits: u8) -> String {

@@ -15,7 +15,7 @@ pub use gate::{Gate, GateVisitor, Replies};
 pub use headers::{HeaderStyle, wire_headers};
 pub use key::Key;
 pub use reading::Reading;
-pub use replicas::{ReplicaId, Replicas, Routing};
+pub use replicas::{ReplicaId, Replicas, Routing, Sharing};
 pub use reply::Reply;
 pub use rules::{Charge, Limit, LimitOptions, PolicyOptions, Route, Routes, Rules, Step};
 pub use station::{AnyStack, Stack};

@@ -81,6 +81,11 @@ impl Replicas {
         }
     }
 
+    /// The same, before any replica has heard from another.
+    pub fn open_at_one_instant(&self) -> u32 {
+        if self.routing == Routing::Sticky { 1 } else { self.views() }
+    }
+
     /// How many different states there are of each limit.
     pub fn views(&self) -> u32 {
         if self.counters == Sharing::Shared && self.sync == Span::ZERO {

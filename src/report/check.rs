@@ -3,9 +3,8 @@
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::{Value, json};
 
-use super::prose::counted;
 use super::{Block, json, run};
-use crate::model::{Error, printable};
+use crate::model::{Error, counted, printable};
 use crate::study::Check;
 
 pub struct Checked {

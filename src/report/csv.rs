@@ -83,6 +83,10 @@ pub fn summary(axes: &[Axis], found: &[Found]) -> String {
             names
                 .chain(json::metrics(row, results.runs))
                 .chain(spread.map(|(name, value)| (name + "_spread", value)))
+                .chain(
+                    (!axes.is_empty() && !results.checks.is_empty())
+                        .then(|| ("meets".to_owned(), results.meets_expectations().into())),
+                )
                 .collect()
         })
     });

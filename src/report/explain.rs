@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::number::{duration, rounded};
-use super::prose::counted;
 use super::{Block, Table, json};
-use crate::model::{Span, thousands};
+use crate::model::{Span, counted, thousands};
+use crate::policy::Sharing;
 use crate::study::Explanation;
 
 fn pace(per_second: f64) -> String {
@@ -24,6 +24,17 @@ fn surprises(found: &Explanation) -> Vec<String> {
             found.replicas
         ));
     }
+    let replicas = found.rules.replicas;
+    if replicas.open_at_one_instant() > replicas.open_to_one_client() {
+        said.push(format!(
+            "Replicas hear of each other {} late, and each passes a full burst until then. Over any longer time, more can pass than is shown; `run` measures it.",
+            replicas.sync
+        ));
+    }
+    if found.has_filters {
+        said.push("These figures are for requests that every limit applies to; `only` and `except` spare others.".to_owned());
+    }
+    let copies = if replicas.counters == Sharing::Divided { 1 } else { found.replicas };
     if let (Some(rate), Some(at_once), Some(most)) =
         (found.nominal, found.at_once, found.most_in_window)
     {
@@ -35,7 +46,7 @@ fn surprises(found: &Explanation) -> Vec<String> {
                 thousands(at_once)
             ));
         }
-        if most > count * found.replicas && most > at_once {
+        if most > count * copies && most > at_once {
             let why = match found.has_edges {
                 true => {
                     "just before and after the edge between two windows, where the count is forgotten or only estimated"
@@ -50,7 +61,7 @@ fn surprises(found: &Explanation) -> Vec<String> {
         }
         if let Some(real) = found
             .per_second
-            .map(|real| real / found.replicas as f64)
+            .map(|real| real / copies as f64)
             .filter(|real| *real > 0.0 && (real / rate.per_second() - 1.0).abs() > 0.002)
         {
             said.push(format!("{rate} is really {}, not {}.", pace(real), pace(rate.per_second())));

@@ -104,7 +104,11 @@ mod tests {
     #[test]
     fn a_margin_decides_the_digits() {
         let around = |value: f64, margin: f64| {
-            Some(Estimate { value, interval: Some((value - margin, value + margin)) })
+            Some(Estimate {
+                value,
+                interval: Some((value - margin, value + margin)),
+                is_partial: false,
+            })
         };
         assert_eq!(estimates(&[around(12_345.6, 432.1)], Unit::Count), "12,300 ± 400");
         assert_eq!(estimates(&[around(0.123_45, 0.014_2)], Unit::Share), "12.3 ± 1.4%");

@@ -2,10 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::prose::counted;
 use super::side_by_side::Alternative;
 use super::{Block, Table};
-use crate::model::{Metric, thousands};
+use crate::model::{Metric, counted, thousands};
 use crate::scenario::ALL_TRAFFIC;
 use crate::study::{Pressure, Results};
 

@@ -39,13 +39,3 @@ pub fn listed(items: impl IntoIterator<Item = String>) -> String {
     let last = items.pop().unwrap_or_default();
     if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
 }
-
-/// `1 request` or `2,000 requests`.
-pub fn counted(count: u64, noun: &str) -> String {
-    let ending = match count {
-        1 => "",
-        _ if noun.ends_with("ch") => "es",
-        _ => "s",
-    };
-    format!("{} {noun}{ending}", crate::model::thousands(count))
-}

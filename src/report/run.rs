@@ -2,10 +2,10 @@
 
 use ordered_float::OrderedFloat;
 
-use super::prose::{counted, listed};
+use super::prose::listed;
 use super::side_by_side::{self, Alternative};
 use super::{Block, Table, number};
-use crate::model::{Metric, Unit, thousands};
+use crate::model::{Metric, Unit, counted, thousands};
 use crate::scenario::{ALL_TRAFFIC, Scenario};
 use crate::study::{Check, Results};
 

@@ -3,10 +3,10 @@
 use indexmap::IndexSet;
 use ordered_float::OrderedFloat;
 
-use super::prose::{counted, listed};
+use super::prose::listed;
 use super::side_by_side::{self, Alternative, has_feedback};
 use super::{Block, Table, run};
-use crate::model::Metric;
+use crate::model::{Metric, counted};
 use crate::scenario::{ALL_TRAFFIC, Draft, Scenario};
 use crate::study::{Axis, Point, Sweep, Tuning};
 
@@ -184,7 +184,7 @@ pub fn tuning(tuning: &Tuning, draft: &Draft, scenario: &Scenario) -> Vec<Block>
         .chain(held_out);
     let columns = compared.flat_map(|(point, part)| {
         let verdict = if point.results.meets_expectations() { "meets" } else { "fails" };
-        Alternative::each(&point.results).map(move |each| {
+        Alternative::each(&point.results).filter(is_judged).map(move |each| {
             let policy = if scenario.policies.len() > 1 {
                 format!("{} ", steady_name(&tuning.points(), each.policy))
             } else {
@@ -209,9 +209,16 @@ pub fn tuning(tuning: &Tuning, draft: &Draft, scenario: &Scenario) -> Vec<Block>
     blocks
 }
 
+fn is_judged(each: &Alternative) -> bool {
+    each.results.checks.iter().any(|check| check.policy == each.name())
+}
+
 fn to_paste(tuning: &Tuning, draft: &Draft, scenario: &Scenario) -> Vec<Block> {
     let mut blocks = Vec::new();
-    for (position, policy) in scenario.policies.iter().enumerate() {
+    for position in
+        Alternative::each(&tuning.lead().results).filter(is_judged).map(|each| each.policy)
+    {
+        let policy = &scenario.policies[position];
         let Some(line) = draft.policy_line(position) else {
             let changes = tuning
                 .axes
@@ -229,13 +236,23 @@ fn to_paste(tuning: &Tuning, draft: &Draft, scenario: &Scenario) -> Vec<Block> {
             let is_plain = limit.filters().count() == 0 && limit.ban.is_none();
             policy.rules.enforced(limit).filter(|_| is_plain)?.config_lines(&limit.key.label())
         });
-        blocks.extend([Block::Text("The policy:".to_owned()), Block::Code(line)]);
+        blocks.extend([
+            Block::Text(if scenario.policies.len() > 1 {
+                format!("The policy `{}`:", policy.name)
+            } else {
+                "The policy:".to_owned()
+            }),
+            Block::Code(line),
+        ]);
         if let Some(config) = configs.collect::<Option<Vec<_>>>().filter(|lines| !lines.is_empty())
         {
             blocks.extend([
                 Block::Text(format!("For {}:", limits[0].algorithm.name())),
                 Block::Code(config.join("\n")),
             ]);
+            if scenario.traffic.groups.iter().any(|group| group.demand.is_behind_a_proxy()) {
+                blocks.push(Block::Text("These lines go by the connection's address. Behind a proxy, first take that from X-Forwarded-For (nginx: set_real_ip_from and real_ip_header; HAProxy: http-request set-src), or all clients will share one limit.".to_owned()));
+            }
         }
     }
     blocks

@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::prose::counted;
 use super::{Block, Table, events, json};
-use crate::model::{Instant, Span, thousands};
+use crate::model::{Instant, Span, counted, thousands};
 use crate::study::{Decision, Mismatch, Verification};
 
 /// nginx's `combined`, with the two fields that give each arrival to the millisecond.
@@ -17,6 +16,7 @@ fn word(decision: Decision) -> &'static str {
 fn told(decision: Decision) -> String {
     match decision {
         Decision::Accept(Some(delay)) if delay > Span::ZERO => format!("accept after {delay}"),
+        Decision::Delay => "accept after a delay".to_owned(),
         _ => word(decision).to_owned(),
     }
 }

@@ -4,9 +4,10 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use super::expectation::split_name;
+use super::saving::hide_secrets;
 use super::tree::{Node, Origin, Value};
 use super::{Loading, Scenario, file, one_line, path};
-use crate::model::Error;
+use crate::model::{Error, masked};
 
 /// A scenario that can still be changed. Nothing but syntax is checked until [`Draft::build`].
 ///
@@ -116,18 +117,22 @@ impl Draft {
         Ok(draft)
     }
 
-    /// One policy, with a client to whom all its limits apply.
-    pub(crate) fn for_one_client(line: &str) -> Result<Self, Error> {
+    /// One policy, with a client to whom all its limits apply, and whether that took any filter off.
+    pub(crate) fn for_one_client(line: &str) -> Result<(Self, bool), Error> {
         let mut draft = Self::from_toml(
             "backend = {}\ntraffic.client.arrivals = { kind = 'script', at = '0s' }",
         )?;
         draft.policy(line)?;
+        draft.unnamed.clear();
+        let mut had_filters = false;
         for (_, policy) in draft.root.get_mut("policy").into_iter().flat_map(Node::entries_mut) {
             for limit in policy.get_mut("limits").into_iter().flat_map(Node::items_mut) {
-                limit.entries_mut().retain(|key, _| key != "only" && key != "except");
+                for filter in ["only", "except"] {
+                    had_filters |= limit.entries_mut().shift_remove(filter).is_some();
+                }
             }
         }
-        Ok(draft)
+        Ok((draft, had_filters))
     }
 
     /// Changes a setting in the `arrivals` of every log group.
@@ -194,6 +199,19 @@ impl Draft {
         self.root.entries_mut().insert("expect".to_owned(), list);
     }
 
+    /// Whether two paths mean any of the same settings.
+    pub(crate) fn overlap(&self, one: &str, other: &str) -> bool {
+        let [one, other] =
+            [one, other].map(|path| path::resolve(&self.root, path).unwrap_or_default());
+        one.iter()
+            .any(|one| other.iter().any(|other| one.starts_with(other) || other.starts_with(one)))
+    }
+
+    /// How many rows of results a run has.
+    pub(crate) fn rows(&self) -> u64 {
+        (self.section("policy").count() * (self.section("traffic").count() + 1)) as u64
+    }
+
     pub(crate) fn has_policies(&self) -> bool {
         self.section("policy").next().is_some()
     }
@@ -223,13 +241,14 @@ impl Draft {
 
     /// A policy as one line, unless it comes from an nginx.conf.
     pub(crate) fn policy_line(&self, position: usize) -> Option<String> {
-        one_line::spell(self.section("policy").nth(position)?.1)
+        one_line::spell(&without_secrets(self.section("policy").nth(position)?.1))
     }
 
     /// A default name follows the policy's settings.
     pub(super) fn shown_name(&self, name: &str, policy: &Node) -> String {
-        let has_changed = self.unnamed.iter().any(|(text, first)| text == name && first != policy);
-        has_changed.then(|| one_line::spell(policy)).flatten().unwrap_or_else(|| name.to_owned())
+        let shown = without_secrets(policy);
+        let has_changed = self.unnamed.iter().any(|(text, first)| text == name && *first != shown);
+        has_changed.then(|| one_line::spell(&shown)).flatten().unwrap_or_else(|| name.to_owned())
     }
 
     pub(super) fn section(&self, name: &str) -> impl Iterator<Item = (&str, &Node)> {
@@ -246,4 +265,10 @@ impl Draft {
         path::assign(&mut self.root, &[section.to_owned(), name.to_owned()], node);
         Ok(self)
     }
+}
+
+fn without_secrets(policy: &Node) -> Node {
+    let mut policy = policy.clone();
+    hide_secrets(&mut policy, &mut masked);
+    policy
 }

@@ -6,8 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::plan::{Configs, Plan};
 use super::{Draft, Scenario, warnings};
+use crate::engine::Policy;
 use crate::logs::{self, Log, LogSettings, Wanted};
-use crate::model::{Error, Field, Filter, GroupId, Instant, thousands};
+use crate::model::{Error, Field, Filter, GroupId, Instant, Span, counted, thousands};
+use crate::policy::Limit;
 use crate::traffic::{Arrivals, Group, Traffic};
 
 type OnLog<'a> = dyn Fn(&[std::path::PathBuf]) + Sync + 'a;
@@ -78,6 +80,12 @@ impl Loading<'_> {
                 .chain(drafts.first().and_then(|draft| draft.file.clone())),
         );
 
+        let rules = || plans.iter().flat_map(|plan| &plan.policies).map(|policy| &policy.rules);
+        let addresses_matter =
+            fields.contains(&Field::Ip) || rules().all(|rules| rules.limits.is_empty());
+        let proxy_warning =
+            logs.iter().filter(|_| addresses_matter).find_map(|(_, log)| log.proxy_warning());
+
         let mut made: Vec<(&Plan, Arc<Traffic>, Vec<&Filter>)> = Vec::new();
         let mut scenarios = Vec::new();
         for plan in &plans {
@@ -99,6 +107,7 @@ impl Loading<'_> {
                     matched.push(only);
                 }
             }
+            plan.policies.iter().try_for_each(|policy| check_memory(policy, traffic))?;
             scenarios.push(Scenario {
                 description: plan.description.clone(),
                 seed: plan.seed,
@@ -107,7 +116,11 @@ impl Loading<'_> {
                 policies: plan.policies.clone(),
                 expectations: plan.expectations.clone(),
                 notes: notes.clone(),
-                warnings: warnings::about(plan, traffic),
+                warnings: proxy_warning
+                    .iter()
+                    .cloned()
+                    .chain(warnings::about(plan, traffic))
+                    .collect(),
                 inputs: inputs.clone(),
             });
         }
@@ -188,10 +201,14 @@ fn traffic(plan: &Plan, logs: &Logs, fields: &BTreeSet<Field>) -> Result<Traffic
         let log = logs.iter().find(|(settings, _)| is_its_log(settings)).map(|(_, log)| log.clone());
         Group { name: name.clone(), demand: demand.clone(), log }
     });
+    let reply_time = |policy: &Policy| {
+        Span::nearest(policy.backend.as_ref().map_or(0.0, |backend| backend.service.typical()))
+    };
     let traffic = Traffic::new(
         groups.collect(),
         plan.workload.start.unwrap_or(Instant::EPOCH),
         plan.workload.duration,
+        plan.policies.iter().map(reply_time).min().unwrap_or_default(),
         fields,
     )?;
     for ((id, group), (_, node)) in traffic.each().zip(plan.draft.section("traffic")) {
@@ -209,6 +226,26 @@ fn traffic(plan: &Plan, logs: &Logs, fields: &BTreeSet<Field>) -> Result<Traffic
     }
 }
 
+/// Each replica keeps a place for every key of every limit.
+fn check_memory(policy: &Policy, traffic: &Traffic) -> Result<(), Error> {
+    const MAX_PLACES: u64 = 40_000_000;
+    let keys = |limit: &Limit| {
+        limit.key.fields().iter().map(|field| traffic.directory[field].count()).max()
+    };
+    let each: u64 =
+        policy.rules.limits.iter().map(|limit| u64::from(keys(limit).unwrap_or(1))).sum();
+    let places = each * u64::from(policy.rules.replicas.views());
+    if places <= MAX_PLACES {
+        return Ok(());
+    }
+    let error = Error::new(format!(
+        "`{}` would keep {} counters, and the most is 40 million",
+        policy.name,
+        thousands(places)
+    ));
+    Err(error.help("lower `clients` or `replicas.count`, or stack fewer limits"))
+}
+
 fn check_matches(traffic: &Traffic, only: &Filter, within: Option<GroupId>) -> Result<(), Error> {
     if traffic.can_match(only, within) {
         return Ok(());
@@ -220,13 +257,13 @@ fn check_matches(traffic: &Traffic, only: &Filter, within: Option<GroupId>) -> R
 
 fn describe(log: &Log) -> Vec<String> {
     let summary = &log.summary;
-    let span = (summary.last - summary.first).ceil(crate::model::Span::SECOND);
+    let span = (summary.last - summary.first).ceil(Span::SECOND);
     let read = format!(
-        "read {} records ({}) over {span} from {:.0}; {} lines skipped",
-        thousands(summary.records),
+        "read {} ({}) over {span} from {:.0}; {} skipped",
+        counted(summary.records, "record"),
         summary.format,
         summary.first.timestamp(),
-        thousands(summary.skipped),
+        counted(summary.skipped, "line"),
     );
     [read].into_iter().chain(summary.notes.iter().cloned()).collect()
 }

@@ -81,7 +81,7 @@ fn insert(table: &mut Node, path: &str, value: Node) -> Result<(), Error> {
         _ => {
             return Err(value.blame(
                 Error::new(format!("`{key}` is given twice"))
-                    .help("keep one; put ` + ` between stacked limits"),
+                    .help("write settings like burst=5, and put ` + ` between stacked limits"),
             ));
         }
     }

@@ -4,6 +4,7 @@ use super::decode::keys_for;
 use super::document::{Document, LimitTable, PolicyTable};
 use super::expectation::split_name;
 use super::tree::{Node, Value};
+use super::zones::ONLY_ZONE;
 use crate::model::{Error, did_you_mean};
 
 /// The keys from the root down; a position in a list is its number.
@@ -91,6 +92,9 @@ fn in_every_limit(
     for (name, policy) in root.get("policy").into_iter().flat_map(Node::entries) {
         if policy.get("nginx").is_some() {
             all_paths.push(format!("policy.{name}.zones.ZONE.rate (or .burst)"));
+            if path == "rate" || path == "burst" {
+                found.push(["policy", name, "zones", ONLY_ZONE, path].map(str::to_owned).to_vec());
+            }
         }
         let mut owners = Vec::new();
         for (position, limit) in

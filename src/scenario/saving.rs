@@ -51,7 +51,10 @@ impl Draft {
     /// The same scenario with a made-up name for each API key and session that it spells out.
     pub(crate) fn to_shareable_toml(&self) -> String {
         let mut shareable = self.clone();
-        hide_secrets(&mut shareable.root, &mut IndexSet::new());
+        let mut secrets = IndexSet::new();
+        let mut stand_in =
+            |secret: &str| format!("secret-{}", secrets.insert_full(secret.to_owned()).0 + 1);
+        hide_secrets(&mut shareable.root, &mut stand_in);
         shareable.to_toml(Path::new("."))
     }
 }
@@ -82,19 +85,19 @@ fn write_table<'a>(
     }
 }
 
-fn hide_secrets(node: &mut Node, secrets: &mut IndexSet<String>) {
+pub(super) fn hide_secrets(node: &mut Node, stand_in: &mut dyn FnMut(&str) -> String) {
     match &mut node.value {
-        Value::List(items) => items.iter_mut().for_each(|item| hide_secrets(item, secrets)),
+        Value::List(items) => items.iter_mut().for_each(|item| hide_secrets(item, stand_in)),
         Value::Table(entries) => {
             for (key, entry) in entries.iter_mut().filter(|(key, _)| *key != "field") {
-                hide_secrets(entry, secrets);
+                hide_secrets(entry, stand_in);
                 for item in
                     entry.items_mut().iter_mut().filter(|_| key == "api_key" || key == "session")
                 {
                     if let Value::Text(text) = &mut item.value
                         && !text.contains('*')
                     {
-                        *text = format!("secret-{}", secrets.insert_full(text.clone()).0 + 1);
+                        *text = stand_in(text);
                     }
                 }
             }

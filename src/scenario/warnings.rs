@@ -50,6 +50,13 @@ fn idle_conduct(under_each: Vec<(&Policy, &Conduct)>) -> Vec<String> {
             idle.push(format!("obeys `{name}`, but has no `retry`"));
         }
     }
+    let idle_setting =
+        under_each.iter().map(|(_, conduct)| conduct.idle_retry_setting).reduce(Option::and);
+    idle.extend(
+        idle_setting
+            .flatten()
+            .map(|setting| format!("has a `retry.{setting}`, which its `backoff` does not use")),
+    );
     let is_replaced = |(policy, conduct): &(&Policy, &Conduct)| {
         let is_told =
             conduct.obey.iter().any(|&header| header != Obey::Remaining && sends(policy, header));

@@ -18,6 +18,7 @@ impl Check {
                         rows.chunks(scenario.traffic.groups.len() + 1).nth(position)?.iter();
                     own.find(|row| row.traffic == expectation.traffic)?
                         .estimate(&expectation.metric)
+                        .filter(|estimate| !estimate.is_partial)
                 };
                 let actual = [rows].into_iter().chain(spread_rows).map(find).collect();
                 checks.push(Self {

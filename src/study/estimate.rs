@@ -4,7 +4,8 @@ use super::Estimate;
 
 impl Estimate {
     /// Student's t. `None` without samples.
-    pub(super) fn of(samples: &[f64]) -> Option<Self> {
+    pub(super) fn of(runs: impl ExactSizeIterator<Item = Option<f64>>) -> Option<Self> {
+        let (asked, samples): (_, Vec<_>) = (runs.len(), runs.flatten().collect());
         let (&first, count) = (samples.first()?, samples.len() as f64);
         // Measured from the first sample, so that equal samples give exactly themselves.
         let value = first + samples.iter().map(|sample| sample - first).sum::<f64>() / count;
@@ -15,6 +16,6 @@ impl Estimate {
             let margin = distrs::StudentsT::ppf(0.975, count - 1.0) * (variance / count).sqrt();
             (value - margin, value + margin)
         });
-        Some(Self { value, interval })
+        Some(Self { value, interval, is_partial: samples.len() < asked })
     }
 }

@@ -24,6 +24,7 @@ pub struct Explanation {
     pub recovery: Option<Span>,
     /// How many replicas' counters one client can draw on; the figures include them.
     pub replicas: u64,
+    pub has_filters: bool,
     pub rules: Rules,
 }
 
@@ -33,7 +34,8 @@ const WANTED_PERIODS: u64 = 2_000;
 const WANTED_PASSES: u64 = 200_000;
 
 pub fn explain(line: &str) -> Result<Explanation, Error> {
-    let scenario = Draft::for_one_client(line)?.build()?;
+    let (draft, has_filters) = Draft::for_one_client(line)?;
+    let scenario = draft.build()?;
     let policy = &scenario.policies[0];
     let on_one_replica = |limit: &Limit| {
         Some(Limit { algorithm: policy.rules.enforced(limit)?, ban: None, ..limit.clone() })
@@ -56,6 +58,7 @@ pub fn explain(line: &str) -> Result<Explanation, Error> {
         longest_delay: Span::ZERO,
         recovery: Some(Span::ZERO),
         replicas,
+        has_filters,
         rules: policy.rules.clone(),
     };
     if rules.limits.is_empty() {
@@ -65,8 +68,9 @@ pub fn explain(line: &str) -> Result<Explanation, Error> {
     let mut client = fresh();
     client.holds_slots = true;
     let at_once = client.burst(Instant::EPOCH, u64::MAX)?;
-    explanation.at_once = Some(at_once * replicas);
-    explanation.undelayed = Some(client.undelayed * replicas);
+    let unaware = u64::from(policy.rules.replicas.open_at_one_instant());
+    explanation.at_once = Some(at_once * unaware);
+    explanation.undelayed = Some(client.undelayed * unaware);
     explanation.longest_delay = client.longest_delay;
     explanation.recovery = client.recovery();
     let window = explanation.nominal.map(Rate::window);
@@ -74,17 +78,19 @@ pub fn explain(line: &str) -> Result<Explanation, Error> {
         level.window_end.is_some() && limit.algorithm.rate().map(Rate::window) == window
     });
     explanation.per_second = fresh().long_run()?.map(|per_second| per_second * replicas as f64);
-    if let Some(window) = window {
-        let just_before_edge = Instant::from_nanos(window.nanos() - 1);
+    if let Some((count, window)) = explanation.nominal.map(|rate| (rate.count(), rate.window())) {
+        let last_start = window.nanos() - 1;
+        let to_spend = fresh().time_to_pass(count, window)?.nanos();
+        let starts = [0, last_start.saturating_sub(to_spend), last_start].map(Instant::from_nanos);
         let mut most = 0;
         // A window may follow the clock or a key's first request, so try an edge of each kind.
-        for (opener, start) in [(0, Instant::EPOCH), (0, just_before_edge), (1, just_before_edge)] {
+        for (opener, start) in starts.into_iter().flat_map(|start| [(0, start), (1, start)]) {
             let mut client = fresh();
             client.burst(Instant::EPOCH, opener)?;
             most = most.max(client.most_in(window, start)?);
             explanation.longest_delay = explanation.longest_delay.max(client.longest_delay);
         }
-        explanation.most_in_window = Some(most * replicas);
+        explanation.most_in_window = Some((most * replicas).max(at_once * unaware));
     }
     Ok(explanation)
 }
@@ -190,13 +196,23 @@ impl<'a> Greedy<'a> {
             while now < mark {
                 self.burst(now, u64::MAX)?;
                 now = self.ready_at.ok_or_else(|| {
-                    Error::new("this policy's windows are too long to explain")
-                        .help("keep them under 50 years")
+                    Error::new("this policy takes too long to refill to be explained").help(
+                        "keep each window, times the windows that a burst takes, under 50 years",
+                    )
                 })?;
             }
             marks.push((now, self.passes));
         }
         Ok(Some((marks[1].1 - marks[0].1) as f64 / (marks[1].0 - marks[0].0).seconds().max(1e-9)))
+    }
+
+    /// From idle, and at most `within`.
+    fn time_to_pass(mut self, count: u64, within: Span) -> Result<Span, Error> {
+        let (mut now, end) = (Instant::EPOCH, Instant::EPOCH + within);
+        while now < end && self.burst(now, u64::MAX).map(|_| self.passes < count)? {
+            now = self.ready_at.unwrap_or(end);
+        }
+        Ok(now.min(end) - Instant::EPOCH)
     }
 
     fn most_in(&mut self, window: Span, start: Instant) -> Result<u64, Error> {

@@ -8,6 +8,7 @@ use crate::model::{Error, Rate, Span, thousands};
 use crate::scenario::{Draft, Loading, Scenario};
 
 const MAX_POINTS: u128 = 100_000;
+const MAX_ROWS: u64 = 150_000;
 
 /// A scenario for every combination of values, with the last axis changing fastest.
 pub struct Grid {
@@ -16,17 +17,14 @@ pub struct Grid {
 }
 
 impl Grid {
-    pub fn new(draft: &Draft, axes: Vec<Axis>, loading: Loading) -> Result<Self, Error> {
-        let size =
-            axes.iter().fold(1, |size: u128, axis| size.saturating_mul(axis.values.len() as u128));
+    pub(super) fn new(draft: &Draft, axes: Vec<Axis>, loading: Loading) -> Result<Self, Error> {
+        let size = points_in(&axes);
         check_points(size)?;
-        if let Some((_, twice)) = axes
-            .iter()
-            .enumerate()
-            .find(|(index, axis)| axes[..*index].iter().any(|other| other.path == axis.path))
-        {
-            return Err(Error::new(format!("`{}` is varied twice", twice.path))
-                .help("list all its values in one --vary"));
+        for (index, axis) in axes.iter().enumerate() {
+            if axes[..index].iter().any(|other| draft.overlap(&axis.path, &other.path)) {
+                return Err(Error::new(format!("`{}` is varied twice", axis.path))
+                    .help("list all its values in one --vary"));
+            }
         }
         let mut grid = Self { axes, scenarios: Vec::new() };
         let drafts = (0..size as usize).map(|point| {
@@ -39,6 +37,20 @@ impl Grid {
         });
         grid.scenarios = loading.all(&drafts.collect::<Result<Vec<_>, _>>()?)?;
         Ok(grid)
+    }
+
+    /// A sweep keeps every row, where `tune` keeps a few.
+    pub fn to_sweep(draft: &Draft, axes: Vec<Axis>, loading: Loading) -> Result<Self, Error> {
+        check_points(points_in(&axes))?;
+        let rows = points_in(&axes) as u64 * draft.rows();
+        if rows > MAX_ROWS {
+            let error = Error::new(format!(
+                "this sweep has {} rows of results, and the most is 150,000",
+                thousands(rows)
+            ));
+            return Err(error.help("take larger steps, as in lo..hi:step"));
+        }
+        Self::new(draft, axes, loading)
     }
 
     pub fn values(&self, mut point: usize) -> Vec<AxisValue> {
@@ -67,6 +79,10 @@ pub fn sweep(grid: &Grid, effort: &Effort) -> Result<Sweep, Error> {
         axes: grid.axes.clone(),
         points: grid.run(&every, &Effort { details: false, ..*effort })?,
     })
+}
+
+fn points_in(axes: &[Axis]) -> u128 {
+    axes.iter().fold(1, |size: u128, axis| size.saturating_mul(axis.values.len() as u128))
 }
 
 fn check_points(size: u128) -> Result<(), Error> {

@@ -2,23 +2,22 @@
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
-use std::net::IpAddr;
 
 use super::seed_of;
-use crate::model::{ClientId, Column, Field, Instant, Span};
+use crate::model::{ClientId, Field, Instant, Span};
 use crate::scenario::Scenario;
-use crate::traffic::{Draw, Feed, Traffic};
+use crate::traffic::{Draw, Feed};
 
 #[derive(Clone, Debug)]
 pub struct Pressure {
     /// False when the log names no clients: then all of it counts as one.
     pub has_clients: bool,
     has_accounts: bool,
+    has_costs: bool,
     /// For each of `WINDOWS`, then each of `PERCENTILES`: over clients, of their busiest window.
     pub percentiles: [[u32; 4]; 3],
     /// By their busiest minute.
     pub busiest: Vec<Push>,
-    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -33,7 +32,6 @@ impl Pressure {
     pub const WINDOWS: [Span; 3] = [Span::SECOND, Span::from_secs(10), Span::MINUTE];
     pub const PERCENTILES: [usize; 4] = [50, 90, 99, 100];
     const LISTED: usize = 10;
-    const NEARLY_ALL: f64 = 0.9;
 
     /// A limit to start from, which about one client in a hundred exceeds.
     pub fn first_policy(&self) -> String {
@@ -43,7 +41,8 @@ impl Pressure {
             (true, false) => "",
         };
         let [_, burst, minute] = self.percentiles.map(|[_, _, p99, _]| p99.max(1));
-        format!("token-bucket {minute}/min burst={burst}{key}")
+        let counts = if self.has_costs { " counts=requests" } else { "" };
+        format!("token-bucket {minute}/min burst={burst}{key}{counts}")
     }
 }
 
@@ -100,49 +99,12 @@ pub fn pressure(scenario: &Scenario) -> Pressure {
         requests: client.requests,
         peaks: client.peaks,
     });
-    let has_accounts = traffic
-        .groups
-        .iter()
-        .flat_map(|group| &group.log)
-        .any(|log| log.columns.contains_key(&Field::Account));
+    let logs = || traffic.groups.iter().flat_map(|group| &group.log);
     Pressure {
         has_clients,
-        has_accounts,
+        has_accounts: logs().any(|log| log.columns.contains_key(&Field::Account)),
         percentiles,
         busiest: busiest.collect(),
-        warnings: proxy_warning(traffic).into_iter().collect(),
+        has_costs: logs().any(|log| log.costs.is_some()),
     }
-}
-
-fn proxy_warning(traffic: &Traffic) -> Option<String> {
-    let addresses: &Column =
-        traffic.groups.iter().find_map(|group| group.log.as_ref()?.columns.get(&Field::Ip))?;
-    let mut requests = vec![0_u64; addresses.dictionary.len() as usize];
-    addresses
-        .ids
-        .iter()
-        .filter(|id| **id != Column::ABSENT)
-        .for_each(|id| requests[*id as usize] += 1);
-    let share = |requests: u64| {
-        Some(requests as f64 / addresses.ids.len() as f64)
-            .filter(|share| *share >= Pressure::NEARLY_ALL)
-    };
-    let is_private = |address: &str| match address.parse().map(|ip: IpAddr| ip.to_canonical()) {
-        Ok(IpAddr::V4(ip)) => ip.is_private() || ip.is_loopback() || ip.is_link_local(),
-        Ok(IpAddr::V6(ip)) => {
-            ip.is_unique_local() || ip.is_loopback() || ip.is_unicast_link_local()
-        }
-        Err(_) => address.starts_with("unix:"),
-    };
-    let private = (0..)
-        .zip(&requests)
-        .filter(|(id, _)| is_private(addresses.dictionary.text(*id)))
-        .map(|(_, requests)| requests)
-        .sum();
-    let of_one = share(*requests.iter().max()?).map(|share| (share, "one address"));
-    let (share, source) = of_one.or_else(|| Some((share(private)?, "private addresses")))?;
-    Some(format!(
-        "{:.0}% of requests come from {source}, as they do behind a load balancer; if so, name the real client with --forwarded-for 1 or --field ip=NAME",
-        share * 100.0
-    ))
 }

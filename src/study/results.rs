@@ -13,6 +13,8 @@ pub struct Estimate {
     pub value: f64,
     /// The ends of the 95% interval, when at least two runs have a value.
     pub interval: Option<(f64, f64)>,
+    /// Whether some runs had no value.
+    pub(crate) is_partial: bool,
 }
 
 impl Estimate {

@@ -155,9 +155,7 @@ fn rows(scenario: &Scenario, by_policy: &[&[Outcome]]) -> Vec<Row> {
     for (policy, runs) in scenario.policies.iter().zip(by_policy) {
         for (scope, traffic) in scopes.clone().enumerate() {
             let metrics = runs[0].scopes[scope].iter().enumerate().map(|(index, (metric, _))| {
-                let samples: Vec<f64> =
-                    runs.iter().filter_map(|run| run.scopes[scope][index].1).collect();
-                (metric.clone(), Estimate::of(&samples))
+                (metric.clone(), Estimate::of(runs.iter().map(|run| run.scopes[scope][index].1)))
             });
             rows.push(Row {
                 policy: policy.name.clone(),
@@ -178,12 +176,8 @@ fn ties(
     let fail_rate =
         |run: &Outcome| run.scopes[0].iter().find(|(metric, _)| *metric == Metric::FailRate)?.1;
     let differ = |ours: &[Outcome], theirs: &[Outcome]| {
-        let gaps: Vec<f64> = ours
-            .iter()
-            .zip(theirs)
-            .filter_map(|(a, b)| Some(fail_rate(a)? - fail_rate(b)?))
-            .collect();
-        Estimate::of(&gaps).is_some_and(|gap| gap.bounds().0 > 0.0 || gap.bounds().1 < 0.0)
+        let gaps = ours.iter().zip(theirs).map(|(a, b)| Some(fail_rate(a)? - fail_rate(b)?));
+        Estimate::of(gaps).is_some_and(|gap| gap.bounds().0 > 0.0 || gap.bounds().1 < 0.0)
     };
     let count = scenario.policies.len();
     let pairs = (0..count).flat_map(|a| (a + 1..count).map(move |b| (a, b)));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::{Effort, run, seed_of};
 use crate::limiter::Level;
-use crate::logs::{Decisions, Log};
+use crate::logs::{Decisions, Log, LoggedReply, Said};
 use crate::model::{Attempt, Error, GroupId, Instant, Metric, Span, Verdict};
 use crate::policy::{AnyStack, Gate, Reading, Replies, Routing, Rules};
 use crate::scenario::Scenario;
@@ -15,6 +15,8 @@ use crate::traffic::{Draw, Spread, Traffic};
 pub enum Decision {
     /// With the delay, where it is known.
     Accept(Option<Span>),
+    /// Accepted after a delay of unknown length.
+    Delay,
     Reject,
 }
 
@@ -43,6 +45,8 @@ pub struct Verification {
     pub coarse: Option<(u64, u64)>,
 }
 
+/// What nginx answers to a request that it cannot read, before any limit.
+const MALFORMED: [u16; 7] = [400, 405, 408, 413, 414, 494, 505];
 const SHOWN: usize = 5;
 const HISTORY: usize = 5;
 const SEARCHED_FOR_HISTORY: usize = 200_000;
@@ -76,6 +80,7 @@ pub fn verify(scenario: &Scenario, reject_statuses: &[u16]) -> Result<Verificati
         statuses_are_given: !reject_statuses.is_empty(),
         tick: if decisions.in_decision_order { Span::ZERO } else { log.summary.resolution },
         clock: traffic.origin,
+        has_delayed: false,
         found: Verification { requests: log.times.len() as u64, ..Verification::default() },
         traffic,
         rules,
@@ -89,6 +94,12 @@ pub fn verify(scenario: &Scenario, reject_statuses: &[u16]) -> Result<Verificati
     for tied in log.times.chunk_by(|a, b| a == b && !decisions.in_decision_order) {
         replay.in_any_order(start..start + tied.len());
         start += tied.len();
+    }
+    if decisions.are_stamped_at_the_end && replay.has_delayed && replay.found.mismatches > 0 {
+        let error = Error::new(
+            "this policy delays requests, and `$msec` alone says only when their replies ended",
+        );
+        return Err(error.help("add request_time=$request_time to the log_format"));
     }
     if group.spread().is_none_or(|spread| spread == Spread::None) {
         return Ok(replay.found);
@@ -121,6 +132,7 @@ struct Replay<'a> {
     /// How far a logged time may be from the one that the limiter saw.
     tick: Span,
     clock: Instant,
+    has_delayed: bool,
     found: Verification,
 }
 
@@ -153,32 +165,44 @@ impl Replay<'_> {
         let is_rejection =
             |status: u16| own_status.map_or(self.statuses.contains(&status), |own| own == status);
         let reply = self.decisions.replies[row];
-        if reply.accepted.unwrap_or_else(|| !reply.status.is_some_and(is_rejection)) {
-            Decision::Accept(reply.delay)
-        } else {
-            Decision::Reject
+        match reply.said {
+            Some(Said::Rejected | Said::NginxRejected) => Decision::Reject,
+            Some(Said::NginxPassed) => Decision::Accept(reply.delay.or(Some(Span::ZERO))),
+            Some(Said::NginxDelayed) if reply.delay.is_none() => Decision::Delay,
+            None if reply.status.is_some_and(is_rejection) => Decision::Reject,
+            _ => Decision::Accept(reply.delay),
         }
     }
 
     /// Says whether the row was dealt with: one that mismatches is left alone until it `must` be.
     fn compare(&mut self, row: usize, must: bool) -> bool {
+        let LoggedReply { said, status, .. } = self.decisions.replies[row];
+        if said == Some(Said::NginxNothing)
+            && status.is_some_and(|status| MALFORMED.contains(&status))
+        {
+            return true;
+        }
         let attempt = self.attempt(row);
         let now = attempt.request.wanted;
         let a_tick_early = (Instant::EPOCH + (now - (Instant::EPOCH + self.tick))).max(self.clock);
-        let refused_a_tick_early = a_tick_early < now
-            && matches!(self.gate.judge(&attempt, a_tick_early), Verdict::Reject { .. });
+        let early = (a_tick_early < now).then(|| self.gate.judge(&attempt, a_tick_early));
         self.clock = now;
         let verdict = self.gate.judge(&attempt, now);
         let logged =
             self.logged(row, self.gate.route_status().filter(|_| !self.statuses_are_given));
-        let simulated = match self.gate.as_seen(verdict) {
+        let tells_dry_runs =
+            matches!(said, Some(Said::NginxPassed | Said::NginxDelayed | Said::NginxRejected));
+        let simulated = match if tells_dry_runs { verdict } else { self.gate.as_seen(verdict) } {
             Verdict::Accept { delay } => Decision::Accept(Some(delay)),
             Verdict::Reject { .. } => Decision::Reject,
         };
+        self.has_delayed |=
+            matches!(simulated, Decision::Accept(Some(delay)) if delay > Span::ZERO);
         let agrees = match (logged, simulated) {
             (Decision::Accept(Some(theirs)), Decision::Accept(Some(ours))) => {
                 ours.nanos().abs_diff(theirs.nanos()) <= Span::MILLISECOND.nanos()
             }
+            (Decision::Delay, Decision::Accept(ours)) => ours != Some(Span::ZERO),
             (Decision::Accept(_), Decision::Accept(_)) | (Decision::Reject, Decision::Reject) => {
                 true
             }
@@ -194,8 +218,13 @@ impl Replay<'_> {
         }
         let reply = self.gate.reply(verdict);
         let is_too_close = match logged {
-            Decision::Reject => refused_a_tick_early,
-            Decision::Accept(_) => reply.ready_at.is_some_and(|ready| ready <= now + self.tick),
+            Decision::Reject => matches!(early, Some(Verdict::Reject { .. })),
+            Decision::Delay if simulated != Decision::Reject => {
+                early.is_some_and(|early| early != Verdict::Accept { delay: Span::ZERO })
+            }
+            Decision::Accept(_) | Decision::Delay => {
+                reply.ready_at.is_some_and(|ready| ready <= now + self.tick)
+            }
         };
         if is_too_close {
             self.found.too_close_to_call += 1;

@@ -4,7 +4,7 @@ use super::identity::Identity;
 use super::{Conduct, Group, Traffic};
 use crate::limiter::{Pacer, Slots};
 use crate::model::{
-    Advice, Attempt, ClientId, Counts, GroupId, Instant, Obey, Seed, Source, Span, Turns,
+    Advice, Attempt, ClientId, Counts, Field, GroupId, Instant, Obey, Seed, Source, Span, Turns,
 };
 
 /// Why an attempt did not succeed.
@@ -43,6 +43,19 @@ struct Pacing {
     pacer: Pacer,
     key: Source,
     counts: Counts,
+}
+
+impl Pacing {
+    /// Attempts without the key share slot 0.
+    #[inline]
+    fn slot(&self, attempt: &Attempt) -> usize {
+        self.key.id(attempt).map_or(0, |id| id as usize + 1)
+    }
+
+    #[inline]
+    fn ready_at(&self, attempt: &Attempt, now: Instant) -> Instant {
+        self.pacer.ready_at(self.slot(attempt), now, self.counts.of(&attempt.request))
+    }
 }
 
 pub struct Clients<'a> {
@@ -108,24 +121,22 @@ impl<'a> Clients<'a> {
     }
 
     pub fn held_until(&self, attempt: &Attempt, now: Instant) -> Option<Instant> {
-        let holds = self.holds.as_ref()?.get(attempt.request.client.index())?;
-        let until = if attempt.number == 1 {
-            holds.everything.max(holds.new_requests)
-        } else {
-            holds.everything
-        };
-        (until > now).then_some(until)
+        let holds =
+            self.holds.as_ref()?.get(attempt.request.client.index()).copied().unwrap_or_default();
+        let new_requests = if attempt.number == 1 { holds.new_requests } else { now };
+        // A place booked ahead would go to waste if a hold began before it came.
+        let own_pacer =
+            self.pacing.as_ref().filter(|_| self.conduct.field() == Some(Field::Client));
+        let paced = own_pacer.map_or(now, |pacing| pacing.ready_at(attempt, now));
+        Some(holds.everything.max(new_requests).max(paced)).filter(|until| *until > now)
     }
 
     /// Books the attempt's place with the pacer. `None` if that would be past its deadline.
     pub fn pace(&mut self, attempt: &Attempt, now: Instant) -> Option<Instant> {
         let deadline = self.deadline(attempt);
-        let Some(Pacing { pacer, key, counts }) = &mut self.pacing else { return Some(now) };
-        // Attempts without the key share slot 0.
-        let slot = key.id(attempt).map_or(0, |id| id as usize + 1);
-        let cost = counts.of(&attempt.request);
-        let leaves = Some(pacer.ready_at(slot, now, cost)).filter(|leaves| *leaves <= deadline)?;
-        pacer.charge(slot, leaves, cost);
+        let Some(pacing) = &mut self.pacing else { return Some(now) };
+        let leaves = Some(pacing.ready_at(attempt, now)).filter(|leaves| *leaves <= deadline)?;
+        pacing.pacer.charge(pacing.slot(attempt), leaves, pacing.counts.of(&attempt.request));
         Some(leaves)
     }
 

@@ -20,10 +20,11 @@ pub struct Closed {
 }
 
 impl Closed {
-    pub(super) fn expected(&self, senders: f64, active: Span) -> f64 {
-        let think = self.think.map_or(0.0, |think| think.typical());
-        let unhindered = if think > 0.0 { senders * active.nanos() as f64 / think } else { 0.0 };
-        self.total.map_or(unhindered, |total| total.get() as f64)
+    pub(super) fn expected(&self, senders: f64, active: Span, reply_time: Span) -> f64 {
+        let round = self.think.map_or(0.0, |think| think.typical()) + reply_time.nanos() as f64;
+        let unhindered = (round > 0.0).then(|| senders * (active.nanos() as f64 / round).ceil());
+        let total = self.total.map(|total| total.get() as f64);
+        unhindered.into_iter().chain(total).reduce(f64::min).unwrap_or(0.0)
     }
 }
 
@@ -73,10 +74,11 @@ impl Workers {
             && self.rounds_at.1 > self.workers.len() + Self::MAX_REPEATS_IN_AN_INSTANT
         {
             let message = format!(
-                "the closed loop of `traffic.{}` never lets time pass: it gets its replies at once and does not think",
+                "the closed loop of `traffic.{}` never lets time pass: it does not think, and its replies or rejections come at once",
                 self.name
             );
-            return Err(Error::new(message).help("give its arrivals a `think` time or a `total`, or make it wait with `retry`, `pace` or a `[backend]`"));
+            return Err(Error::new(message)
+                .help("give its arrivals a `think` time or a `total`, or the group a `pace`"));
         }
         let count = u64::from(self.shape.fan_out()).min(self.unsent.unwrap_or(u64::MAX));
         self.unsent = self.unsent.map(|unsent| unsent - count);

@@ -69,6 +69,7 @@ pub struct Conduct {
     pub obey: Vec<Obey>,
     /// Whether the scenario asks for a jitter that a header's wait would replace.
     pub has_replaceable_jitter: bool,
+    pub idle_retry_setting: Option<&'static str>,
 }
 
 impl Conduct {
@@ -93,6 +94,7 @@ impl Conduct {
             retry: retry.map(Retry::new).transpose().map_err(|error| ("retry", error))?,
             pace: options.pace,
             obey: options.obey.unwrap_or(if has_preset { vec![Obey::RetryAfter] } else { vec![] }),
+            idle_retry_setting: retry.and_then(RetryOptions::idle_setting),
             has_replaceable_jitter: retry
                 .and_then(|retry| retry.jitter)
                 .is_some_and(|jitter| !matches!(jitter, Jitter::None | Jitter::Added)),

@@ -41,7 +41,7 @@ impl TryFrom<OrTable<String, IndexMap<String, f64>>> for Endpoints {
     type Error = &'static str;
 
     fn try_from(written: OrTable<String, IndexMap<String, f64>>) -> Result<Self, Self::Error> {
-        let weights = match written {
+        let mut weights = match written {
             OrTable::Value(path) => IndexMap::from([(path, 1.0)]),
             OrTable::Table(weights) => weights,
         };
@@ -52,6 +52,7 @@ impl TryFrom<OrTable<String, IndexMap<String, f64>>> for Endpoints {
         if !weights.values().all(is_weight) || weights.values().sum::<f64>() < 1e-18 {
             return Err("weights are from 0 to 10^18, and at least one is above zero");
         }
+        weights.retain(|_, weight| *weight > 0.0);
         Ok(Self(weights))
     }
 }
@@ -64,12 +65,20 @@ impl Demand {
         self.clients.map_or(1, NonZeroU32::get)
     }
 
+    pub(super) fn typical_fan_out(&self) -> f64 {
+        self.fan_out.map_or(1.0, |fan_out| fan_out.typical().max(1.0))
+    }
+
     /// A log group's `only` and `except`.
     pub fn filters(&self) -> (Option<&Filter>, Option<&Filter>) {
         match &self.arrivals {
             Arrivals::Log(log) => (log.first.only.as_ref(), log.first.except.as_ref()),
             _ => (None, None),
         }
+    }
+
+    pub fn is_behind_a_proxy(&self) -> bool {
+        matches!(&self.arrivals, Arrivals::Log(log) if log.second.forwarded_for.is_some())
     }
 
     pub(super) fn identities(&self) -> [(&'static str, &Option<Identity>); 4] {
@@ -89,9 +98,8 @@ impl Demand {
         if self.until.is_some_and(|until| until <= self.from) {
             return Err(("until", Error::new("`until` must be later than `from`")));
         }
-        if self
-            .fan_out
-            .is_some_and(|fan_out| !(1.0..=Self::MAX_FAN_OUT.into()).contains(&fan_out.typical()))
+        if self.fan_out == Some(Distribution::Constant(0))
+            || self.typical_fan_out() > Self::MAX_FAN_OUT.into()
         {
             return Err(("fan_out", Error::new("`fan_out` is from 1 to 1,000,000")));
         }

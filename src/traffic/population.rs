@@ -36,6 +36,8 @@ pub struct Traffic {
     /// Time 0 in results.
     pub origin: Instant,
     pub duration: Option<Span>,
+    /// Roughly how long the backend takes, which paces a closed loop.
+    reply_time: Span,
 }
 
 impl Group {
@@ -107,6 +109,7 @@ impl Traffic {
         groups: Vec<Group>,
         start: Instant,
         duration: Option<Span>,
+        reply_time: Span,
         fields: &BTreeSet<Field>,
     ) -> Result<Self, Error> {
         let first_record =
@@ -116,6 +119,7 @@ impl Traffic {
             directory: Directory::new(),
             origin: first_record.unwrap_or(start),
             duration,
+            reply_time,
         };
         traffic.check_size()?;
         for field in fields.iter().cloned() {
@@ -158,8 +162,9 @@ impl Traffic {
                 "this is about {} requests, and a run has at most 20 billion",
                 thousands(requests as u64)
             );
-            return Err(Error::new(message)
-                .help("lower `duration`, `clients` or the `rate` of the arrivals"));
+            return Err(Error::new(message).help(
+                "lower `duration`, `clients` or the arrivals' `rate`, or raise their `think`",
+            ));
         }
         Ok(())
     }
@@ -199,10 +204,8 @@ impl Traffic {
             Some(log) => log.times.len() as f64,
             None => {
                 let (demand, active) = (&group.demand, self.active(group));
-                let fan_out = demand.fan_out.map_or(1.0, |fan_out| fan_out.typical());
-                demand
-                    .arrivals
-                    .expected(f64::from(demand.clients()) * fan_out, active.end - active.start)
+                let senders = f64::from(demand.clients()) * demand.typical_fan_out();
+                demand.arrivals.expected(senders, active.end - active.start, self.reply_time)
             }
         };
         self.groups.iter().map(requests).sum()

@@ -84,6 +84,21 @@ pub struct Retry {
     patience: Patience,
 }
 
+impl RetryOptions {
+    /// A setting that the others leave without effect.
+    pub fn idle_setting(&self) -> Option<&'static str> {
+        let is_immediate =
+            self.backoff == Some(Backoff::Immediate) && self.jitter != Some(Jitter::Added);
+        let grows = self.backoff.is_none_or(|backoff| backoff == Backoff::Exponential);
+        let settings = [
+            ("factor", self.factor.is_some() && !grows),
+            ("base", self.base.is_some() && is_immediate),
+            ("jitter", self.jitter.is_some_and(|jitter| jitter != Jitter::None) && is_immediate),
+        ];
+        settings.into_iter().find(|(_, is_idle)| *is_idle).map(|(name, _)| name)
+    }
+}
+
 impl Preset {
     fn defaults(self) -> (RetryOptions, Patience) {
         let tries = |attempts| RetryOptions {
@@ -150,7 +165,10 @@ impl Retry {
             waits: waits.map(|wait| Span::nearest(wait).min(cap)).collect(),
             base,
             cap,
-            jitter: options.jitter.or(preset.jitter).unwrap_or(Jitter::None),
+            jitter: match options.jitter.or(preset.jitter) {
+                Some(Jitter::Decorrelated) if backoff == Backoff::Immediate => Jitter::None,
+                jitter => jitter.unwrap_or(Jitter::None),
+            },
             patience,
         })
     }

@@ -22,7 +22,7 @@ impl Shape {
         Self {
             group,
             fan_out: (demand.fan_out.unwrap_or(one), seed.named("fan_out").stream()),
-            typical_fan_out: demand.fan_out.unwrap_or(one).typical() as usize,
+            typical_fan_out: demand.typical_fan_out() as usize,
             cost: (demand.cost.unwrap_or(one), seed.named("cost").stream()),
             endpoints: several.map(|endpoints| {
                 let weights = WeightedAliasIndex::new(endpoints.0.values().copied().collect())
@@ -61,7 +61,7 @@ impl Shape {
     pub fn fan_out(&mut self) -> u32 {
         match &mut self.fan_out {
             (Distribution::Constant(count), _) => *count,
-            (distribution, stream) => distribution.sample(stream).min(Demand::MAX_FAN_OUT),
+            (distribution, stream) => distribution.sample(stream).clamp(1, Demand::MAX_FAN_OUT),
         }
     }
 

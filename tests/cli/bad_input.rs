@@ -1,6 +1,6 @@
 //! Bad input ends with status 2, its place and its cure, and writes nothing.
 
-use crate::logs::gzip;
+use crate::logs::{access_log, gzip};
 use crate::sandbox::Sandbox;
 
 const GOOD: &str = r#"duration = "1m"
@@ -62,6 +62,12 @@ fn faults_in_flags() {
             "tune s.toml --vary burst=1..3 --require 'reject_rat < 1%'",
             &["did you mean `reject_rate`"],
         ),
+        ("sweep s.toml --vary burst=1,2 --vary policy.api.limits.0.burst=3,4", &["varied twice"]),
+        ("sweep s.toml --vary burst=1..99000", &["198,000 rows"]),
+        (
+            "run s.toml --set traffic.app.clients=1000000 --set replicas.count=500",
+            &["replicas.count"],
+        ),
         ("example edge-bust", &["did you mean `edge-burst`"]),
     ] {
         refuses(&sandbox, command, said);
@@ -73,11 +79,13 @@ fn faults_in_logs_and_configs() {
     let sandbox = Sandbox::with("words.log", "0 once upon a time\n");
     sandbox.write("l.csv", "time,who\n0.5,a\n");
     sandbox.write("endless.gz", gzip(&"x".repeat(3 << 20)));
+    sandbox.write("cr.log", access_log(3).replace('\n', "\r"));
     sandbox.write("loop.conf", "include loop.conf;");
     for (command, said) in [
         ("run words.log", &["words.log:1", "once upon a time", "--field"][..]),
         ("run l.csv --policy 'gcra 1/s'", &["l.csv:1", "time,who", "--field ip="]),
         ("run l.csv --field ip=whom", &["did you mean `who`"]),
+        ("run cr.log", &["CR alone"]),
         ("run endless.gz", &["1 MB"]),
         ("run l.csv --nginx loop.conf", &["loop.conf:1", "include"]),
     ] {

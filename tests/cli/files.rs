@@ -67,8 +67,11 @@ fn text_from_a_log_stays_text_and_secrets_stay_secret() {
     let rows =
         (0..24).map(|row| format!("{row}.5,{},sk-0123456789abcdef{}\n", names[row % 4], row % 4));
     let sandbox = Sandbox::with("l.csv", format!("time,ip,api_key\n{}", rows.collect::<String>()));
-    for (out, policy) in [("profile", ""), ("limited", "--policy '+<b>: gcra 1/h key=ip,api_key'")]
-    {
+    for (out, policy) in [
+        ("profile", ""),
+        ("limited", "--policy '+<b>: gcra 1/h key=ip,api_key'"),
+        ("unnamed", "--policy 'gcra 1/h except.api_key=sk-0123456789abcdef1'"),
+    ] {
         let ran = sandbox
             .run(&format!("run l.csv {policy} --out {out} --events {out}/events.csv"))
             .ends(0);

@@ -86,7 +86,7 @@ fn every_file_is_the_same_on_any_number_of_threads() {
 fn a_seed_keeps_its_draws() {
     let lessons = Sandbox::copy_of("scenarios");
     let outage = lessons.json("run outage-recovery.toml");
-    assert_eq!(totals(&outage, "attempts"), [23_492.0, 8_204.0]);
+    assert_eq!(totals(&outage, "attempts"), [23_517.0, 8_313.0]);
     assert_ne!(outage["results"], lessons.json("run outage-recovery.toml --seed 2")["results"]);
 }
 

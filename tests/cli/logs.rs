@@ -48,11 +48,11 @@ fn haproxys_own_messages_are_not_unreadable() {
     assert_eq!(column(&sandbox.events(run), "key"), ["192.0.2.7 /a"]);
 }
 
-fn line(client: &str, second: u64, rest: &str) -> String {
+pub fn line(client: &str, second: u64, rest: &str) -> String {
     format!("{client} - - [21/Sep/2026:14:{:02}:{:02} +0000] {rest}\n", second / 60, second % 60)
 }
 
-const GET: &str = r#""GET / HTTP/1.1" 200 5 "-" "a browser""#;
+pub const GET: &str = r#""GET / HTTP/1.1" 200 5 "-" "a browser""#;
 
 /// Several blocks long, with lines out of order and clients of every kind.
 pub fn access_log(lines: u64) -> String {

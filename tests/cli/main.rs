@@ -8,6 +8,7 @@ mod files;
 mod golden;
 mod invariants;
 mod logs;
+mod misleading_logs;
 mod mutation;
 mod nginx;
 mod playground;

@@ -49,6 +49,7 @@ fn a_table_is_read_however_it_is_laid_out() {
         CSV.replace('\n', "\n,,\n\n"),
         format!("{header}\n{}", rows.lines().rev().collect::<Vec<_>>().join("\n")),
         CSV.replace("1200", "\"1,200\""),
+        CSV.replace("1200", "1.2E+03"),
         CSV.replace("2026-04-13", "13/04/2026"),
         CSV.replace("2026-04-13", "4/13/2026"),
         CSV.replace("2026-04-13", "13.04.2026"),

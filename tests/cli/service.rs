@@ -135,3 +135,25 @@ fn one_busy_group_among_quiet_ones_stays_in_order() {
     assert!(events.iter().map(|event| event["time"].parse::<f64>().unwrap()).is_sorted());
     assert_eq!(events.iter().filter(|event| event["group"] == "busy").count(), 5_000);
 }
+
+#[test]
+fn a_pause_wastes_none_of_the_pacers_tokens() {
+    let group = at("0s 0s 0s")
+        + "pace = { rate = '1/10s' }\nretry = { attempts = 2, backoff = 'constant', base = '15s', pause = true }";
+    let events = events(&group, "fixed-window 1/25s");
+    assert_eq!(column(&events[..4], "time"), ["0", "10", "25", "35"]);
+    assert_eq!(column(&events[..4], "request"), ["1", "2", "2", "3"]);
+}
+
+#[test]
+fn workers_that_never_think_take_turns() {
+    let events = events("clients = 3\narrivals = { kind = 'closed', total = 5 }", "none");
+    assert_eq!(column(&events, "client"), ["a-1", "a-2", "a-3", "a-1", "a-2"]);
+}
+
+#[test]
+fn a_drawn_cost_may_be_zero() {
+    let events =
+        events(&(at("0s") + "clients = 50\ncost = { kind = 'uniform', min = 0, max = 1 }"), "none");
+    assert!(column(&events, "cost").contains(&"0"));
+}

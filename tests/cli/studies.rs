@@ -142,3 +142,41 @@ fn a_saved_scenario_gives_the_same_results_from_anywhere() {
     let first = sandbox.json("run access.log --nginx nginx.conf --policy 'gcra 2/s burst=9' --seed 7 --save-scenario saved/s.toml");
     assert_eq!(sandbox.json("run saved/s.toml"), first);
 }
+
+#[test]
+fn explain_sees_through_stacks_and_replicas() {
+    let explain = |policy: &str| Sandbox::new().json(&format!("explain '{policy}'"));
+    assert_eq!(explain("token-bucket 10/s + fixed-window 100/min")["most_in_window"], 200);
+    assert_eq!(
+        explain("gcra 10/s replicas.count=3 replicas.counters=shared replicas.sync=1s")["at_once"],
+        30
+    );
+    let said = |policy| explain(policy)["surprises"].to_string();
+    assert!(
+        said("gcra 10/s replicas.count=3 replicas.counters=divided").contains("really 9 a second")
+    );
+    assert!(said("gcra 1/s only.endpoint=/login").contains("`only`"));
+}
+
+#[test]
+fn a_metric_that_is_null_in_any_run_fails() {
+    let scenario = "runs = 20\nduration = '1s'\nexpect = ['wait_max <= 1s']\ntraffic.a.arrivals = { kind = 'poisson', rate = '1/s' }";
+    Sandbox::with("s.toml", scenario).run("check s.toml --policy none").ends(1);
+}
+
+#[test]
+fn a_bare_setting_reaches_the_only_zone_of_a_config() {
+    let sandbox = Sandbox::copy_of("tests/data/shop");
+    sandbox.write(
+        "one.conf",
+        "limit_req_zone $binary_remote_addr zone=z:1m rate=2r/s; limit_req zone=z nodelay;",
+    );
+    let rejected = |policy| {
+        totals(&sandbox.json(&format!("sweep timed.jsonl {policy} --vary burst=1,9")), "rejected")
+    };
+    assert_eq!(rejected("--nginx one.conf"), rejected("--policy 'nginx 2/s nodelay'"));
+    sandbox
+        .run("run timed.jsonl --nginx nginx.conf --set burst=3")
+        .ends(2)
+        .says(&["policy.nginx.zones.login.burst"]);
+}

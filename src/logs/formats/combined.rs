@@ -4,6 +4,8 @@ use memchr::{memchr_iter, memrchr};
 
 use super::words::{Word, Words};
 use super::{Block, LogSettings, Rows, Syntax, each_line, names};
+use crate::logs::cells::{address, has_address, split_once};
+use crate::logs::role::Role;
 
 /// The first four come before the request line.
 const COLUMNS: &str =
@@ -11,6 +13,7 @@ const COLUMNS: &str =
 const BEFORE_REQUEST: usize = 4;
 const VHOST: usize = 3;
 const STAMP_LENGTH: usize = "21/Sep/2026:14:13:20 +0000".len();
+const FORWARDED_FOR: &str = "http_x_forwarded_for";
 const LINES_TO_LEARN_FROM: usize = 200;
 
 struct Combined {
@@ -55,12 +58,19 @@ fn any_head(line: &[u8]) -> Option<Head<'_>> {
     let start = (1..client.len()).rfind(|&at| client[at] == b' ' && client[at - 1] != b',');
     let (lead, client) =
         start.map_or((&b""[..], client), |space| (&client[..space], &client[space + 1..]));
+    // Or the address comes first, and then a host or a proxy.
+    let first = split_once(lead, b' ').0;
+    let is_swapped = !first.is_empty()
+        && address(first, None) == first
+        && has_address(first)
+        && !has_address(client);
+    let (lead, client) = if is_swapped { (client, first) } else { (lead, client) };
     let vhost = if lead.contains(&b' ') { b"" } else { lead };
     let user = if user == b"\"\"" || user.starts_with(b"[") { b"" } else { user };
     Some(([client, user, &line[open + 1..close], vhost], &line[close + 2..]))
 }
 
-pub fn open(sample: &[u8], _: &LogSettings) -> Option<Box<dyn Syntax>> {
+pub fn open(sample: &[u8], settings: &LogSettings) -> Option<Box<dyn Syntax>> {
     let lines = sample
         .split(|byte| *byte == b'\n')
         .filter_map(|line| any_head(line.trim_ascii()))
@@ -87,7 +97,16 @@ pub fn open(sample: &[u8], _: &LogSettings) -> Option<Box<dyn Syntax>> {
     for position in fixed..unnamed.iter().map(Vec::len).max()?.min(64) {
         let is_free = |name: &str| !columns.iter().any(|column| column == name);
         let follows_msec = columns.last().is_some_and(|column| column == "msec");
-        let precedes_msec = all_at(position + 1, is_msec);
+        // Other timings, such as the upstream's, follow the request's own.
+        let precedes_msec = (position + 1..)
+            .find(|&later| !all_at(later, is_timing))
+            .is_some_and(|later| all_at(later, is_msec));
+        let cells = || {
+            unnamed.iter().filter_map(|words| words.get(position)).filter(|word| word.value != b"-")
+        };
+        let has_addresses =
+            cells().filter(|word| word.is_quoted && has_address(word.value)).count() * 2
+                > cells().count();
         columns.push(match () {
             () if is_free("msec") && all_at(position, is_msec) => "msec".to_owned(),
             () if is_free("request_time")
@@ -96,11 +115,23 @@ pub fn open(sample: &[u8], _: &LogSettings) -> Option<Box<dyn Syntax>> {
             {
                 "request_time".to_owned()
             }
-            () if is_free("http_x_forwarded_for") && all_at(position, is_address_list) => {
-                "http_x_forwarded_for".to_owned()
-            }
+            () if is_free(FORWARDED_FOR) && has_addresses => FORWARDED_FOR.to_owned(),
             () => (position + 1 - fixed).to_string(),
         });
+    }
+    // In nginx's stock format the header comes first, though the first lines may not show it.
+    let is_blank =
+        unnamed.iter().all(|words| words.get(fixed).is_none_or(|word| word.value == b"-"));
+    let has_names =
+        tails.iter().flat_map(|tail| tail.iter().skip(fixed)).any(|word| !word.name.is_empty());
+    if settings.forwarded_for.is_some()
+        && is_blank
+        && !has_names
+        && settings.column_for(&Role::ForwardedFor).is_none()
+        && !columns.iter().any(|column| column == FORWARDED_FOR)
+    {
+        columns.resize(columns.len().max(BEFORE_REQUEST + fixed + 1), String::new());
+        columns[BEFORE_REQUEST + fixed] = FORWARDED_FOR.to_owned();
     }
     let first_named = columns.len();
     for word in
@@ -126,10 +157,8 @@ fn is_msec(word: &Word) -> bool {
     word.value.len() == 14 && is_seconds(word)
 }
 
-fn is_address_list(word: &Word) -> bool {
-    let is_address = |item: &str| item.trim().parse::<std::net::IpAddr>().is_ok();
-    word.is_quoted
-        && (word.value == b"-" || String::from_utf8_lossy(word.value).split(',').any(is_address))
+fn is_timing(word: &Word) -> bool {
+    word.value == b"-" || is_seconds(word) && !is_msec(word)
 }
 
 impl Syntax for Combined {

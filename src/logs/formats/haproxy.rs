@@ -4,12 +4,15 @@ use memchr::{memchr, memchr_iter, memmem, memrchr};
 
 use super::words::{Words, without_port};
 use super::{Block, LogSettings, Rows, Syntax, each_line, names};
+use crate::logs::cells::{has_address, split_once};
 
 struct Haproxy(Vec<String>);
 
 pub fn open(sample: &[u8], _: &LogSettings) -> Option<Box<dyn Syntax>> {
-    sample.split(|byte| *byte == b'\n').find_map(request)?;
-    Some(Box::new(Haproxy(names("client_ip accept_date frontend status request"))))
+    sample
+        .split(|byte| *byte == b'\n')
+        .find(|line| request(line).is_some() || is_own_message(line))?;
+    Some(Box::new(Haproxy(names("client_ip accept_date frontend status request x_forwarded_for"))))
 }
 
 /// The client, the time, and the rest of the line.
@@ -36,6 +39,12 @@ fn request(line: &[u8]) -> Option<[&[u8]; 5]> {
         .then(|| [without_port(client), time, frontend.value, status.value, request])
 }
 
+/// The first of the captured request headers, as in `{192.0.2.7|curl}`, that has an address.
+fn forwarded_for(line: &[u8]) -> &[u8] {
+    let captures = split_once(split_once(split_once(line, b'"').0, b'{').1, b'}').0;
+    captures.split(|byte| *byte == b'|').find(|header| has_address(header)).unwrap_or_default()
+}
+
 fn is_own_message(line: &[u8]) -> bool {
     match connection(line) {
         Some([.., rest]) => Words(rest).next().is_some_and(|word| word.value.ends_with(b":")),
@@ -55,7 +64,9 @@ impl Syntax for Haproxy {
 
     fn parse(&self, block: &Block, _: &[bool], rows: &mut dyn Rows) -> u64 {
         each_line(block.text(), |line| match request(line.text) {
-            Some(cells) => rows.request(line, &|column| cells[column]),
+            Some(cells) => rows.request(line, &|column| {
+                cells.get(column).copied().unwrap_or_else(|| forwarded_for(line.text))
+            }),
             None if is_own_message(line.text) => {}
             None => rows
                 .unreadable(line, "there is no request as HAProxy's `option httplog` writes one"),

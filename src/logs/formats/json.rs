@@ -10,13 +10,20 @@ use serde_json::value::RawValue;
 
 use super::{Block, Line, LogSettings, Rows, Syntax, each_line};
 use crate::logs::role::{Role, plain};
-use crate::model::Field;
+use crate::model::{Error, Field};
 
 const MAX_COLUMNS: usize = 2_000;
 const MESSAGES: [&str; 4] = ["msg", "message", "textPayload", "level"];
 /// Looked for throughout, since the first lines may all be from visitors who have none.
-const IDENTITIES: [(Field, &str); 3] =
-    [(Field::Account, "account"), (Field::Session, "session"), (Field::ApiKey, "api_key")];
+const IDENTITIES: [Field; 3] = [Field::Account, Field::Session, Field::ApiKey];
+const MAY_COME_LATE: [&str; 7] =
+    ["ip", "account", "session", "api_key", "cost", "forwarded_for", "user_agent"];
+/// These change results without anyone asking for them.
+const ALWAYS_READ: [(Role, &str); 3] = [
+    (Role::Cost, "cost"),
+    (Role::Field(Field::Ip), "ip"),
+    (Role::Field(Field::Account), "account"),
+];
 
 struct Json {
     /// Each path, joined by dots.
@@ -25,6 +32,9 @@ struct Json {
     /// A line with a message and no trace of a request is the server's own.
     messages: Vec<usize>,
     traces: Vec<usize>,
+    logger: Option<usize>,
+    /// Roles that the first lines do not have.
+    unseen: Vec<(Role, &'static str)>,
 }
 
 fn add_paths(value: &Value, path: &mut Vec<String>, paths: &mut IndexSet<Vec<String>>) {
@@ -46,43 +56,55 @@ fn mended(line: &str) -> String {
     line.split("\\\\").map(|part| part.replace("\\x", "\\u00")).collect::<Vec<_>>().join("\\\\")
 }
 
-pub fn open(sample: &[u8], settings: &LogSettings) -> Option<Box<dyn Syntax>> {
+fn paths_in<'a>(lines: impl Iterator<Item = &'a [u8]>) -> IndexSet<Vec<String>> {
     let mut paths = IndexSet::new();
-    for line in
-        sample.split(|byte| *byte == b'\n').filter(|line| line.trim_ascii_start().starts_with(b"{"))
-    {
+    for line in lines.filter(|line| line.trim_ascii_start().starts_with(b"{")) {
         if let Ok(object) = serde_json::from_str(&mended(&String::from_utf8_lossy(line))) {
             add_paths(&object, &mut Vec::new(), &mut paths);
         }
     }
+    paths
+}
+
+fn plain_names(paths: &IndexSet<Vec<String>>) -> Vec<String> {
+    paths.iter().map(|path| plain(&path.concat())).collect()
+}
+
+pub fn open(sample: &[u8], settings: &LogSettings) -> Option<Box<dyn Syntax>> {
+    let mut paths = paths_in(sample.split(|byte| *byte == b'\n'));
     paths.first()?;
-    let names: Vec<_> = paths.iter().map(|path| plain(&path.concat())).collect();
-    for (field, role) in IDENTITIES {
-        match settings.field.get(role) {
-            Some(name) if !names.contains(&plain(name)) => {
-                paths.insert(name.split('.').map(str::to_owned).collect())
-            }
-            None if Role::Field(field).find(&names).is_none() => {
-                paths.insert(vec![role.to_owned()])
-            }
-            _ => false,
-        };
+    let seen = plain_names(&paths);
+    let is_unseen = |role: &Role| role.find(&seen).is_none() && settings.column_for(role).is_none();
+    let identities = IDENTITIES.into_iter().filter(|field| is_unseen(&Role::Field(field.clone())));
+    let given = settings
+        .field
+        .iter()
+        .filter(|(role, _)| MAY_COME_LATE.contains(&role.as_str()))
+        .flat_map(|(_, names)| names.split('+'));
+    for name in identities.map(|field| field.to_string()).chain(given.map(str::to_owned)) {
+        if !seen.contains(&plain(&name)) {
+            paths.insert(name.split('.').map(str::to_owned).collect());
+        }
     }
+    let names = plain_names(&paths);
     let columns: Vec<_> = paths.iter().map(|path| path.join(".")).collect();
     let messages: Vec<_> =
         (0..columns.len()).filter(|column| MESSAGES.contains(&columns[*column].as_str())).collect();
-    let traces = [
-        Role::Field(Field::Ip),
-        Role::Field(Field::Endpoint),
-        Role::Field(Field::Status),
-        Role::RequestLine,
-    ];
-    let traces = traces
-        .iter()
-        .filter_map(|role| role.find(&names))
-        .filter(|_| !messages.is_empty())
-        .collect();
-    Some(Box::new(Json { columns, paths: paths.into_iter().collect(), messages, traces }))
+    let column = |role: Role| match settings.column_for(&role) {
+        Some(name) => names.iter().position(|known| *known == plain(name)),
+        None => role.find(&seen),
+    };
+    let traces =
+        [Field::Ip, Field::Endpoint, Field::Status, Field::Account, Field::ApiKey].map(Role::Field);
+    let traces = traces.into_iter().chain([Role::RequestLine]).filter_map(column);
+    Some(Box::new(Json {
+        traces: traces.filter(|_| !messages.is_empty()).collect(),
+        logger: columns.iter().position(|column| column == "logger"),
+        unseen: ALWAYS_READ.into_iter().filter(|(role, _)| is_unseen(role)).collect(),
+        paths: paths.into_iter().collect(),
+        columns,
+        messages,
+    }))
 }
 
 /// The members of an object that lead to a column in use.
@@ -190,7 +212,12 @@ fn cell(raw: &str) -> &[u8] {
 impl Json {
     fn pass_on(&self, line: Line, cells: &[&[u8]], rows: &mut dyn Rows) {
         let has_any = |columns: &[usize]| columns.iter().any(|column| !cells[*column].is_empty());
-        if self.traces.is_empty() || has_any(&self.traces) || !has_any(&self.messages) {
+        // Caddy logs a failed request a second time, as an error.
+        let is_repeat =
+            self.logger.is_some_and(|column| cells[column].starts_with(b"http.log.error"));
+        if !is_repeat
+            && (self.traces.is_empty() || has_any(&self.traces) || !has_any(&self.messages))
+        {
             rows.request(line, &|column| cells[column]);
         }
     }
@@ -203,7 +230,10 @@ impl Syntax for Json {
 
     fn parse(&self, block: &Block, used: &[bool], rows: &mut dyn Rows) -> u64 {
         let is_read = |column: &usize| {
-            used[*column] || self.messages.contains(column) || self.traces.contains(column)
+            used[*column]
+                || self.logger == Some(*column)
+                || self.messages.contains(column)
+                || self.traces.contains(column)
         };
         let read: Vec<_> = (0..self.columns.len()).filter(is_read).collect();
         let mut members = Members::default();
@@ -224,6 +254,22 @@ impl Syntax for Json {
                 Err(_) => rows.unreadable(line, "there is no whole JSON object"),
             }
         })
+    }
+
+    fn check(&self, block: &Block) -> Result<(), Error> {
+        let paths = paths_in(block.text().rsplit(|byte| *byte == b'\n').take(4));
+        let names = plain_names(&paths);
+        let late = self
+            .unseen
+            .iter()
+            .find_map(|(role, name)| Some((name, paths[role.find(&names)?].join("."))));
+        match late.filter(|(_, column)| !self.columns.contains(column)) {
+            Some((role, column)) => {
+                Err(Error::new(format!("later records have `{column}`, which the first ones lack"))
+                    .help(format!("add --field {role}={column}")))
+            }
+            None => Ok(()),
+        }
     }
 
     fn unescape<'a>(&self, cell: &'a [u8]) -> Cow<'a, [u8]> {

@@ -46,6 +46,11 @@ pub trait Syntax: Sync {
     /// Returns the number of lines. Columns that are not `used` may be left empty.
     fn parse(&self, block: &Block, used: &[bool], rows: &mut dyn Rows) -> u64;
 
+    /// Refuses a block that shows the first lines to have been misleading.
+    fn check(&self, _: &Block) -> Result<(), Error> {
+        Ok(())
+    }
+
     fn unescape<'a>(&self, cell: &'a [u8]) -> Cow<'a, [u8]> {
         words::unescape(cell)
     }
@@ -123,6 +128,14 @@ pub fn recognise(
     settings: &LogSettings,
 ) -> Result<(Format, Box<dyn Syntax>), Error> {
     let text = sample.text();
+    if text.trim_ascii().contains(&b'\r') && !text.trim_ascii().contains(&b'\n') {
+        return Err(Error::new("this log's lines end in CR alone").help("save it with LF or CRLF"));
+    }
+    if text.iter().take(20).any(|byte| *byte == 0) || text.starts_with(b"BZh") {
+        let cure =
+            "unpack it (only gzip and zstd are read as they are), or save it as CSV in UTF-8";
+        return Err(Error::new("this file is not text").help(cure));
+    }
     let mut best = None;
     for format in settings.log_format.as_ref().map_or(&FORMATS[..], std::slice::from_ref) {
         let Some(syntax) = (format.open)(text, settings) else { continue };
@@ -136,11 +149,7 @@ pub fn recognise(
         }
     }
     let start = text.trim_ascii_start();
-    let cure = if text.iter().take(200).any(|byte| *byte == 0) {
-        "it is not text: unpack it (only gzip and zstd are read as they are), or save it as CSV in UTF-8".to_owned()
-    } else if text.contains(&b'\r') && !text.contains(&b'\n') {
-        "its lines end in CR alone: save it with LF or CRLF".to_owned()
-    } else if start.starts_with(b"{")
+    let cure = if start.starts_with(b"{")
         || start.starts_with(b"[") && start[1..].trim_ascii_start().starts_with(b"{")
     {
         "JSON must have one record a line, as `jq -c '.[]'` writes an array".to_owned()

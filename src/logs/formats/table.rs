@@ -36,8 +36,7 @@ fn quotes(text: &[u8]) -> usize {
 pub fn open(sample: &[u8], settings: &LogSettings) -> Option<Box<dyn Syntax>> {
     let given: Vec<_> =
         settings.field.values().flat_map(|names| names.split('+')).map(plain).collect();
-    let given_time =
-        settings.field.iter().find(|(role, _)| plain(role) == "time").map(|(_, name)| plain(name));
+    let given_time = settings.column_for(&Role::Time).map(plain);
     let lines = (1..).zip(sample.split(|byte| *byte == b'\n').take(MAX_TITLE_LINES));
     let mut candidates = Vec::new();
     for (header_lines, line) in

@@ -23,7 +23,7 @@ pub struct Router {
 }
 
 impl Router {
-    /// `routes` starts with the one that has no limits.
+    /// `routes` starts with `Route::ANSWERED`.
     pub fn new<'a>(
         site: Arc<Site>,
         inputs: impl Iterator<Item = &'a Input>,

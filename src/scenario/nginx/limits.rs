@@ -107,6 +107,11 @@ pub fn route(settings: &Settings, zones: &Zones) -> Result<Route, Error> {
             .ok_or_else(|| line.error("this is not a status from 400 to 599", "write one like 429"))
     });
     let status = status.transpose()?.unwrap_or(Route::UNLIMITED.status);
+    let replaced =
+        settings.all("error_page").iter().find(|line| line.args.contains(&status.to_string()));
+    let replacement = replaced
+        .and_then(|line| line.args.iter().find_map(|word| word.strip_prefix('=')?.parse().ok()));
+    let status = replacement.filter(|status| (400..600).contains(status)).unwrap_or(status);
     let dry_run = settings.flag("limit_req_dry_run")?.unwrap_or(false);
     Ok(if uses.is_empty() { Route::UNLIMITED } else { Route { uses, status, dry_run } })
 }

@@ -80,6 +80,8 @@ pub struct Use {
 
 impl Route {
     const UNLIMITED: Self = Self { uses: Vec::new(), status: 503, dry_run: false };
+    /// nginx answers before it comes to any limit, so no status is a rejection.
+    const ANSWERED: Self = Self { uses: Vec::new(), status: 0, dry_run: false };
 }
 
 /// `server` picks one of several: `name`, `name:port` or `:port`.
@@ -88,7 +90,7 @@ pub fn read(path: &Path, server: Option<&str>) -> Result<NginxConfig, Error> {
     let http = Http::new(&directives, path)?;
     let choice = site::choose(&http, server)?;
 
-    let mut routes = IndexSet::from([Route::UNLIMITED]);
+    let mut routes = IndexSet::from([Route::ANSWERED]);
     routes.extend(choice.site.servers.iter().flat_map(|server| server.routes()).cloned());
     let used: IndexSet<usize> =
         routes.iter().flat_map(|route| &route.uses).map(|u| u.zone).collect();

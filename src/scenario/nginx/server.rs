@@ -15,6 +15,7 @@ use crate::model::Error;
 const MAX_PATH_CHANGES: usize = 10;
 const MAX_LOCATIONS: usize = 5_000;
 const UNLIMITED: &Route = &Route::UNLIMITED;
+const ANSWERED: &Route = &Route::ANSWERED;
 
 /// Holds only what can change a decision, so that equal servers decide alike.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,7 +37,7 @@ impl Server {
     }
 
     pub fn route(&self, request: &mut Request) -> &Route {
-        self.destination(request).map_or(UNLIMITED, |found| &self.locations[found].route)
+        self.destination(request).map_or(ANSWERED, |found| &self.locations[found].route)
     }
 
     /// `None` if the request is answered before it meets any limit.
