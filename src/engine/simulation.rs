@@ -247,8 +247,7 @@ impl<S: Stack> Simulation<'_, S> {
                     }
                 }
                 Event::Flight(stage, stored) => {
-                    let flight = self.world.agenda.take_flight(stored);
-                    self.world.reach(&mut self.gate, stage, &flight, now)
+                    self.world.reach(&mut self.gate, stage, stored, now)
                 }
                 Event::Round(group, client) => {
                     self.round(group, client, now).map_err(Stop::Failed)?

@@ -38,6 +38,7 @@ const LEVELS: usize = u64::BITS.div_ceil(BITS) as usize;
 const FEW: usize = 512;
 /// More would push each other out of the cache before their turn.
 const WORTH_WARMING: RangeInclusive<usize> = 4..=2_048;
+const WORTH_DEALING: usize = 16;
 const TICKETS_IN_A_CACHE_LINE: usize = 4;
 const KEPT_CAPACITY: usize = 1 << 14;
 
@@ -52,8 +53,7 @@ pub struct Wheel {
     sorted: Vec<Ticket>,
     /// Tickets from slots that were opened while `sorted` still had some.
     stragglers: BinaryHeap<Reverse<Ticket>>,
-    /// Scratch space for sorting.
-    keys: Vec<u64>,
+
     /// No ticket is earlier.
     quiet_until: Instant,
 }
@@ -67,7 +67,7 @@ impl Wheel {
             next_slot: Instant::NEVER,
             sorted: Vec::new(),
             stragglers: BinaryHeap::new(),
-            keys: Vec::new(),
+
             quiet_until: Instant::NEVER,
         }
     }
@@ -162,19 +162,38 @@ impl Wheel {
         });
     }
 
-    /// Words sort twice as fast as tickets, and leave only ties for the second sort to mend.
+    /// Comparing is slow, since no outcome can be predicted. Dealt by time into four times as many
+    /// heaps, few tickets are left to compare.
     fn sort_in(&mut self, tickets: &[Ticket], slot_bits: u32) {
-        if (8..=FEW).contains(&tickets.len()) {
-            let offset = |ticket: &Ticket| ticket.time().nanos() << 1 << (63 - slot_bits);
-            let key =
-                |(index, ticket): (u64, _)| !(offset(ticket) / FEW as u64 * FEW as u64 + index);
-            self.keys.extend((0..).zip(tickets).map(key));
-            self.keys.sort_unstable();
-            self.sorted.extend(self.keys.drain(..).map(|key| tickets[!key as usize % FEW]));
-        } else {
-            self.sorted.extend(tickets);
+        self.sorted.extend(tickets);
+        if (WORTH_DEALING..=FEW).contains(&tickets.len()) {
+            let heap_bits = (tickets.len().ilog2() + 2).min(slot_bits);
+            let heap = |ticket: &Ticket| {
+                (!ticket.time().nanos() >> (slot_bits - heap_bits)) as usize % (1 << heap_bits)
+            };
+            let starts = &mut [0_u16; 4 * FEW][..1 << heap_bits];
+            tickets.iter().for_each(|ticket| starts[heap(ticket)] += 1);
+            if starts.iter().copied().fold(0, u16::max) < WORTH_DEALING as u16 {
+                starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+                for ticket in tickets {
+                    let start = &mut starts[heap(ticket)];
+                    self.sorted[usize::from(*start)] = *ticket;
+                    *start += 1;
+                }
+                return finish_sorting(&mut self.sorted);
+            }
         }
         self.sorted.sort_unstable_by_key(|&ticket| Reverse(ticket));
+    }
+}
+
+/// An insertion sort, latest first.
+fn finish_sorting(tickets: &mut [Ticket]) {
+    for mut place in 1..tickets.len() {
+        while place > 0 && tickets[place - 1] < tickets[place] {
+            tickets.swap(place - 1, place);
+            place -= 1;
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What follows from a decision: the backend's work, the client's reaction, and the count.
 
-use super::agenda::{Agenda, Flight, Outgoing, Stage, Wait};
+use super::agenda::{Agenda, Flight, Outgoing, Stage, Stored, Wait};
 use super::backend::Server;
 use super::witness::{RecordId, Witness};
 use super::{Ending, Record};
@@ -118,7 +118,9 @@ impl World<'_> {
         }
     }
 
-    pub fn reach(&mut self, gate: &mut dyn Replies, stage: Stage, flight: &Flight, now: Instant) {
+    #[inline(never)]
+    pub fn reach(&mut self, gate: &mut dyn Replies, stage: Stage, stored: Stored, now: Instant) {
+        let flight = &self.agenda.take_flight(stored);
         match stage {
             Stage::Passing => self.pass_on(gate, flight, now),
             Stage::Completion => self.answer(gate, flight, true, now),
@@ -129,6 +131,7 @@ impl World<'_> {
         }
     }
 
+    #[inline(never)]
     pub fn end_job(&mut self, group: GroupId, now: Instant) {
         let unsent = self.parties[group.index()].workers.as_ref().map_or(0, Workers::unsent);
         if unsent > 0 {
