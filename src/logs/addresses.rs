@@ -30,9 +30,30 @@ impl Packed {
     }
 }
 
+/// Twelve bytes.
+#[derive(Clone, Copy, Default)]
+#[repr(Rust, packed(4))]
+struct Place {
+    address: Packed,
+    id: u32,
+}
+
+impl Place {
+    #[inline(always)]
+    fn holds(self, address: Packed) -> bool {
+        let held = self.address;
+        held == address
+    }
+
+    #[inline(always)]
+    fn is_free(self) -> bool {
+        self.holds(Packed::default())
+    }
+}
+
 /// Open addressing, at most three quarters full.
 pub struct Addresses {
-    places: Vec<(Packed, u32)>,
+    places: Vec<Place>,
     len: usize,
 }
 
@@ -55,10 +76,10 @@ impl Addresses {
     #[inline(always)]
     pub fn get_or_insert(&mut self, address: Packed, id: u32) -> u32 {
         let place = self.place_of(address);
-        if self.places[place].0 == address {
-            return self.places[place].1;
+        if self.places[place].holds(address) {
+            return self.places[place].id;
         }
-        self.places[place] = (address, id);
+        self.places[place] = Place { address, id };
         self.len += 1;
         if self.len * 4 > self.places.len() * 3 {
             self.grow();
@@ -75,7 +96,7 @@ impl Addresses {
     #[inline(always)]
     fn place_of(&self, address: Packed) -> usize {
         let mut place = self.home(address);
-        while self.places[place].0 != address && self.places[place].0 != Packed::default() {
+        while !self.places[place].holds(address) && !self.places[place].is_free() {
             place = (place + 1) & (self.places.len() - 1);
         }
         place
@@ -85,8 +106,8 @@ impl Addresses {
     fn grow(&mut self) {
         let larger = vec![Default::default(); self.places.len() * 2];
         let old = std::mem::replace(&mut self.places, larger);
-        for entry in old.into_iter().filter(|entry| entry.0 != Packed::default()) {
-            let place = self.place_of(entry.0);
+        for entry in old.into_iter().filter(|entry| !entry.is_free()) {
+            let place = self.place_of(entry.address);
             self.places[place] = entry;
         }
     }

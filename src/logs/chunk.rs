@@ -3,20 +3,23 @@
 use std::num::NonZeroUsize;
 
 use super::cells::{self, RequestParts, complaint, present};
-use super::clock::{Clock, Stamp};
+use super::clock::Clock;
 use super::formats::{Cells, Line, Rows, Syntax};
 use super::interner::Interner;
 use super::layout::Layout;
 use super::{LoggedReply, number};
 use crate::model::{Field, Instant, Span, Texts};
 
+/// Positions among the kept fields.
+pub const ADDRESS: usize = 0;
+pub const ACCOUNT: usize = 1;
 pub const SKIPS_SHOWN: usize = 3;
 
 /// Columns of equal length, or empty where nothing of the kind is kept.
 #[derive(Clone, Default)]
 pub struct Records {
     pub times: Vec<Instant>,
-    /// For each kept field. One that has had no value yet may be short.
+    /// For each kept field. One may stop short of the last rows, if they have no value.
     pub ids: Vec<Vec<u32>>,
     pub costs: Vec<u32>,
     pub replies: Vec<LoggedReply>,
@@ -63,13 +66,51 @@ impl Plan<'_> {
     }
 }
 
+/// Most lines have the stamp of the line before.
+#[derive(Default)]
+struct Stamps {
+    last_text: Vec<u8>,
+    last: Instant,
+    finest: Option<Span>,
+}
+
+impl Stamps {
+    #[inline(always)]
+    fn is_as_last(&self, text: &[u8]) -> bool {
+        let last = &self.last_text[..];
+        match text.len() {
+            length if length != last.len() || length == 0 => false,
+            // Two words each, in place of a call.
+            16..=32 => {
+                text.first_chunk::<16>() == last.first_chunk()
+                    && text.last_chunk::<16>() == last.last_chunk()
+            }
+            _ => text == last,
+        }
+    }
+
+    #[inline(never)]
+    fn read(&mut self, text: &[u8], plan: &mut Plan) -> Result<(), String> {
+        let stamp = plan.clock.read(text).or_else(|| plan.clock.read(&plan.syntax.unescape(text)));
+        let stamp = stamp
+            .ok_or_else(|| complaint("a time, to the second, like the file's others", text))?;
+        let is_padded = plan.has_whole_seconds && stamp.is_on_a_second();
+        let resolution = if is_padded { Span::SECOND } else { stamp.resolution };
+        self.finest = Some(self.finest.map_or(resolution, |finest| finest.min(resolution)));
+        self.last = stamp.time;
+        text.clone_into(&mut self.last_text);
+        Ok(())
+    }
+}
+
 pub struct Chunker<'a> {
     plan: Plan<'a>,
     /// For each kept field.
     interners: Vec<Interner>,
     scratch: Vec<u8>,
-    last_stamp_text: Vec<u8>,
-    last_stamp: Stamp,
+    stamps: Stamps,
+    /// Whether records have a duration, a cost or a decision.
+    has_numbers: bool,
     chunk: Chunk,
 }
 
@@ -98,19 +139,23 @@ fn joined<'a>(parts: [&[u8]; 3], scratch: &'a mut Vec<u8>) -> &'a [u8] {
 impl<'a> Chunker<'a> {
     pub fn new(plan: Plan<'a>) -> Self {
         let interners = plan.fields.iter().map(|_| Interner::default()).collect();
+        let layout = plan.layout;
+        let has_numbers = layout.duration.or(layout.decision).or(layout.status).is_some()
+            || !layout.costs.is_empty();
         Self {
             plan,
             interners,
             scratch: Vec::new(),
-            last_stamp_text: Vec::new(),
-            last_stamp: Stamp::default(),
+            stamps: Stamps::default(),
+            has_numbers,
             chunk: Chunk::default(),
         }
     }
 
     /// What has been read since the last call.
     pub fn take(&mut self, lines: u64) -> Chunk {
-        let mut chunk = Chunk { lines, ..std::mem::take(&mut self.chunk) };
+        let resolution = std::mem::take(&mut self.stamps).finest;
+        let mut chunk = Chunk { lines, resolution, ..std::mem::take(&mut self.chunk) };
         self.chunk.records.times.reserve(chunk.records.times.len() * 9 / 8);
         for (interner, field) in self.interners.iter_mut().zip(self.plan.fields) {
             let (ids, texts) = interner.take(|cell| self.plan.syntax.text_of(field, cell));
@@ -121,86 +166,88 @@ impl<'a> Chunker<'a> {
     }
 
     /// Checks everything before it keeps anything.
-    #[inline]
+    #[inline(always)]
     fn keep(&mut self, line: Line, cells: Cells) -> Result<(), String> {
         let layout = self.plan.layout;
-        let cell = |column: Option<usize>| column.map_or(&b""[..], |column| present(cells(column)));
         let text = stamp_text(layout, cells, &mut self.scratch);
-        let clock = &mut self.plan.clock;
-        if text.is_empty() || text != self.last_stamp_text {
-            let stamp = clock.read(text).or_else(|| clock.read(&self.plan.syntax.unescape(text)));
-            self.last_stamp = stamp
-                .ok_or_else(|| complaint("a time, to the second, like the file's others", text))?;
-            if self.plan.has_whole_seconds && self.last_stamp.is_on_a_second() {
-                self.last_stamp.resolution = Span::SECOND;
-            }
-            text.clone_into(&mut self.last_stamp_text);
+        if !self.stamps.is_as_last(text) {
+            self.stamps.read(text, &mut self.plan)?;
         }
-        let stamp = self.last_stamp;
-        let taken =
-            layout.duration.map_or(Span::ZERO, |_| self.plan.time_taken(cell(layout.duration)));
+        let time =
+            if self.has_numbers { self.keep_numbers(line, cells)? } else { self.stamps.last };
+        let row = self.chunk.records.times.len();
+        self.chunk.records.times.push(time);
+
+        let address = layout.fields[ADDRESS].map_or(&b""[..], cells);
+        if layout.forwarded_for.is_some() || !self.interners[ADDRESS].note_if_ipv4(row, address) {
+            self.keep_address(row, present(address), cell(cells, layout.forwarded_for));
+        }
+        self.interners[ACCOUNT].note(row, cell(cells, layout.fields[ACCOUNT]));
+        if self.interners.len() > ACCOUNT + 1 {
+            self.keep_other_fields(row, cells);
+        }
+        Ok(())
+    }
+
+    /// Gives the time of arrival.
+    #[inline(never)]
+    fn keep_numbers(&mut self, line: Line, cells: Cells) -> Result<Instant, String> {
+        let layout = self.plan.layout;
         let cost = (!layout.costs.is_empty())
             .then(|| cost(&layout.costs, cells, &mut self.chunk.costs_seen))
             .transpose()?;
         if layout.decision.or(layout.status).is_some() {
-            let reply = LoggedReply::read(
+            let said =
+                [layout.decision, layout.status, layout.delay].map(|column| cell(cells, column));
+            self.chunk.records.replies.push(LoggedReply::read(
                 line.number,
-                [layout.decision, layout.status, layout.delay].map(cell),
+                said,
                 layout.decides_as_nginx,
-            )?;
-            self.chunk.records.replies.push(reply);
+            )?);
         }
         self.chunk.records.costs.extend(cost);
-        self.chunk.records.times.push(Instant::EPOCH + (stamp.time - (Instant::EPOCH + taken)));
-        self.chunk.resolution = Some(
-            self.chunk.resolution.map_or(stamp.resolution, |finest| finest.min(stamp.resolution)),
-        );
+        let taken = self.plan.time_taken(cell(cells, layout.duration));
+        Ok(Instant::EPOCH + (self.stamps.last - (Instant::EPOCH + taken)))
+    }
 
-        let request = match layout.request_line.or(layout.target) {
-            Some(_) => RequestParts::new(
-                layout.request_line.map(|_| cell(layout.request_line)),
-                cell(layout.target),
-            ),
-            None => RequestParts::default(),
-        };
-        for ((field, column), interner) in
-            self.plan.fields.iter().zip(&layout.fields).zip(&mut self.interners)
-        {
-            let own = cell(*column);
+    #[inline(never)]
+    fn keep_address(&mut self, row: usize, own: &[u8], forwarded: &[u8]) {
+        let list = if forwarded.is_empty() { own } else { forwarded };
+        let address = cells::address(list, self.plan.forwarded_for);
+        self.chunk.has_address_lists |= address.len() < list.len() && list.contains(&b',');
+        if !self.chunk.has_forwarded_for && !forwarded.is_empty() {
+            self.chunk.has_forwarded_for = cells::has_address(forwarded);
+        }
+        self.interners[ADDRESS].note(row, address);
+    }
+
+    #[inline(never)]
+    fn keep_other_fields(&mut self, row: usize, cells: Cells) {
+        let layout = self.plan.layout;
+        let request_line = layout.request_line.map(|column| present(cells(column)));
+        let request = RequestParts::new(request_line, cell(cells, layout.target));
+        let query = cell(cells, layout.query);
+        let fields = self.plan.fields.iter().zip(&layout.fields).zip(&mut self.interners);
+        for ((field, column), interner) in fields.skip(ACCOUNT + 1) {
+            let own = cell(cells, *column);
             let text = match field {
-                Field::Ip => {
-                    let list = Some(cell(layout.forwarded_for))
-                        .filter(|list| !list.is_empty())
-                        .unwrap_or(own);
-                    if layout.forwarded_for.is_some() && !self.chunk.has_forwarded_for {
-                        self.chunk.has_forwarded_for =
-                            cells::has_address(cell(layout.forwarded_for));
-                    }
-                    if interner.push_if_ipv4(list) {
-                        continue;
-                    }
-                    let address = cells::address(list, self.plan.forwarded_for);
-                    self.chunk.has_address_lists |=
-                        address.len() < list.len() && list.contains(&b',');
-                    address
-                }
                 Field::Endpoint => cells::split_once(request.target, b'?').0,
-                Field::Target
-                    if cell(layout.query).is_empty() || request.target.contains(&b'?') =>
-                {
+                Field::Target if query.is_empty() || request.target.contains(&b'?') => {
                     request.target
                 }
-                Field::Target => {
-                    joined([request.target, b"?", cell(layout.query)], &mut self.scratch)
-                }
+                Field::Target => joined([request.target, b"?", query], &mut self.scratch),
                 Field::Method if own.is_empty() => request.method,
                 Field::Host if own.is_empty() => request.host,
                 _ => own,
             };
-            interner.push(text);
+            interner.note(row, text);
         }
-        Ok(())
     }
+}
+
+#[inline(always)]
+fn cell<'a>(cells: Cells<'a>, column: Option<usize>) -> &'a [u8] {
+    column.map_or(b"", |column| present(cells(column)))
 }
 
 /// A request with no cost at all counts as one.

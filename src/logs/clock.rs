@@ -12,7 +12,7 @@ use crate::model::{Error, Instant, Span};
 const SPREADSHEET_DAYS: Range<u64> = 40_000..50_000;
 const SPREADSHEET_DAY_OF_EPOCH: u64 = 25_569;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
     pub time: Instant,
     /// What its last written digit is worth, and a second at most.

@@ -16,49 +16,52 @@ pub struct Interner {
 }
 
 impl Interner {
+    /// Rows come in rising order.
     #[inline(always)]
-    pub fn push(&mut self, cell: &[u8]) {
-        if !self.push_if_ipv4(cell) {
-            let id = if cell.is_empty() { Column::ABSENT } else { self.id_of_other(cell) };
-            self.ids.push(id);
+    pub fn note(&mut self, row: usize, cell: &[u8]) {
+        if !cell.is_empty() && !self.note_if_ipv4(row, cell) {
+            self.note_other(row, cell);
         }
     }
 
     #[inline(always)]
-    pub fn push_if_ipv4(&mut self, cell: &[u8]) -> bool {
+    pub fn note_if_ipv4(&mut self, row: usize, cell: &[u8]) -> bool {
         let Some(packed) = Packed::new(cell) else { return false };
         self.addresses.prefetch(packed);
-        self.deferred.push((packed, self.ids.len()));
-        self.ids.push(Column::ABSENT);
+        self.deferred.push((packed, row));
         true
     }
 
-    /// The ids of the cells pushed since the last call, and the texts of the new ids.
+    /// The ids of the rows up to the last that was noted since the last call, and the texts of the new ids.
     pub fn take(&mut self, text_of: impl Fn(&[u8]) -> String) -> (Vec<u32>, Texts) {
         let mut texts = Texts::default();
         self.new_others.drain(..).for_each(|cell| texts.push([text_of(&cell)]));
-        for &(packed, place) in &self.deferred {
+        let rows = self.deferred.last().map_or(0, |(_, row)| row + 1);
+        let mut ids = std::mem::take(&mut self.ids);
+        ids.resize(ids.len().max(rows), Column::ABSENT);
+        for &(packed, row) in &self.deferred {
             let fresh = self.count();
-            self.ids[place] = self.addresses.get_or_insert(packed, fresh);
-            if self.ids[place] == fresh {
+            ids[row] = self.addresses.get_or_insert(packed, fresh);
+            if ids[row] == fresh {
                 texts.push(packed.letters());
             }
         }
         self.deferred.clear();
-        let next_ids = Vec::with_capacity(self.ids.len() * 9 / 8);
-        (std::mem::replace(&mut self.ids, next_ids), texts)
+        (ids, texts)
     }
 
     fn count(&self) -> u32 {
         (self.addresses.len() + self.others.len()) as u32
     }
 
-    fn id_of_other(&mut self, cell: &[u8]) -> u32 {
-        self.others.get(cell).copied().unwrap_or_else(|| {
+    fn note_other(&mut self, row: usize, cell: &[u8]) {
+        let id = self.others.get(cell).copied().unwrap_or_else(|| {
             let id = self.count();
             self.others.insert(cell.into(), id);
             self.new_others.push(cell.into());
             id
-        })
+        });
+        self.ids.resize(row, Column::ABSENT);
+        self.ids.push(id);
     }
 }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::chunk::{Chunk, Records, SKIPS_SHOWN, Skip};
+use super::chunk::{ACCOUNT, ADDRESS, Chunk, Records, SKIPS_SHOWN, Skip};
 use super::formats::Format;
 use super::layout::{Layout, listed};
 use super::order::put_in_order;
@@ -155,7 +155,7 @@ impl<'a> Merged<'a> {
             let known = ours.len();
             ours.resize(known + texts.len(), Column::ABSENT);
             let mut intern = |id: usize| {
-                let (text, is_address) = (texts.get(id - known), position == 0);
+                let (text, is_address) = (texts.get(id - known), position == ADDRESS);
                 dictionary.intern(
                     is_address.then(|| usual_spelling(text)).flatten().as_deref().unwrap_or(text),
                 )
@@ -245,7 +245,7 @@ impl<'a> Merged<'a> {
                 .fields
                 .iter()
                 .position(|kept| kept == field)
-                .map_or(0..2, |position| position..position + 1);
+                .map_or(ADDRESS..ACCOUNT + 1, |position| position..position + 1);
             let lacks_it = |file: &&File| {
                 positions.clone().all(|position| is_empty(position) || !file.has_field[position])
             };
@@ -331,6 +331,7 @@ impl<'a> Merged<'a> {
         });
         Ok(Log {
             times,
+            has_nameless: clients.ids.contains(&Column::ABSENT),
             clients,
             columns,
             costs: (!costs.is_empty()).then_some(costs),

@@ -42,6 +42,8 @@ pub struct Log {
     pub times: Vec<Instant>,
     /// The account, else the address.
     pub clients: Column,
+    /// Whether any record names no client.
+    pub has_nameless: bool,
     /// Those of the wanted fields that the log has.
     pub columns: BTreeMap<Field, Column>,
     pub costs: Option<Vec<u32>>,

@@ -82,9 +82,21 @@ impl Group {
         let demand = &self.demand;
         match (field, &self.log, &demand.endpoint) {
             (Field::Traffic, ..) => Source::Fixed(values.add_text(&self.name)),
-            (Field::Client, Some(log), _) => values.add_column(&log.clients),
             (_, Some(log), _) => {
-                log.columns.get(field).map_or(Source::Absent, |column| values.add_column(column))
+                let column = if *field == Field::Client {
+                    Some(&log.clients)
+                } else {
+                    log.columns.get(field)
+                };
+                match column.map_or(Source::Absent, |column| values.add_column(column)) {
+                    // The usual key is the client itself, and then there is nothing to look up.
+                    Source::PerRow(ids)
+                        if Arc::ptr_eq(&ids, &log.clients.ids) && !log.has_nameless =>
+                    {
+                        Source::PerClient { first: 0 }
+                    }
+                    source => source,
+                }
             }
             (Field::Method, ..) => {
                 Source::Fixed(values.add_text(demand.method.as_deref().unwrap_or("GET")))
@@ -232,7 +244,8 @@ impl Traffic {
                 ..Attempt::default()
             };
             if let Some(log) = &group.log {
-                return (0..log.times.len() as u32).any(|row| selection.takes(&attempt(row, 0, 0)));
+                let logged = |row| Attempt::first(Self::logged_request(log, id, row), 0);
+                return (0..log.times.len()).any(|row| selection.takes(&logged(row)));
             }
             let (demand, clients) = (&group.demand, group.demand.clients());
             let endpoints =
