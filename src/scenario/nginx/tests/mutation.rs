@@ -31,10 +31,10 @@ const ODD: [&str; 24] = [
     "try_files ",
 ];
 
-/// Set `MUTANTS` for a longer run.
+/// Set `MUTATIONS` for a longer run.
 #[test]
 fn a_damaged_configuration_is_read_or_refused_with_a_cure() {
-    let count = std::env::var("MUTANTS").map_or(200, |count| count.parse().unwrap());
+    let count = std::env::var("MUTATIONS").map_or(200, |count| count.parse().unwrap());
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     for _ in 0..count {
         let seed = [ROUTING, KEYS].choose(&mut random).unwrap();
