@@ -2,6 +2,7 @@
 
 mod agenda;
 mod backend;
+mod controls;
 mod policy;
 mod shelf;
 mod simulation;
@@ -10,6 +11,7 @@ mod witness;
 mod world;
 
 pub use backend::Backend;
+pub use controls::{Controls, MAX_PENDING, Stop};
 pub use policy::Policy;
-pub use simulation::{Controls, MAX_PENDING, Stop, start};
+pub use simulation::start;
 pub use witness::{Ending, Observer, Record};

@@ -1,41 +1,13 @@
 //! The loop: one policy, fed with batches of new requests.
 
-use super::agenda::{Agenda, Event, MAX_SEQUENCE, MAX_STORED, Outgoing, Wait};
-use super::backend::Server;
-use super::witness::Witness;
-use super::world::{Party, Shortcuts, World};
-use super::{Observer, Policy};
-use crate::model::{
-    Advice, Attempt, ClientId, Error, GroupId, Instant, Obey, Request, Seed, Span, Verdict,
-    thousands,
-};
+use super::agenda::{Agenda, Event, Outgoing, Wait};
+use super::controls::Setting;
+use super::world::{Shortcuts, World};
+use super::{Controls, Policy, Stop};
+use crate::model::{Advice, Attempt, ClientId, Error, GroupId, Instant, Request, Span, Verdict};
 use crate::policy::{Gate, GateVisitor, Reading, Replies, Stack};
-use crate::stats::{Outcome, Tally};
-use crate::traffic::{Clients, Draw, Setback, Traffic, Workers};
-
-/// The most attempts that may wait at once under one policy.
-pub const MAX_PENDING: usize = MAX_STORED;
-
-/// Why a run ended early.
-#[derive(Debug)]
-pub enum Stop {
-    Failed(Error),
-    /// It outgrew a share of `MAX_PENDING`, and needs all of it.
-    Cramped,
-    /// Its result is no longer wanted.
-    Dropped,
-}
-
-/// Looks at a run now and then, and may end it.
-pub type Watch<'a> = dyn Fn(&Tally) -> Result<(), Stop> + 'a;
-
-pub struct Controls<'a> {
-    pub keep_details: bool,
-    /// How many attempts may wait at once.
-    pub room: usize,
-    pub watch: Box<Watch<'a>>,
-    pub observer: Option<&'a mut Observer<'a>>,
-}
+use crate::stats::Outcome;
+use crate::traffic::{Draw, Setback, Traffic, Workers};
 
 pub trait Run {
     /// Simulates up to and including these requests.
@@ -63,105 +35,6 @@ pub fn start<'a>(
     );
     let setting = Setting { traffic, policy, watch: controls.watch, room: controls.room };
     Gate::specialised(&policy.rules, reading, &seeds, (world, setting))
-}
-
-impl<'a> World<'a> {
-    fn new(
-        traffic: &Traffic,
-        policy: &'a Policy,
-        seeds: &[Seed],
-        room: usize,
-        keep_details: bool,
-        observer: Option<&'a mut Observer<'a>>,
-    ) -> Self {
-        let mut agenda = Agenda::new(traffic.origin, room);
-        let parties = traffic.each().zip(&policy.conduct).zip(seeds).map(
-            |(((id, group), conduct), &seed)| {
-                let (clients, workers) = (
-                    Clients::new(traffic, id, group, conduct, seed),
-                    Workers::new(traffic, id, group, seed),
-                );
-                if let Some(Workers { active, .. }) = &workers {
-                    if !active.is_empty() {
-                        (0..group.demand.clients())
-                            .for_each(|client| agenda.round(active.start, id, ClientId(client)));
-                    }
-                    if active.end != Instant::NEVER {
-                        agenda.job_ends(active.end, id);
-                    }
-                }
-                let unwatched = observer.is_none()
-                    && workers.is_none()
-                    && !conduct.obey.contains(&Obey::Remaining);
-                let shortcuts = Shortcuts {
-                    is_prompt: clients.are_prompt(),
-                    success_is_instant: unwatched && policy.backend.is_none(),
-                    failure_is_instant: unwatched
-                        && clients.are_prompt()
-                        && conduct.retry.is_none(),
-                    ignores_replies: observer.is_none() && conduct.obey.is_empty(),
-                };
-                Party { shortcuts, clients, workers }
-            },
-        );
-        Self {
-            parties: parties.collect(),
-            agenda,
-            tally: Tally::new(traffic, policy.rules.limits.len(), keep_details),
-            server: policy
-                .backend
-                .as_ref()
-                .map(|backend| Server::new(backend, traffic.origin, seeds)),
-            witness: observer.map(Witness::new),
-            holds_slots: policy.rules.holds_slots(),
-        }
-    }
-}
-
-struct Setting<'a> {
-    traffic: &'a Traffic,
-    policy: &'a Policy,
-    watch: Box<Watch<'a>>,
-    room: usize,
-}
-
-impl Setting<'_> {
-    #[inline(never)]
-    fn look_at(&self, world: &World, unsynced: usize) -> Result<(), Stop> {
-        let fail = |what: &str, cure: &str| {
-            Err(Stop::Failed(
-                Error::new(format!("under `{}`, {what}", self.policy.name)).help(cure),
-            ))
-        };
-        if world.agenda.overcrowded
-            || unsynced.max(world.witness.as_ref().map_or(0, Witness::untold)) > self.room
-        {
-            if self.room < MAX_PENDING {
-                return Err(Stop::Cramped);
-            }
-            let what = format!(
-                "more than {} attempts are waiting at once: work comes faster than it is done",
-                thousands(MAX_PENDING as u64)
-            );
-            return fail(
-                &what,
-                "bound `backend.queue`, a limit's `queue`, `retry.attempts` or `replicas.sync`; raise `pace` or `backend.workers`; or shorten `duration`",
-            );
-        }
-        if world.agenda.past_horizon {
-            return fail(
-                "something would wait until after the year 2262",
-                "set `retry.cap` or `retry.deadline`, or shorten the longest times",
-            );
-        }
-        if world.agenda.scheduled() > MAX_SEQUENCE / 2 {
-            return fail(
-                "there are more than 270 billion events",
-                "lower `duration` or `retry.attempts`",
-            );
-        }
-        (self.watch)(&world.tally)
-    }
 }
 
 impl<'a> GateVisitor<'a> for (World<'a>, Setting<'a>) {

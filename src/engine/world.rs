@@ -3,11 +3,11 @@
 use super::agenda::{Agenda, Flight, Outgoing, Stage, Stored, Wait};
 use super::backend::Server;
 use super::witness::{RecordId, Witness};
-use super::{Ending, Record};
-use crate::model::{Advice, ClientId, GroupId, Instant, Request, Span, Verdict};
+use super::{Ending, Observer, Policy, Record};
+use crate::model::{Advice, ClientId, GroupId, Instant, Obey, Request, Seed, Span, Verdict};
 use crate::policy::Replies;
 use crate::stats::Tally;
-use crate::traffic::{Clients, Lane, Setback, Workers};
+use crate::traffic::{Clients, Lane, Setback, Traffic, Workers};
 
 pub struct Party<'a> {
     pub clients: Clients<'a>,
@@ -37,7 +37,58 @@ pub struct World<'a> {
     pub holds_slots: bool,
 }
 
-impl World<'_> {
+impl<'a> World<'a> {
+    pub fn new(
+        traffic: &Traffic,
+        policy: &'a Policy,
+        seeds: &[Seed],
+        room: usize,
+        keep_details: bool,
+        observer: Option<&'a mut Observer<'a>>,
+    ) -> Self {
+        let mut agenda = Agenda::new(traffic.origin, room);
+        let parties = traffic.each().zip(&policy.conduct).zip(seeds).map(
+            |(((id, group), conduct), &seed)| {
+                let (clients, workers) = (
+                    Clients::new(traffic, id, group, conduct, seed),
+                    Workers::new(traffic, id, group, seed),
+                );
+                if let Some(Workers { active, .. }) = &workers {
+                    if !active.is_empty() {
+                        (0..group.demand.clients())
+                            .for_each(|client| agenda.round(active.start, id, ClientId(client)));
+                    }
+                    if active.end != Instant::NEVER {
+                        agenda.job_ends(active.end, id);
+                    }
+                }
+                let unwatched = observer.is_none()
+                    && workers.is_none()
+                    && !conduct.obey.contains(&Obey::Remaining);
+                let shortcuts = Shortcuts {
+                    is_prompt: clients.are_prompt(),
+                    success_is_instant: unwatched && policy.backend.is_none(),
+                    failure_is_instant: unwatched
+                        && clients.are_prompt()
+                        && conduct.retry.is_none(),
+                    ignores_replies: observer.is_none() && conduct.obey.is_empty(),
+                };
+                Party { shortcuts, clients, workers }
+            },
+        );
+        Self {
+            parties: parties.collect(),
+            agenda,
+            tally: Tally::new(traffic, policy.rules.limits.len(), keep_details),
+            server: policy
+                .backend
+                .as_ref()
+                .map(|backend| Server::new(backend, traffic.origin, seeds)),
+            witness: observer.map(Witness::new),
+            holds_slots: policy.rules.holds_slots(),
+        }
+    }
+
     /// Gives the attempt back if nothing on the client's side keeps it from leaving now.
     pub fn let_go(
         &mut self,

@@ -12,6 +12,8 @@ use crate::model::Error;
 /// Small enough to stay in a core's cache between being read and being parsed.
 const BLOCK_BYTES: usize = 1 << 18;
 const MAX_LINE_BYTES: usize = 1 << 20;
+const MAX_HOLE_BYTES: usize = 1 << 30;
+const BUFFER_BYTES: usize = 1 << 16;
 
 #[derive(Clone, Default)]
 pub struct Block {
@@ -52,10 +54,14 @@ fn unpacked<'a>(
 ) -> io::Result<Box<dyn Read + Send + 'a>> {
     let stored: Box<dyn Read + Send> =
         if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut stored = BufReader::with_capacity(1 << 16, Counted(stored, on_read));
+    let mut stored = BufReader::with_capacity(BUFFER_BYTES, Counted(stored, on_read));
     // logrotate's `copytruncate` can leave a hole at the start.
-    while let hole @ 1.. = stored.fill_buf()?.iter().take_while(|byte| **byte == 0).count() {
+    for _ in 0..MAX_HOLE_BYTES / BUFFER_BYTES {
+        let hole = stored.fill_buf()?.iter().take_while(|byte| **byte == 0).count();
         stored.consume(hole);
+        if hole == 0 {
+            break;
+        }
     }
     Ok(match stored.fill_buf()? {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(stored)),
@@ -92,6 +98,10 @@ impl<'a> Blocks<'a> {
     pub fn sample(&mut self) -> Result<Block, Error> {
         let mut block = Block::default();
         let end = self.fill(&mut block, |text| memchr::memrchr(b'\n', text))?;
+        if !self.has_ended && block.text().trim_ascii().is_empty() {
+            return Err(Error::new(format!("`{}` starts with 256 kB of blank lines", self.name))
+                .help("remove them"));
+        }
         self.rest = block.text().to_vec();
         block.length = end;
         Ok(block)

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Attempt, ClientId, Dictionary, Field, Request, Turns};
+use super::{Attempt, ClientId, Dictionary, Field, Modulus, Request, Turns};
 
 /// One field's value in each row.
 #[derive(Clone, Debug, Default)]
@@ -16,25 +16,6 @@ pub struct Column {
 
 impl Column {
     pub const ABSENT: u32 = u32::MAX;
-}
-
-/// Lemire's remainder by multiplication, since a division would hold up every decision.
-#[derive(Clone, Copy, Debug)]
-pub struct Modulus {
-    divisor: u32,
-    inverse: u64,
-}
-
-impl Modulus {
-    pub fn new(divisor: u32) -> Self {
-        Self { divisor, inverse: (u64::MAX / u64::from(divisor)).wrapping_add(1) }
-    }
-
-    #[inline(always)]
-    fn remainder_of(self, number: u32) -> u32 {
-        let fraction = self.inverse.wrapping_mul(number.into());
-        ((u128::from(fraction) * u128::from(self.divisor)) >> 64) as u32
-    }
 }
 
 /// Where one group's attempts get the id of one field.

@@ -8,7 +8,9 @@ use crate::model::{Error, Rate, Span, thousands};
 use crate::scenario::{Draft, Loading, Scenario};
 
 const MAX_POINTS: u128 = 100_000;
-const MAX_ROWS: u64 = 150_000;
+/// These keep a grid within 2 GB.
+const MAX_ROWS_KEPT: u64 = 150_000;
+pub(super) const MAX_ROWS_SEARCHED: u64 = 400_000;
 
 /// A scenario for every combination of values, with the last axis changing fastest.
 pub struct Grid {
@@ -17,9 +19,24 @@ pub struct Grid {
 }
 
 impl Grid {
-    pub(super) fn new(draft: &Draft, axes: Vec<Axis>, loading: Loading) -> Result<Self, Error> {
-        let size = points_in(&axes);
+    pub(super) fn new(
+        draft: &Draft,
+        axes: Vec<Axis>,
+        loading: Loading,
+        max_rows: u64,
+    ) -> Result<Self, Error> {
+        let size =
+            axes.iter().fold(1, |size: u128, axis| size.saturating_mul(axis.values.len() as u128));
         check_points(size)?;
+        let rows = size as u64 * draft.rows();
+        if rows > max_rows {
+            let error = Error::new(format!(
+                "this grid has {} rows of results, and the most is {}",
+                thousands(rows),
+                thousands(max_rows)
+            ));
+            return Err(error.help("take larger steps, as in lo..hi:step"));
+        }
         for (index, axis) in axes.iter().enumerate() {
             if axes[..index].iter().any(|other| draft.overlap(&axis.path, &other.path)) {
                 return Err(Error::new(format!("`{}` is varied twice", axis.path))
@@ -39,18 +56,8 @@ impl Grid {
         Ok(grid)
     }
 
-    /// A sweep keeps every row, where `tune` keeps a few.
     pub fn to_sweep(draft: &Draft, axes: Vec<Axis>, loading: Loading) -> Result<Self, Error> {
-        check_points(points_in(&axes))?;
-        let rows = points_in(&axes) as u64 * draft.rows();
-        if rows > MAX_ROWS {
-            let error = Error::new(format!(
-                "this sweep has {} rows of results, and the most is 150,000",
-                thousands(rows)
-            ));
-            return Err(error.help("take larger steps, as in lo..hi:step"));
-        }
-        Self::new(draft, axes, loading)
+        Self::new(draft, axes, loading, MAX_ROWS_KEPT)
     }
 
     pub fn values(&self, mut point: usize) -> Vec<AxisValue> {
@@ -79,10 +86,6 @@ pub fn sweep(grid: &Grid, effort: &Effort) -> Result<Sweep, Error> {
         axes: grid.axes.clone(),
         points: grid.run(&every, &Effort { details: false, ..*effort })?,
     })
-}
-
-fn points_in(axes: &[Axis]) -> u128 {
-    axes.iter().fold(1, |size: u128, axis| size.saturating_mul(axis.values.len() as u128))
 }
 
 fn check_points(size: u128) -> Result<(), Error> {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use ordered_float::OrderedFloat;
 
 use super::batch::IsHopeless;
+use super::grid::MAX_ROWS_SEARCHED;
 use super::run::{check_size, run_unless};
 use super::{Axis, Check, Effort, Grid, Point, Results, Sweep, Tuning};
 use crate::model::{Error, Metric, Span};
@@ -37,7 +38,7 @@ impl Grid {
             axis.values.sort_by_key(|value| value.size.map(OrderedFloat));
             axis.values.dedup();
         }
-        Self::new(draft, axes, loading)
+        Self::new(draft, axes, loading, MAX_ROWS_SEARCHED)
     }
 }
 

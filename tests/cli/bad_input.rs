@@ -80,12 +80,14 @@ fn faults_in_logs_and_configs() {
     sandbox.write("l.csv", "time,who\n0.5,a\n");
     sandbox.write("endless.gz", gzip(&"x".repeat(3 << 20)));
     sandbox.write("cr.log", access_log(3).replace('\n', "\r"));
+    sandbox.write("blank.log", "\n".repeat(300_000) + &access_log(3));
     sandbox.write("loop.conf", "include loop.conf;");
     for (command, said) in [
         ("run words.log", &["words.log:1", "once upon a time", "--field"][..]),
         ("run l.csv --policy 'gcra 1/s'", &["l.csv:1", "time,who", "--field ip="]),
         ("run l.csv --field ip=whom", &["did you mean `who`"]),
         ("run cr.log", &["CR alone"]),
+        ("run l.csv blank.log", &["blank lines"]),
         ("run endless.gz", &["1 MB"]),
         ("run l.csv --nginx loop.conf", &["loop.conf:1", "include"]),
     ] {
