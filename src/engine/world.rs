@@ -177,7 +177,7 @@ impl<'a> World<'a> {
             Stage::Completion => self.answer(gate, flight, true, now),
             Stage::Timeout => {
                 self.tally.at(flight.outgoing.attempt.request.group, now).timed_out();
-                self.set_back(Setback::NotServed, &flight.outgoing, &Advice::default(), now);
+                self.set_back(Setback::TimedOut, &flight.outgoing, &Advice::default(), now);
             }
         }
     }
@@ -259,7 +259,7 @@ impl<'a> World<'a> {
         }
         self.note_load(now);
         if !served && is_awaited {
-            self.set_back(Setback::NotServed, &flight.outgoing, &flight.advice, now);
+            self.set_back(Setback::Unavailable, &flight.outgoing, &flight.advice, now);
         }
     }
 

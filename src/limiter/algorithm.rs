@@ -65,8 +65,8 @@ macro_rules! algorithms {
             }
 
             /// The lines that set this limit up in the real program's own configuration.
-            pub fn config_lines(&self, key: &str) -> Option<String> {
-                match self { $(Self::$variant(settings) => settings.config_lines(key),)* }
+            pub fn config_lines(&self, key: &str, stacked_at: Option<usize>) -> Option<String> {
+                match self { $(Self::$variant(settings) => settings.config_lines(key, stacked_at),)* }
             }
         }
     };

@@ -20,6 +20,8 @@ pub struct Habits {
     pub counts_rejected: bool,
     /// Whether a charge lasts until it is released.
     pub holds_slots: bool,
+    /// The default for `ipv6_prefix`.
+    pub ipv6_prefix: Option<u8>,
 }
 
 impl Habits {
@@ -30,6 +32,7 @@ impl Habits {
         has_costs: true,
         counts_rejected: false,
         holds_slots: false,
+        ipv6_prefix: None,
     };
 }
 
@@ -54,7 +57,8 @@ pub trait Settings {
 
     fn counters(&self) -> Self::Counters;
 
-    fn config_lines(&self, _key: &str) -> Option<String> {
+    /// `stacked_at` is the limit's position, if the policy has several.
+    fn config_lines(&self, _key: &str, _stacked_at: Option<usize>) -> Option<String> {
         None
     }
 }

@@ -1,7 +1,7 @@
 //! A file, however it is packed and encoded, as blocks of whole lines.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -13,7 +13,7 @@ use crate::model::Error;
 const BLOCK_BYTES: usize = 1 << 18;
 const MAX_LINE_BYTES: usize = 1 << 20;
 const MAX_HOLE_BYTES: usize = 1 << 30;
-const BUFFER_BYTES: usize = 1 << 16;
+const DAMAGED: &str = "if it is an archive, it is cut off or damaged: copy it again";
 
 #[derive(Clone, Default)]
 pub struct Block {
@@ -54,22 +54,23 @@ fn unpacked<'a>(
 ) -> io::Result<Box<dyn Read + Send + 'a>> {
     let stored: Box<dyn Read + Send> =
         if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut stored = BufReader::with_capacity(BUFFER_BYTES, Counted(stored, on_read));
-    // logrotate's `copytruncate` can leave a hole at the start.
-    for _ in 0..MAX_HOLE_BYTES / BUFFER_BYTES {
-        let hole = stored.fill_buf()?.iter().take_while(|byte| **byte == 0).count();
-        stored.consume(hole);
-        if hole == 0 {
-            break;
-        }
-    }
-    Ok(match stored.fill_buf()? {
+    let mut stored = BufReader::with_capacity(1 << 16, Counted(stored, on_read));
+    let plain: Box<dyn Read + Send> = match stored.fill_buf()? {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(stored)),
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [_, 0x2a, 0x4d, 0x18, ..] => {
             Box::new(zstd::Decoder::with_buffer(stored)?)
         }
         _ => Box::new(stored),
-    })
+    };
+    // logrotate's `copytruncate` can leave a hole at the start.
+    let mut plain = BufReader::new(plain);
+    for _ in 0..MAX_HOLE_BYTES / plain.capacity() {
+        match plain.fill_buf()?.iter().take_while(|byte| **byte == 0).count() {
+            0 => break,
+            hole => plain.consume(hole),
+        }
+    }
+    Ok(Box::new(plain))
 }
 
 impl<'a> Blocks<'a> {
@@ -79,7 +80,15 @@ impl<'a> Blocks<'a> {
         on_read: &'a (dyn Fn(u64) + Sync),
     ) -> Result<Self, Error> {
         let bytes = unpacked(path, on_read).map_err(|cause| {
-            Error::new(format!("cannot read `{name}`: {cause}")).help("check the path")
+            let is_damaged = matches!(
+                cause.kind(),
+                ErrorKind::UnexpectedEof | ErrorKind::InvalidInput | ErrorKind::Other
+            );
+            Error::new(format!("cannot read `{name}`: {cause}")).help(if is_damaged {
+                DAMAGED
+            } else {
+                "check the path"
+            })
         })?;
         let reader = Box::new(
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes),
@@ -141,7 +150,7 @@ impl<'a> Blocks<'a> {
                     self.reader.read(&mut block.buffer[block.length..size]).map_err(|cause| {
                         let error =
                             Error::new(format!("cannot read `{}` to its end: {cause}", self.name));
-                        error.help("if it is an archive, it is cut off or damaged: copy it again")
+                        error.help(DAMAGED)
                     })?;
                 block.length += count;
                 self.has_ended = count == 0;

@@ -56,7 +56,7 @@ pub struct RequestParts<'a> {
 impl<'a> RequestParts<'a> {
     /// `target` is a column of its own, which a request line only stands in for.
     pub fn new(line: Option<&'a [u8]>, target: &'a [u8]) -> Self {
-        let (has_line, line) = (line.is_some(), line.unwrap_or_default());
+        let (has_only_line, line) = (line.is_some() && target.is_empty(), line.unwrap_or_default());
         let (method, rest) = split_once(line, b' ');
         let rest = match memchr::memrchr(b' ', rest) {
             Some(space) if rest[space..].starts_with(b" HTTP/") => &rest[..space],
@@ -66,7 +66,7 @@ impl<'a> RequestParts<'a> {
             if line.starts_with(b"/") { (&b""[..], method) } else { (method, rest.trim_ascii()) };
         let target = if target.is_empty() { present(in_line) } else { target };
         // Scanners send TLS handshakes and empty lines, which ask for no path at all.
-        if has_line
+        if has_only_line
             && (target.is_empty()
                 || method.iter().any(|byte| !byte.is_ascii_alphabetic() && !b"-_".contains(byte)))
         {

@@ -215,9 +215,7 @@ impl<'a> Chunker<'a> {
         let list = if forwarded.is_empty() { own } else { forwarded };
         let address = cells::address(list, self.plan.forwarded_for);
         self.chunk.has_address_lists |= address.len() < list.len() && list.contains(&b',');
-        if !self.chunk.has_forwarded_for && !forwarded.is_empty() {
-            self.chunk.has_forwarded_for = cells::has_address(forwarded);
-        }
+        self.chunk.has_forwarded_for |= !forwarded.is_empty();
         self.interners[ADDRESS].note(row, address);
     }
 

@@ -47,11 +47,12 @@ impl Said {
     fn read(word: &[u8], is_nginx: bool) -> Option<Self> {
         let is_among =
             |words: &[&str]| words.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(word));
-        Some(match word.strip_suffix(b"_DRY_RUN").unwrap_or(word) {
-            b"PASSED" => Self::NginxPassed,
-            b"DELAYED" => Self::NginxDelayed,
-            b"REJECTED" => Self::NginxRejected,
+        Some(match word {
             b"" if is_nginx => Self::NginxNothing,
+            _ if is_nginx && is_among(&["passed"]) => Self::NginxPassed,
+            _ if is_nginx && is_among(&["delayed", "delayed_dry_run"]) => Self::NginxDelayed,
+            _ if is_nginx && is_among(&["rejected", "rejected_dry_run"]) => Self::NginxRejected,
+            _ if is_among(&["delayed_dry_run", "rejected_dry_run"]) => Self::Accepted,
             _ if is_among(&["accept", "accepted", "allow", "allowed", "passed", "delayed"]) => {
                 Self::Accepted
             }

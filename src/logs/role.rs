@@ -20,8 +20,7 @@ pub enum Role {
 }
 
 /// Times that are the arrival itself, so that no duration comes off them.
-pub const ARRIVALS: &str =
-    "StartUTC EdgeStartTimestamp start_time request_creation_time accept_date arrival arrival_time";
+pub const ARRIVALS: &str = "StartUTC StartLocal EdgeStartTimestamp start_time request_creation_time accept_date arrival arrival_time";
 
 /// Each role's own name, and the names of columns that have it, best first.
 const NAMES: [(Role, &str, &[&str]); 17] = [
@@ -79,7 +78,7 @@ const NAMES: [(Role, &str, &[&str]); 17] = [
         "endpoint",
         &[
             "endpoint request_uri RequestPath ClientRequestURI ClientRequestPath cs-uri-stem",
-            "httpRequest.requestUrl path uri url request_url",
+            "httpRequest.requestUrl path uri url request_url x-envoy-origin-path",
         ],
     ),
     (

@@ -24,6 +24,7 @@ struct Sampler<'a> {
     layout: &'a Layout,
     records: usize,
     stamps: Vec<Vec<u8>>,
+    message_stamp: Option<Vec<u8>>,
     has_fractional_durations: bool,
     first: Option<(u64, String)>,
 }
@@ -41,6 +42,10 @@ impl Rows for Sampler<'_> {
     }
 
     fn unreadable(&mut self, _: Line, _: &str) {}
+
+    fn message(&mut self, _: Line, cells: Cells) {
+        self.message_stamp = Some(cells(self.layout.time).to_vec());
+    }
 }
 
 pub struct Surveyor<'a> {
@@ -75,17 +80,23 @@ impl Surveyor<'_> {
             layout: &layout,
             records: 0,
             stamps: Vec::new(),
+            message_stamp: None,
             has_fractional_durations: false,
             first: None,
         };
         self.syntax.parse(self.sample, &used, &mut sampler);
-        let Sampler { records, stamps, has_fractional_durations, first, .. } = sampler;
+        let Sampler { records, mut stamps, message_stamp, has_fractional_durations, first, .. } =
+            sampler;
+        stamps.extend(message_stamp.filter(|_| records == 0));
         let mut clock = Clock::new(&stamps, self.settings).map_err(|error| match first {
             Some((number, text)) => error.at(Place::line(self.name, number as usize, &text)),
             None => error,
         })?;
         // The servers that log seconds write a fraction; whole numbers are in some smaller unit.
-        if !has_fractional_durations && self.settings.column_for(&Role::Duration).is_none() {
+        if records > 0
+            && !has_fractional_durations
+            && self.settings.column_for(&Role::Duration).is_none()
+        {
             layout.duration = None;
         }
         let stamps: Vec<_> = stamps.iter().filter_map(|text| clock.read(text)).collect();

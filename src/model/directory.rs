@@ -106,6 +106,13 @@ impl Values {
         matches!(self.runs[run].1, Names::Given(_))
     }
 
+    pub fn any_given(&self, test: impl Fn(&str) -> bool) -> bool {
+        self.runs.iter().any(|(_, names)| match names {
+            Names::Given(texts) => (0..texts.len()).any(|id| test(texts.text(id))),
+            Names::Numbered(_) => false,
+        })
+    }
+
     /// Makes up `count` values, and returns the first id.
     pub fn add_numbered(&mut self, prefix: &str, count: u32) -> u32 {
         self.add_run(Names::Numbered(prefix.to_owned()), count)

@@ -32,5 +32,5 @@ pub use or_table::OrTable;
 pub use random::{Seed, Stream};
 pub use rate::Rate;
 pub(crate) use text::spelled_as_text;
-pub use text::{counted, did_you_mean, masked, printable, share, thousands};
+pub use text::{counted, did_you_mean, printable, share, thousands};
 pub use time::{Instant, Span};

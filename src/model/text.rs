@@ -52,12 +52,6 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// At most a quarter of a secret.
-pub fn masked(secret: &str) -> String {
-    let length = secret.chars().count();
-    format!("***{}", secret.chars().skip(length - (length / 4).min(4)).collect::<String>())
-}
-
 /// `1234567` as `1,234,567`.
 pub fn thousands(count: u64) -> String {
     match count {

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::lookup::Lookup;
-use crate::model::{Attempt, Directory, Error, Field, Formula, masked};
+use crate::model::{Attempt, Directory, Error, Field, Formula};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -49,6 +49,7 @@ impl Key {
     pub(super) fn new(
         parts: Option<Vec<KeyPart>>,
         ipv6_prefix: Option<u8>,
+        default_prefix: Option<u8>,
     ) -> Result<Self, (&'static str, Error)> {
         let parts = parts.unwrap_or(vec![KeyPart::Ip]);
         if parts.is_empty() {
@@ -70,7 +71,10 @@ impl Key {
             KeyPart::Client => Some(Field::Client),
             KeyPart::Global => None,
         };
-        Ok(Self::Fields { fields: parts.into_iter().filter_map(field).collect(), ipv6_prefix })
+        Ok(Self::Fields {
+            fields: parts.into_iter().filter_map(field).collect(),
+            ipv6_prefix: ipv6_prefix.or(default_prefix),
+        })
     }
 
     pub fn fields(&self) -> &[Field] {
@@ -116,7 +120,10 @@ impl Key {
             Self::Formula(formula) => Lookup::of_text(formula.clone(), directory),
             Self::Fields { fields, ipv6_prefix } => {
                 let part = |field: &Field| match ipv6_prefix {
-                    Some(bits) if *field == Field::Ip => {
+                    Some(bits)
+                        if *field == Field::Ip
+                            && directory[field].any_given(|text| text.contains(':')) =>
+                    {
                         Lookup::of_text(Arc::new(Ipv6Prefix(*bits)), directory)
                     }
                     _ => Lookup::Direct(directory[field].sources.clone()),
@@ -125,6 +132,12 @@ impl Key {
             }
         }
     }
+}
+
+/// At most a quarter of a secret.
+fn masked(secret: &str) -> String {
+    let length = secret.chars().count();
+    format!("***{}", secret.chars().skip(length - (length / 4).min(4)).collect::<String>())
 }
 
 fn network(address: &str, bits: u8) -> String {

@@ -1,6 +1,7 @@
 //! The service's side: keys, stacked limits, bans, replicas and headers.
 
 mod ban;
+mod config;
 mod gate;
 mod headers;
 mod key;

@@ -85,7 +85,7 @@ impl Limit {
         options.ban.as_ref().map_or(Ok(()), Ban::check).map_err(|error| ("ban", error))?;
         Ok(Self {
             name: options.name.unwrap_or_else(|| position.to_string()),
-            key: Key::new(options.key, options.ipv6_prefix)?,
+            key: Key::new(options.key, options.ipv6_prefix, habits.ipv6_prefix)?,
             only: options.only,
             except: options.except,
             counts: if habits.has_costs {

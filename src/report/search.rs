@@ -7,7 +7,7 @@ use super::prose::listed;
 use super::side_by_side::{self, Alternative, has_feedback};
 use super::{Block, Table, run};
 use crate::model::{Metric, counted};
-use crate::scenario::{ALL_TRAFFIC, Draft, Scenario};
+use crate::scenario::{ALL_TRAFFIC, Draft, HIDDEN, Scenario};
 use crate::study::{Axis, Point, Sweep, Tuning};
 
 const ALWAYS_SHOWN: [Metric; 2] = [Metric::ClientsRejected, Metric::WaitMax];
@@ -231,11 +231,7 @@ fn to_paste(tuning: &Tuning, draft: &Draft, scenario: &Scenario) -> Vec<Block> {
             ]);
             continue;
         };
-        let limits = &policy.rules.limits;
-        let configs = limits.iter().map(|limit| {
-            let is_plain = limit.filters().count() == 0 && limit.ban.is_none();
-            policy.rules.enforced(limit).filter(|_| is_plain)?.config_lines(&limit.key.label())
-        });
+        let has_secrets = line.contains(HIDDEN);
         blocks.extend([
             Block::Text(if scenario.policies.len() > 1 {
                 format!("The policy `{}`:", policy.name)
@@ -244,12 +240,11 @@ fn to_paste(tuning: &Tuning, draft: &Draft, scenario: &Scenario) -> Vec<Block> {
             }),
             Block::Code(line),
         ]);
-        if let Some(config) = configs.collect::<Option<Vec<_>>>().filter(|lines| !lines.is_empty())
-        {
-            blocks.extend([
-                Block::Text(format!("For {}:", limits[0].algorithm.name())),
-                Block::Code(config.join("\n")),
-            ]);
+        blocks.extend(
+            has_secrets.then(|| Block::Text(format!("Put your keys back in place of {HIDDEN}…"))),
+        );
+        if let Some((program, config)) = policy.rules.config_lines() {
+            blocks.extend([Block::Text(format!("For {program}:")), Block::Code(config)]);
             if scenario.traffic.groups.iter().any(|group| group.demand.is_behind_a_proxy()) {
                 blocks.push(Block::Text("These lines go by the connection's address. Behind a proxy, first take that from X-Forwarded-For (nginx: set_real_ip_from and real_ip_header; HAProxy: http-request set-src), or all clients will share one limit.".to_owned()));
             }

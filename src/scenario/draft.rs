@@ -7,7 +7,10 @@ use super::expectation::split_name;
 use super::saving::hide_secrets;
 use super::tree::{Node, Origin, Value};
 use super::{Loading, Scenario, file, one_line, path};
-use crate::model::{Error, masked};
+use crate::model::{Error, Seed};
+
+/// What stands for an API key or a session in a policy's line starts with this.
+pub const HIDDEN: &str = "hidden-";
 
 /// A scenario that can still be changed. Nothing but syntax is checked until [`Draft::build`].
 ///
@@ -123,6 +126,11 @@ impl Draft {
             "backend = {}\ntraffic.client.arrivals = { kind = 'script', at = '0s' }",
         )?;
         draft.policy(line)?;
+        let named = draft
+            .section("policy")
+            .map(|(name, policy)| (draft.shown_name(name, policy), policy.clone()));
+        let policies = named.collect();
+        *draft.root.entries_mut()["policy"].entries_mut() = policies;
         draft.unnamed.clear();
         let mut had_filters = false;
         for (_, policy) in draft.root.get_mut("policy").into_iter().flat_map(Node::entries_mut) {
@@ -269,6 +277,8 @@ impl Draft {
 
 fn without_secrets(policy: &Node) -> Node {
     let mut policy = policy.clone();
-    hide_secrets(&mut policy, &mut masked);
+    hide_secrets(&mut policy, &mut |secret| {
+        format!("{HIDDEN}{:04x}", Seed(0).named(secret).0 as u16)
+    });
     policy
 }

@@ -10,7 +10,7 @@ use crate::engine::Policy;
 use crate::logs::{self, Log, LogSettings, Wanted};
 use crate::model::{Error, Field, Filter, GroupId, Instant, Span, counted, thousands};
 use crate::policy::Limit;
-use crate::traffic::{Arrivals, Group, Traffic};
+use crate::traffic::{Arrivals, Conduct, Group, Traffic};
 
 type OnLog<'a> = dyn Fn(&[std::path::PathBuf]) + Sync + 'a;
 
@@ -201,14 +201,15 @@ fn traffic(plan: &Plan, logs: &Logs, fields: &BTreeSet<Field>) -> Result<Traffic
         let log = logs.iter().find(|(settings, _)| is_its_log(settings)).map(|(_, log)| log.clone());
         Group { name: name.clone(), demand: demand.clone(), log }
     });
-    let reply_time = |policy: &Policy| {
-        Span::nearest(policy.backend.as_ref().map_or(0.0, |backend| backend.service.typical()))
+    let may_wait = |policy: &Policy| {
+        policy.backend.is_some()
+            || policy.conduct.iter().any(|conduct| *conduct != Conduct::default())
     };
     let traffic = Traffic::new(
         groups.collect(),
         plan.workload.start.unwrap_or(Instant::EPOCH),
         plan.workload.duration,
-        plan.policies.iter().map(reply_time).min().unwrap_or_default(),
+        plan.policies.iter().all(may_wait),
         fields,
     )?;
     for ((id, group), (_, node)) in traffic.each().zip(plan.draft.section("traffic")) {

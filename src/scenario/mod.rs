@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use document::schema;
-pub use draft::Draft;
+pub use draft::{Draft, HIDDEN};
 pub use examples::EXAMPLES;
 pub use expectation::{Comparison, Expectation};
 pub use file::read_text;

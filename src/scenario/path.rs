@@ -3,8 +3,8 @@
 use super::decode::keys_for;
 use super::document::{Document, LimitTable, PolicyTable};
 use super::expectation::split_name;
+use super::nginx;
 use super::tree::{Node, Value};
-use super::zones::ONLY_ZONE;
 use crate::model::{Error, did_you_mean};
 
 /// The keys from the root down; a position in a list is its number.
@@ -82,6 +82,22 @@ fn walk(node: Option<&Node>, path: &str, above: Address) -> Result<Vec<Address>,
     descend(first, None, rest)
 }
 
+/// A limit's or zone's place in its policy, and the settings that it takes.
+type Tunable = ([String; 2], Vec<&'static str>);
+
+fn limits_of(policy: &Node) -> Result<Vec<Tunable>, Error> {
+    let Some(config) = policy.get("nginx") else {
+        let limits = policy.get("limits").map_or(&[][..], Node::items).iter().enumerate();
+        let limit = |(position, limit): (usize, _)| {
+            (["limits".to_owned(), position.to_string()], keys_for::<LimitTable>(limit))
+        };
+        return Ok(limits.map(limit).collect());
+    };
+    let server = policy.get("server").map(Node::spelled);
+    let zones = nginx::read(&config.file(), server.as_deref())?.zones.into_iter();
+    Ok(zones.map(|zone| (["zones".to_owned(), zone.name], vec!["rate", "burst"])).collect())
+}
+
 fn in_every_limit(
     root: &Node,
     path: &str,
@@ -90,36 +106,30 @@ fn in_every_limit(
 ) -> Result<Vec<Address>, Error> {
     let (mut found, mut all_paths) = (Vec::new(), Vec::new());
     for (name, policy) in root.get("policy").into_iter().flat_map(Node::entries) {
-        if policy.get("nginx").is_some() {
-            all_paths.push(format!("policy.{name}.zones.ZONE.rate (or .burst)"));
-            if path == "rate" || path == "burst" {
-                found.push(["policy", name, "zones", ONLY_ZONE, path].map(str::to_owned).to_vec());
-            }
-        }
         let mut owners = Vec::new();
-        for (position, limit) in
-            policy.get("limits").map_or(&[][..], Node::items).iter().enumerate()
-        {
-            let keys = keys_for::<LimitTable>(limit);
-            let own_keys = keys.iter().skip_while(|key| **key != "algorithm").skip(1);
-            all_paths.extend(own_keys.map(|key| format!("policy.{name}.limits.{position}.{key}")));
+        for (place, keys) in limits_of(policy)? {
+            let above: Address =
+                ["policy", name].map(str::to_owned).into_iter().chain(place).collect();
+            let own_keys = keys
+                .iter()
+                .skip(keys.iter().position(|key| *key == "algorithm").map_or(0, |at| at + 1));
+            all_paths.extend(own_keys.map(|key| format!("{}.{key}", above.join("."))));
             if keys.contains(&setting) {
-                owners.push(position);
+                owners.push(
+                    above
+                        .into_iter()
+                        .chain(path.split('.').map(str::to_owned))
+                        .collect::<Address>(),
+                );
             }
             known.extend(keys);
         }
         if owners.len() > 1 {
-            let paths: Vec<_> = owners
-                .iter()
-                .map(|position| format!("policy.{name}.limits.{position}.{path}"))
-                .collect();
+            let paths: Vec<_> = owners.iter().map(|address| address.join(".")).collect();
             return Err(Error::new(format!("several limits of `{name}` have `{setting}`"))
                 .help(format!("name one of:\n{}", paths.join("\n"))));
         }
-        for position in owners {
-            let above = ["policy", name, "limits", &position.to_string()].map(str::to_owned);
-            found.push(above.into_iter().chain(path.split('.').map(str::to_owned)).collect());
-        }
+        found.extend(owners);
     }
     if found.is_empty() {
         let hint = Some(did_you_mean(setting, known) + " ")

@@ -91,7 +91,7 @@ impl<'a> Plan<'a> {
                 Some(changes) => surroundings_with(root, changes)?,
                 None => surroundings.clone(),
             };
-            let rules = plan.rules(&name, table, node, configs)?;
+            let rules = plan.rules(table, node, configs)?;
             if rules.holds_slots() && backend.is_none() {
                 let error = Error::new(format!(
                     "`{name}` has a `concurrency` limit, but with no backend nothing is ever in flight"
@@ -124,7 +124,6 @@ impl<'a> Plan<'a> {
 
     fn rules(
         &mut self,
-        name: &str,
         table: PolicyTable,
         node: &Node,
         configs: &mut Configs,
@@ -151,7 +150,7 @@ impl<'a> Plan<'a> {
                     configs.insert(key.clone(), Arc::new(config));
                 }
                 self.configs.push(configs[&key].clone());
-                let (limits, routes) = zones::as_limits(name, &configs[&key], &zones)
+                let (limits, routes) = zones::as_limits(&configs[&key], &zones)
                     .map_err(|error| node.or_self("zones").blame(error))?;
                 (limits, Some(routes))
             }

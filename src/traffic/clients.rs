@@ -12,7 +12,8 @@ use crate::model::{
 pub enum Setback {
     Rejected,
     RejectedForGood,
-    NotServed,
+    Unavailable,
+    TimedOut,
 }
 
 /// Attempts of one client that the same hold keeps back.
@@ -175,7 +176,11 @@ impl<'a> Clients<'a> {
         now: Instant,
     ) -> Option<Span> {
         let client = attempt.request.client;
-        if let Some(turns) = self.turns.as_mut().filter(|_| setback != Setback::NotServed) {
+        if let Some(turns) = self
+            .turns
+            .as_mut()
+            .filter(|_| matches!(setback, Setback::Rejected | Setback::RejectedForGood))
+        {
             turns.entry(client.index()).rejections = attempt.turns.rejections.wrapping_add(1);
         }
         let retry = self.conduct.retry.as_ref()?;
@@ -190,7 +195,10 @@ impl<'a> Clients<'a> {
         let luck = self.jitter.for_attempt(attempt);
         let wait = match told {
             Some(moment) => retry.as_told(moment.read_at(now) - now, luck),
-            None => retry.backoff(attempt.number, previous_wait, luck),
+            // A client that needs a header to retry a status still retries a timeout, at once.
+            None => retry
+                .backoff(attempt.number, previous_wait, luck)
+                .or((setback == Setback::TimedOut).then_some(Span::ZERO)),
         }?;
         if now + wait > self.deadline(&Attempt { number: attempt.number + 1, ..*attempt }) {
             return None;

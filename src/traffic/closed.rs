@@ -20,11 +20,15 @@ pub struct Closed {
 }
 
 impl Closed {
-    pub(super) fn expected(&self, senders: f64, active: Span, reply_time: Span) -> f64 {
-        let round = self.think.map_or(0.0, |think| think.typical()) + reply_time.nanos() as f64;
-        let unhindered = (round > 0.0).then(|| senders * (active.nanos() as f64 / round).ceil());
+    /// What it is sure to send.
+    pub(super) fn expected(&self, senders: f64, active: Span, may_wait: bool) -> f64 {
+        let think = self.think.map_or(0.0, |think| think.typical());
         let total = self.total.map(|total| total.get() as f64);
-        unhindered.into_iter().chain(total).reduce(f64::min).unwrap_or(0.0)
+        if active.nanos() > Instant::HORIZON.nanos() || think == 0.0 && !may_wait {
+            return total.unwrap_or(0.0);
+        }
+        let rounds = if may_wait { 1.0 } else { (active.nanos() as f64 / think).ceil() };
+        total.unwrap_or(f64::INFINITY).min(senders * rounds)
     }
 }
 

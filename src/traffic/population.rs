@@ -36,8 +36,8 @@ pub struct Traffic {
     /// Time 0 in results.
     pub origin: Instant,
     pub duration: Option<Span>,
-    /// Roughly how long the backend takes, which paces a closed loop.
-    reply_time: Span,
+    /// Whether anything but its `think` may slow a closed loop, whose size is then unknown.
+    loops_may_wait: bool,
 }
 
 impl Group {
@@ -121,7 +121,7 @@ impl Traffic {
         groups: Vec<Group>,
         start: Instant,
         duration: Option<Span>,
-        reply_time: Span,
+        loops_may_wait: bool,
         fields: &BTreeSet<Field>,
     ) -> Result<Self, Error> {
         let first_record =
@@ -131,7 +131,7 @@ impl Traffic {
             directory: Directory::new(),
             origin: first_record.unwrap_or(start),
             duration,
-            reply_time,
+            loops_may_wait,
         };
         traffic.check_size()?;
         for field in fields.iter().cloned() {
@@ -217,7 +217,7 @@ impl Traffic {
             None => {
                 let (demand, active) = (&group.demand, self.active(group));
                 let senders = f64::from(demand.clients()) * demand.typical_fan_out();
-                demand.arrivals.expected(senders, active.end - active.start, self.reply_time)
+                demand.arrivals.expected(senders, active.end - active.start, self.loops_may_wait)
             }
         };
         self.groups.iter().map(requests).sum()

@@ -15,6 +15,8 @@ fn appended(first: &str, second: &str) -> String {
 #[test]
 fn timings_are_told_from_times_and_from_each_other() {
     assert_eq!(times(&appended("time=0.003", "time=0.005")), "0 10");
+    assert_eq!(times(&appended("90 0.001 [web-80] []", "90 3.001 [web-80] []")), "0 7");
+    assert_eq!(times("Report\ntime,ip,\"latency, 95th\"\n0.5,a,3\n1.5,a,4\n"), "0 1");
     assert_eq!(times(&appended("rt=1500", "rt=80000")), "0 10");
     assert_eq!(times(&appended("0.400 0.010 1790000000.500", "0.005 - 1790000010.100")), "0 9.995");
     assert_eq!(
@@ -60,7 +62,7 @@ fn forwarded_for_is_found_or_missed_aloud() {
     for log in [
         appended(r#""-" "-""#, r#""-" "192.0.2.7""#),
         appended(r#""192.0.2.1:5123""#, r#""unknown, 192.0.2.7:5123""#),
-        r#"10.0.0.1:40 [21/Sep/2026:14:13:20.250] web app/one 0/0/1/9/10 200 50 - - ---- 1/1/0/0/0 0/0 {curl|192.0.2.7} "GET / HTTP/1.1""#.to_owned(),
+        r#"10.0.0.1:40 [21/Sep/2026:14:13:20.250] web app/one 0/0/1/9/10 200 50 - - ---- 1/1/0/0/0 0/0 {198.51.100.9|192.0.2.7|curl} "GET / HTTP/1.1""#.to_owned(),
         late,
     ] {
         let events = Sandbox::with("log", &log).events("run log --policy none --forwarded-for 1");
@@ -81,11 +83,8 @@ fn a_json_member_that_comes_late_is_not_ignored() {
         )
     };
     let sandbox = Sandbox::with("log", (0..21_000).map(record).collect::<String>());
-    sandbox.run("run log --policy none").ends(2).says(&["--field cost=cost"]);
-    assert_eq!(
-        totals(&sandbox.json("run log --policy none --field cost=cost"), "cost_accepted"),
-        [25_000.0]
-    );
+
+    assert_eq!(totals(&sandbox.json("run log --policy none"), "cost_accepted"), [25_000.0]);
     sandbox
         .run("run log --policy none --field cost=cost+tokens")
         .ends(2)
@@ -94,7 +93,7 @@ fn a_json_member_that_comes_late_is_not_ignored() {
 
 #[test]
 fn a_servers_own_json_messages_are_not_requests() {
-    let log = r#"{"time":0.1,"msg":"db connected"}
+    let log = r#"{"time":0.1,"msg":"password changed","user":"bob"}
         {"time":0.2,"msg":"req","peer":"a"}
         {"time":0.3,"msg":"req","peer":"a","status":502}
         {"time":0.3,"msg":"dial failed","peer":"a","status":502,"logger":"http.log.error.log0"}"#;
@@ -118,4 +117,28 @@ fn the_suggested_limit_counts_what_the_profile_counted() {
     sandbox
         .run("run l.csv --no-files")
         .says(&["token-bucket 2/min burst=2 key=global counts=requests"]);
+}
+
+#[test]
+fn a_request_column_does_not_spoil_a_path_column() {
+    let events = Sandbox::with("l.csv", "time,request,path\n0.5,req-1,/a\n")
+        .events("run l.csv --policy 'gcra 1/s key=endpoint'");
+    assert_eq!(events[0]["key"], "/a");
+}
+
+#[test]
+fn every_file_needs_the_forwarded_column_and_any_text_will_do_in_it() {
+    let sandbox = Sandbox::with("a.csv", "time,ip,x_forwarded_for\n0.5,10.0.0.1,a3f9c1\n");
+    sandbox.write("b.csv", "time,ip\n1.5,10.0.0.1\n");
+    assert_eq!(sandbox.events("run a.csv --policy none --forwarded-for 1")[0]["client"], "a3f9c1");
+    sandbox.run("run a.csv b.csv --forwarded-for 1").ends(2).says(&["b.csv:1"]);
+}
+
+#[test]
+fn a_json_log_that_opens_with_messages_alone_asks_for_its_client() {
+    let log = "{\"ts\":0.5,\"msg\":\"starting\"}\n".repeat(12_000)
+        + "{\"ts\":1.5,\"msg\":\"handled\",\"client_ip\":\"a\"}\n";
+    let sandbox = Sandbox::with("log", log);
+    sandbox.run("run log --policy none").ends(2).says(&["--field ip=client_ip"]);
+    assert_eq!(sandbox.json("run log --policy none --field ip=client_ip")["log"]["records"], 1);
 }

@@ -121,6 +121,8 @@ fn a_prefix_groups_ipv6_addresses() {
     );
     let events = sandbox.events("run l.csv --policy 'fixed-window 1/min ipv6_prefix=64'");
     assert_eq!(column(&events, "decision"), ["accept", "reject", "accept"]);
+    let events = sandbox.events("run l.csv --policy 'express-rate-limit 1/min'");
+    assert_eq!(column(&events, "decision"), ["accept", "reject", "reject"]);
 }
 
 #[test]
@@ -156,4 +158,21 @@ fn a_drawn_cost_may_be_zero() {
     let events =
         events(&(at("0s") + "clients = 50\ncost = { kind = 'uniform', min = 0, max = 1 }"), "none");
     assert!(column(&events, "cost").contains(&"0"));
+}
+
+#[test]
+fn urllib3_retries_a_timeout_and_not_a_bare_rejection() {
+    let group =
+        at("0s 9s") + "retry = { preset = 'urllib3' }\ntimeout = '1s'\n[backend]\nservice = '2s'";
+    assert_eq!(
+        column(&events(&group, "fixed-window 4/min headers=ietf-10"), "time"),
+        ["0", "1", "2", "3", "9"]
+    );
+}
+
+#[test]
+fn a_paced_closed_loop_is_not_taken_for_a_huge_one() {
+    let group =
+        "until = '1d'\narrivals = { kind = 'closed', think = '1us' }\npace = { rate = '1/h' }";
+    assert_eq!(events(group, "none").len(), 25);
 }

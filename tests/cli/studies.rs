@@ -180,3 +180,24 @@ fn a_bare_setting_reaches_the_only_zone_of_a_config() {
         .ends(2)
         .says(&["policy.nginx.zones.login.burst"]);
 }
+
+#[test]
+fn config_lines_are_given_only_where_they_decide_as_the_policy_does() {
+    let sandbox = Sandbox::with("s.toml", BURSTS);
+    let tune = |policy: &str| {
+        let goal = "--vary policy.p.limits.0.rate=1/s,99/s --require 'rejected <= 9' --no-files";
+        sandbox.run(&format!("tune s.toml --policy 'p: {policy}' {goal}")).ends(0)
+    };
+    tune("nginx 1/s burst=3 + nginx 90/min burst=9 status=429").says(&[
+        "zone=per_ip_0:",
+        "zone=per_ip_1:",
+        "limit_req_status 429;",
+    ]);
+    tune("haproxy 1/s + haproxy 99/s key=global")
+        .says(&["track-sc0 src table limit_0", "sc_http_req_rate(1) gt 99"]);
+    for policy in
+        ["haproxy 1/s count_rejected=false", "nginx 1/s ipv6_prefix=64", "nginx 1/s + haproxy 99/s"]
+    {
+        assert!(!tune(policy).out.contains("For "), "{policy}");
+    }
+}

@@ -23,6 +23,7 @@ impl Settings for ExpressRateLimit {
         charges_in_order: true,
         has_costs: false,
         counts_rejected: true,
+        ipv6_prefix: Some(56),
         ..Habits::TEXTBOOK
     };
 

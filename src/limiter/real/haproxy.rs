@@ -33,7 +33,7 @@ impl Settings for Haproxy {
         charges_in_order: true,
         has_costs: false,
         counts_rejected: true,
-        holds_slots: false,
+        ..Habits::TEXTBOOK
     };
 
     fn rate(&self) -> Option<Rate> {
@@ -65,7 +65,7 @@ impl Settings for Haproxy {
         })
     }
 
-    fn config_lines(&self, key: &str) -> Option<String> {
+    fn config_lines(&self, key: &str, stacked_at: Option<usize>) -> Option<String> {
         let (kind, sample) = match key {
             "ip" => ("ipv6", "src"),
             "global" => ("integer", "int(1)"),
@@ -76,11 +76,19 @@ impl Settings for Haproxy {
         };
         let expire = self.expire.map(|span| format!(" expire {}", timer(span))).unwrap_or_default();
         let (count, period) = (self.rate.count(), timer(self.rate.window()));
-        Some(format!(
-            "stick-table type {kind} size 1m{expire} store http_req_rate({period})\n\
-             http-request track-sc0 {sample}\n\
-             http-request deny if {{ sc_http_req_rate(0) gt {count} }}"
-        ))
+        let table =
+            format!("stick-table type {kind} size 1m{expire} store http_req_rate({period})");
+        let deny =
+            |counter| format!("http-request deny if {{ sc_http_req_rate({counter}) gt {count} }}");
+        match stacked_at {
+            None => Some(format!("{table}\nhttp-request track-sc0 {sample}\n{}", deny(0))),
+            // A section has one table, and a request has three counters.
+            Some(counter @ ..3) => Some(format!(
+                "# Add a section of its own:\n#   backend limit_{counter}\n#     {table}\nhttp-request track-sc{counter} {sample} table limit_{counter}\n{}",
+                deny(counter)
+            )),
+            Some(_) => None,
+        }
     }
 }
 

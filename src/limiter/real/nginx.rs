@@ -97,7 +97,7 @@ impl Settings for Nginx {
         Zone::new(self.rate, &self.uses(), self.max_keys)
     }
 
-    fn config_lines(&self, key: &str) -> Option<String> {
+    fn config_lines(&self, key: &str, stacked_at: Option<usize>) -> Option<String> {
         let variable = match key {
             "ip" => "$binary_remote_addr",
             // Not `$server_name`: that is empty by default, and an empty key is never limited.
@@ -115,11 +115,13 @@ impl Settings for Nginx {
             Some(0) => String::new(),
             Some(delay) => format!(" delay={delay}"),
         };
+        let zone =
+            stacked_at.map_or(format!("per_{key}"), |position| format!("per_{key}_{position}"));
         let count = self.rate.count();
         let unit = if self.rate.window() == Span::SECOND { "s" } else { "m" };
         Some(format!(
-            "limit_req_zone {variable} zone=per_{key}:10m rate={count}r/{unit};\n\
-             limit_req zone=per_{key}{burst}{delay};"
+            "limit_req_zone {variable} zone={zone}:10m rate={count}r/{unit};\n\
+             limit_req zone={zone}{burst}{delay};"
         ))
     }
 }

@@ -88,7 +88,7 @@ fn a_visitor_gets_fresh_counters_each_time() {
 
 #[test]
 fn config_lines_are_in_the_programs_own_words() {
-    let lines = |text, key| algorithm(text).config_lines(key);
+    let lines = |text, key| algorithm(text).config_lines(key, None);
     assert_eq!(
         lines("nginx 30/min burst=5 nodelay=true", "ip").unwrap(),
         "limit_req_zone $binary_remote_addr zone=per_ip:10m rate=30r/m;\n\
@@ -106,5 +106,8 @@ fn config_lines_are_in_the_programs_own_words() {
     );
     assert_eq!((lines("nginx 5/s", "session"), lines("gcra 5/s", "ip")), (None, None));
     let uses = vec![NginxUse { burst: 1, delay: None }; 2];
-    assert_eq!(Algorithm::nginx_zone("1/s".parse().unwrap(), uses, None).config_lines("ip"), None);
+    assert_eq!(
+        Algorithm::nginx_zone("1/s".parse().unwrap(), uses, None).config_lines("ip", None),
+        None
+    );
 }

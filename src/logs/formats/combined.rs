@@ -110,7 +110,7 @@ pub fn open(sample: &[u8], settings: &LogSettings) -> Option<Box<dyn Syntax>> {
         columns.push(match () {
             () if is_free("msec") && all_at(position, is_msec) => "msec".to_owned(),
             () if is_free("request_time")
-                && (follows_msec || precedes_msec)
+                && (follows_msec || precedes_msec || all_at(position + 1, is_ingress_upstream))
                 && all_at(position, is_seconds) =>
             {
                 "request_time".to_owned()
@@ -155,6 +155,11 @@ fn is_seconds(word: &Word) -> bool {
 
 fn is_msec(word: &Word) -> bool {
     word.value.len() == 14 && is_seconds(word)
+}
+
+/// ingress-nginx logs `$request_time [$proxy_upstream_name]`.
+fn is_ingress_upstream(word: &Word) -> bool {
+    word.value.starts_with(b"[")
 }
 
 fn is_timing(word: &Word) -> bool {

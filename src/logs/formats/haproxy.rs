@@ -12,7 +12,9 @@ pub fn open(sample: &[u8], _: &LogSettings) -> Option<Box<dyn Syntax>> {
     sample
         .split(|byte| *byte == b'\n')
         .find(|line| request(line).is_some() || is_own_message(line))?;
-    Some(Box::new(Haproxy(names("client_ip accept_date frontend status request x_forwarded_for"))))
+    Some(Box::new(Haproxy(names(
+        "client_ip accept_date frontend status request x_forwarded_for 1 2 3 4 5 6",
+    ))))
 }
 
 /// The client, the time, and the rest of the line.
@@ -39,10 +41,16 @@ fn request(line: &[u8]) -> Option<[&[u8]; 5]> {
         .then(|| [without_port(client), time, frontend.value, status.value, request])
 }
 
-/// The first of the captured request headers, as in `{192.0.2.7|curl}`, that has an address.
-fn forwarded_for(line: &[u8]) -> &[u8] {
-    let captures = split_once(split_once(split_once(line, b'"').0, b'{').1, b'}').0;
-    captures.split(|byte| *byte == b'|').find(|header| has_address(header)).unwrap_or_default()
+/// Of the captured request headers, as in `{example.com|192.0.2.7}`, the one at this position from
+/// 1; or for 0 the last that has an address, since `Host` may have one too.
+fn capture(line: &[u8], position: usize) -> &[u8] {
+    let all = split_once(split_once(split_once(line, b'"').0, b'{').1, b'}').0;
+    let mut captures = all.split(|byte| *byte == b'|');
+    match position.checked_sub(1) {
+        Some(index) => captures.nth(index),
+        None => captures.rfind(|header| has_address(header)),
+    }
+    .unwrap_or_default()
 }
 
 fn is_own_message(line: &[u8]) -> bool {
@@ -65,7 +73,10 @@ impl Syntax for Haproxy {
     fn parse(&self, block: &Block, _: &[bool], rows: &mut dyn Rows) -> u64 {
         each_line(block.text(), |line| match request(line.text) {
             Some(cells) => rows.request(line, &|column| {
-                cells.get(column).copied().unwrap_or_else(|| forwarded_for(line.text))
+                cells
+                    .get(column)
+                    .copied()
+                    .unwrap_or_else(|| capture(line.text, column - cells.len()))
             }),
             None if is_own_message(line.text) => {}
             None => rows

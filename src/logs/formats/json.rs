@@ -14,17 +14,10 @@ use crate::model::{Error, Field};
 
 const MAX_COLUMNS: usize = 2_000;
 const MESSAGES: [&str; 4] = ["msg", "message", "textPayload", "level"];
-/// Looked for throughout, since the first lines may all be from visitors who have none.
-const IDENTITIES: [Field; 3] = [Field::Account, Field::Session, Field::ApiKey];
+/// Looked for throughout, since the first lines may all be from requests that have none.
+const OFTEN_ABSENT: [&str; 4] = ["account", "session", "api_key", "cost"];
 const MAY_COME_LATE: [&str; 7] =
     ["ip", "account", "session", "api_key", "cost", "forwarded_for", "user_agent"];
-/// These change results without anyone asking for them.
-const ALWAYS_READ: [(Role, &str); 3] = [
-    (Role::Cost, "cost"),
-    (Role::Field(Field::Ip), "ip"),
-    (Role::Field(Field::Account), "account"),
-];
-
 struct Json {
     /// Each path, joined by dots.
     columns: Vec<String>,
@@ -33,8 +26,7 @@ struct Json {
     messages: Vec<usize>,
     traces: Vec<usize>,
     logger: Option<usize>,
-    /// Roles that the first lines do not have.
-    unseen: Vec<(Role, &'static str)>,
+    has_addresses: bool,
 }
 
 fn add_paths(value: &Value, path: &mut Vec<String>, paths: &mut IndexSet<Vec<String>>) {
@@ -75,14 +67,16 @@ pub fn open(sample: &[u8], settings: &LogSettings) -> Option<Box<dyn Syntax>> {
     paths.first()?;
     let seen = plain_names(&paths);
     let is_unseen = |role: &Role| role.find(&seen).is_none() && settings.column_for(role).is_none();
-    let identities = IDENTITIES.into_iter().filter(|field| is_unseen(&Role::Field(field.clone())));
+    let absent = OFTEN_ABSENT
+        .into_iter()
+        .filter(|name| Role::named(name, &[]).is_ok_and(|role| is_unseen(&role)));
     let given = settings
         .field
         .iter()
         .filter(|(role, _)| MAY_COME_LATE.contains(&role.as_str()))
         .flat_map(|(_, names)| names.split('+'));
-    for name in identities.map(|field| field.to_string()).chain(given.map(str::to_owned)) {
-        if !seen.contains(&plain(&name)) {
+    for name in absent.chain(given) {
+        if !seen.contains(&plain(name)) {
             paths.insert(name.split('.').map(str::to_owned).collect());
         }
     }
@@ -94,13 +88,18 @@ pub fn open(sample: &[u8], settings: &LogSettings) -> Option<Box<dyn Syntax>> {
         Some(name) => names.iter().position(|known| *known == plain(name)),
         None => role.find(&seen),
     };
-    let traces =
-        [Field::Ip, Field::Endpoint, Field::Status, Field::Account, Field::ApiKey].map(Role::Field);
-    let traces = traces.into_iter().chain([Role::RequestLine]).filter_map(column);
+    let columns_of = |fields: &[Field]| {
+        fields.iter().cloned().map(Role::Field).filter_map(column).collect::<Vec<_>>()
+    };
+    let mut traces = columns_of(&[Field::Ip, Field::Endpoint, Field::Status]);
+    traces.extend(column(Role::RequestLine));
+    if traces.is_empty() {
+        traces = columns_of(&[Field::Account, Field::ApiKey]);
+    }
     Some(Box::new(Json {
-        traces: traces.filter(|_| !messages.is_empty()).collect(),
+        traces: if messages.is_empty() { Vec::new() } else { traces },
         logger: columns.iter().position(|column| column == "logger"),
-        unseen: ALWAYS_READ.into_iter().filter(|(role, _)| is_unseen(role)).collect(),
+        has_addresses: !is_unseen(&Role::Field(Field::Ip)),
         paths: paths.into_iter().collect(),
         columns,
         messages,
@@ -212,13 +211,16 @@ fn cell(raw: &str) -> &[u8] {
 impl Json {
     fn pass_on(&self, line: Line, cells: &[&[u8]], rows: &mut dyn Rows) {
         let has_any = |columns: &[usize]| columns.iter().any(|column| !cells[*column].is_empty());
-        // Caddy logs a failed request a second time, as an error.
+        // Caddy's handlers log a request that fails a second time.
+        let logger = self.logger.map_or(&b""[..], |column| cells[column]);
         let is_repeat =
-            self.logger.is_some_and(|column| cells[column].starts_with(b"http.log.error"));
+            logger.starts_with(b"http.log.error") || logger.starts_with(b"http.handlers.");
         if !is_repeat
             && (self.traces.is_empty() || has_any(&self.traces) || !has_any(&self.messages))
         {
             rows.request(line, &|column| cells[column]);
+        } else {
+            rows.message(line, &|column| cells[column]);
         }
     }
 }
@@ -256,20 +258,16 @@ impl Syntax for Json {
         })
     }
 
+    /// A log may open with nothing but its server's messages.
     fn check(&self, block: &Block) -> Result<(), Error> {
-        let paths = paths_in(block.text().rsplit(|byte| *byte == b'\n').take(4));
-        let names = plain_names(&paths);
-        let late = self
-            .unseen
-            .iter()
-            .find_map(|(role, name)| Some((name, paths[role.find(&names)?].join("."))));
-        match late.filter(|(_, column)| !self.columns.contains(column)) {
-            Some((role, column)) => {
-                Err(Error::new(format!("later records have `{column}`, which the first ones lack"))
-                    .help(format!("add --field {role}={column}")))
-            }
-            None => Ok(()),
+        if self.has_addresses || self.messages.is_empty() {
+            return Ok(());
         }
+        let paths = paths_in(block.text().rsplit(|byte| *byte == b'\n').take(20));
+        let Some(late) = Role::Field(Field::Ip).find(&plain_names(&paths)) else { return Ok(()) };
+        let column = paths[late].join(".");
+        Err(Error::new(format!("later records have `{column}`, which the first ones lack"))
+            .help(format!("add --field ip={column}")))
     }
 
     fn unescape<'a>(&self, cell: &'a [u8]) -> Cow<'a, [u8]> {

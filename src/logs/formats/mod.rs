@@ -81,10 +81,13 @@ pub struct Line<'a> {
 /// A record's cell in each column.
 pub type Cells<'a> = &'a (dyn Fn(usize) -> &'a [u8] + 'a);
 
-/// Takes what a format finds. A format's own comments and messages are not passed on.
+/// Takes what a format finds. A format's own comments are not passed on.
 pub trait Rows {
     fn request(&mut self, line: Line, cells: Cells);
     fn unreadable(&mut self, line: Line, why: &str);
+
+    /// A message that has the columns of a request, and so shows how times are written.
+    fn message(&mut self, _: Line, _: Cells) {}
 }
 
 /// Visits the lines that are not blank, and counts them all.

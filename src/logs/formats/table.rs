@@ -7,6 +7,7 @@ use csv::{ByteRecord, Reader, ReaderBuilder};
 use memchr::{memchr_iter, memrchr};
 
 use super::{Block, Line, LogSettings, Rows, Syntax};
+use crate::logs::cells::split_once;
 use crate::logs::role::{Role, plain};
 
 const MAX_TITLE_LINES: usize = 50;
@@ -44,15 +45,17 @@ pub fn open(sample: &[u8], settings: &LogSettings) -> Option<Box<dyn Syntax>> {
     {
         for delimiter in *b",;\t|" {
             // A header has no cell that starts with a digit, as a title's date or any record does.
-            let starts_with_digit = |cell: &[u8]| {
-                cell.iter().find(|byte| !b" \"".contains(byte)).is_some_and(u8::is_ascii_digit)
+            let is_data = |cell: &[u8]| {
+                header_lines > 1 && cell.trim_ascii().first().is_some_and(u8::is_ascii_digit)
             };
-            if header_lines > 1 && line.split(|byte| *byte == delimiter).any(starts_with_digit)
+            let before_quotes = split_once(line, b'"').0;
+            if before_quotes.split(|byte| *byte == delimiter).any(is_data)
                 || delimiter != b',' && !line.contains(&delimiter)
             {
                 continue;
             }
-            let Some(Ok(record)) = reader(line, delimiter).into_byte_records().next() else {
+            let record = reader(line, delimiter).into_byte_records().next().and_then(Result::ok);
+            let Some(record) = record.filter(|record| !record.iter().any(is_data)) else {
                 continue;
             };
             let columns: Vec<_> =

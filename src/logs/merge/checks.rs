@@ -32,16 +32,18 @@ impl Merged<'_> {
     pub(super) fn check_fields(&self) -> Result<(), Error> {
         let files = || self.files.iter().filter(|file| !file.rows.is_empty());
         let Some(first) = files().next() else { return Ok(()) };
-        if self.settings.forwarded_for.is_some() && !self.has_forwarded_for {
+        let unforwarded = files().find(|file| !file.can_forward || !self.has_forwarded_for);
+        if let Some(file) = unforwarded.filter(|_| self.settings.forwarded_for.is_some()) {
             let error = Error::new(
                 "--forwarded-for needs the X-Forwarded-For header, and no request in this log has it",
             );
             return Err(error
-                .at(first.first_line.clone())
+                .at(file.first_line.clone())
                 .help("name its column with --field forwarded_for=NAME, or add it to the log"));
         }
-        let with_costs = files().any(|file| !file.cost_columns.is_empty());
-        if let Some(file) = files().find(|file| file.cost_columns.is_empty() == with_costs) {
+        if let Some(file) =
+            files().find(|file| self.costs_seen != 0 && file.cost_columns.is_empty())
+        {
             let error = Error::new("the other files have costs, and this one has none");
             return Err(error
                 .at(file.first_line.clone())

@@ -37,6 +37,7 @@ struct File {
     /// For each kept field.
     has_field: Vec<bool>,
     cost_columns: Vec<String>,
+    can_forward: bool,
     rows: Range<usize>,
     lines: u64,
     skipped: u64,
@@ -120,6 +121,7 @@ impl<'a> Merged<'a> {
                 .map(|(position, field)| layout.has(position, field))
                 .collect(),
             cost_columns: layout.costs.iter().map(|column| columns[*column].clone()).collect(),
+            can_forward: layout.forwarded_for.is_some(),
             rows: self.records.times.len()..self.records.times.len(),
             lines: 0,
             skipped: 0,
@@ -186,6 +188,7 @@ impl<'a> Merged<'a> {
         file.lines += chunk.lines;
         file.skipped += chunk.skipped;
         file.resolution = file.resolution.into_iter().chain(chunk.resolution).min();
+        file.can_forward |= chunk.has_address_lists;
         self.has_forwarded_for |= chunk.has_address_lists || chunk.has_forwarded_for;
         self.costs_seen |= chunk.costs_seen;
         if chunk.has_address_lists && self.settings.forwarded_for.is_none() {
@@ -202,6 +205,9 @@ impl<'a> Merged<'a> {
                 .help("check that it is an access log, and not empty"));
         }
         self.check_fields()?;
+        if self.costs_seen == 0 {
+            self.records.costs = Vec::new();
+        }
         let resolutions = || self.files.iter().filter_map(|file| file.resolution);
         let resolution = resolutions().max().unwrap_or(Span::SECOND);
         if resolution == Span::SECOND && resolutions().any(|other| other < resolution) {

@@ -67,10 +67,10 @@ impl Arrivals {
     }
 
     /// Roughly how many requests, or steps of the process, so many senders make in this time.
-    pub(super) fn expected(&self, senders: f64, active: Span, reply_time: Span) -> f64 {
+    pub(super) fn expected(&self, senders: f64, active: Span, loops_may_wait: bool) -> f64 {
         match self {
             Self::Script(script) => senders * script.each_sends(),
-            Self::Closed(closed) => closed.expected(senders, active, reply_time),
+            Self::Closed(closed) => closed.expected(senders, active, loops_may_wait),
             Self::OnOff(on_off) => senders * on_off.steps_per_second() * active.seconds(),
             Self::Profile(profile) => profile.steps(senders, active),
             _ => senders * self.peak_per_second() * active.seconds(),
