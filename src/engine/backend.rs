@@ -53,7 +53,7 @@ pub struct Server<'a> {
     luck: Vec<Seed>,
     /// Those not yet over, with the next to start last.
     outages: Vec<(Instant, Instant)>,
-    /// For each busy worker, when it ends all the work that it has been given.
+    /// For each worker that may be busy, when it ends all the work that it has been given.
     free_at: BinaryHeap<Reverse<Instant>>,
     /// For each waiting attempt, when its turn comes.
     turns: VecDeque<Instant>,
@@ -74,19 +74,24 @@ impl<'a> Server<'a> {
         if self.outages.last().is_some_and(|(from, _)| *from <= now) {
             return None;
         }
-        let load = self.load(now);
-        let mut starts = now;
-        if self.backend.workers.is_some_and(|workers| load.busy >= workers.get()) {
-            if self.backend.queue.is_some_and(|queue| load.queued >= queue) {
+        let is_busy = self.free_at.peek().is_none_or(|soonest| soonest.0 > now);
+        let has_more =
+            self.backend.workers.is_none_or(|workers| (self.free_at.len() as u64) < workers.get());
+        if is_busy && has_more {
+            self.free_at.push(Reverse(now));
+        }
+        let mut worker = self.free_at.peek_mut()?;
+        let starts = worker.0.max(now);
+        if starts > now {
+            while self.turns.pop_front_if(|turn| *turn <= now).is_some() {}
+            if self.backend.queue.is_some_and(|queue| self.turns.len() as u64 >= queue) {
                 return None;
             }
-            starts = self.free_at.pop()?.0;
             self.turns.push_back(starts);
         }
         let mut stream = self.luck[attempt.request.group.index()].for_attempt(attempt).stream();
-        let ends = starts + self.backend.service.sample(&mut stream);
-        self.free_at.push(Reverse(ends));
-        Some(ends)
+        *worker = Reverse(starts + self.backend.service.sample(&mut stream));
+        Some(worker.0)
     }
 
     pub fn load(&mut self, now: Instant) -> Load {

@@ -25,19 +25,19 @@ impl<'a> Alternative<'a> {
     }
 
     pub fn name(self) -> &'a str {
-        &self.results.rows[self.policy * self.results.scopes].policy
+        &self.results.rows[self.policy * self.results.scopes.len()].policy
     }
 
     pub fn groups(self) -> impl Iterator<Item = &'a str> {
-        self.results.rows[1..self.results.scopes].iter().map(|row| row.traffic.as_str())
+        self.results.rows[1..self.results.scopes.len()].iter().map(|row| row.traffic.as_str())
     }
 
     /// As logged, and then spread.
     pub fn estimates(self, traffic: &str, metric: &Metric) -> Vec<Option<Estimate>> {
         let Results { rows, spread_rows, scopes, .. } = self.results;
-        let scope = rows[..*scopes].iter().position(|row| row.traffic == traffic);
+        let scope = scopes.get_index_of(traffic);
         let readings = [rows].into_iter().chain(spread_rows);
-        readings.map(|rows| rows[self.policy * scopes + scope?].estimate(metric)).collect()
+        readings.map(|rows| rows[self.policy * scopes.len() + scope?].estimate(metric)).collect()
     }
 
     /// The higher of the readings; zero for none.
@@ -94,7 +94,7 @@ fn telling(alternatives: &[Alternative], traffic: &str, always: &[Metric]) -> Ve
     };
     let known = alternatives
         .iter()
-        .flat_map(|each| each.results.rows[each.policy * each.results.scopes].metrics.keys());
+        .flat_map(|each| each.results.rows[each.policy * each.results.scopes.len()].metrics.keys());
     let known: IndexSet<_> = Metric::FIXED.iter().chain(known).collect();
     known
         .into_iter()

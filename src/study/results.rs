@@ -1,6 +1,6 @@
 //! What runs, sweeps and searches find.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::model::{Instant, Metric};
 use crate::scenario::Expectation;
@@ -74,8 +74,8 @@ pub struct Results {
     pub(crate) runs: u32,
     /// For each policy in turn: `all`, then each group.
     pub(crate) rows: Vec<Row>,
-    /// How many rows each policy has.
-    pub(crate) scopes: usize,
+    /// The `traffic` of each of a policy's rows.
+    pub(crate) scopes: IndexSet<String>,
     /// The same with whole-second stamps spread, when a log is run both ways.
     pub(crate) spread_rows: Option<Vec<Row>>,
     pub(crate) log: Option<LogTotals>,
@@ -109,7 +109,7 @@ impl Results {
 
     /// Each policy's row for all traffic.
     pub(crate) fn totals(&self) -> impl Iterator<Item = &Row> + Clone {
-        self.rows.iter().step_by(self.scopes)
+        self.rows.iter().step_by(self.scopes.len())
     }
 }
 

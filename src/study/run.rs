@@ -138,8 +138,11 @@ fn summarise(scenario: &Scenario, mut outcomes: Vec<Outcome>) -> Results {
         seed: scenario.seed,
         runs: scenario.runs,
         checks: Check::all(scenario, &rows, spread_rows.as_deref()),
+        scopes: rows[..=scenario.traffic.groups.len()]
+            .iter()
+            .map(|row| row.traffic.clone())
+            .collect(),
         rows,
-        scopes: scenario.traffic.groups.len() + 1,
         spread_rows,
         log: log_totals(&scenario.traffic),
         ties: if scenario.runs > 1 { ties(scenario, logged, spread) } else { Vec::new() },

@@ -43,14 +43,14 @@ impl<'a> Feed<'a> {
         }
         // No group can still produce anything before the earliest of the last requests in hand.
         let order = |request: &Request| (request.wanted, request.group);
-        let horizon = self
+        let unfinished = self
             .tributaries
             .iter()
-            .filter_map(|tributary| tributary.ahead.last())
-            .map(order)
-            .min()?;
+            .filter(|tributary| tributary.ahead.len() >= tributary.lookahead);
+        let horizon = unfinished.filter_map(|tributary| tributary.ahead.last()).map(order).min();
         for Tributary { ahead, .. } in &mut self.tributaries {
-            let ready = ahead.partition_point(|request| order(request) <= horizon);
+            let ready = ahead
+                .partition_point(|request| horizon.is_none_or(|horizon| order(request) <= horizon));
             self.batch.extend(ahead.drain(..ready));
             self.merger.run_ends_at(self.batch.len());
         }
@@ -61,6 +61,6 @@ impl<'a> Feed<'a> {
             drained.for_each(|tributary| tributary.lookahead *= 2);
         }
         self.merger.merge(&mut self.batch);
-        Some(&self.batch)
+        Some(&self.batch[..]).filter(|batch| !batch.is_empty())
     }
 }

@@ -94,12 +94,12 @@ impl Zone {
 
     /// Before it adds a key, nginx drops up to two idle ones. If the zone is still full, it drops
     /// the least recently used whatever its state, and then up to two idle ones again.
-    fn add_key(&mut self, claim: Claim) {
+    fn add_key(&mut self, newcomer: Slot, now: Instant) {
         let Self { keys, recency: Some(recency), per_second, max_keys, .. } = self else { return };
         let mut drop_oldest = |recency: &mut Recency, by_force: bool| {
             let Some(slot) = recency.oldest() else { return };
             let backlog = keys.entry(slot);
-            if by_force || backlog.is_idle(*per_second, claim.now) {
+            if by_force || backlog.is_idle(*per_second, now) {
                 *backlog = Backlog::default();
                 recency.remove(slot);
             }
@@ -112,7 +112,7 @@ impl Zone {
                 drop_oldest(recency, by_force);
             }
         }
-        recency.push(claim.slot);
+        recency.push(newcomer);
     }
 }
 
@@ -129,16 +129,16 @@ impl Backlog {
 }
 
 impl Counters for Zone {
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, claim: Claim) {
         match &mut self.recency {
             Some(recency) if recency.contains(claim.slot) => recency.refresh(claim.slot),
-            Some(_) => self.add_key(claim),
+            Some(_) => self.add_key(claim.slot, claim.now),
             None => {}
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn ask(&self, claim: Claim) -> Answer {
         let Allowance { burst, undelayed } = self.uses[claim.usage];
         match self.next_excess(claim) {
@@ -150,16 +150,16 @@ impl Counters for Zone {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn charge(&mut self, claim: Claim) {
         // Another replica's charge comes without a visit.
         if self.recency.as_ref().is_some_and(|recency| !recency.contains(claim.slot)) {
-            self.add_key(claim);
+            self.add_key(claim.slot, claim.now);
         }
         self.store(claim, self.next_excess(claim));
     }
 
-    #[inline]
+    #[inline(always)]
     fn refused(&mut self, claim: Claim, counted: bool) {
         if counted {
             let standing = self.next_excess(claim).saturating_sub(REQUEST);
@@ -185,7 +185,7 @@ impl Counters for Zone {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn prefetch(&self, slot: Slot) {
         self.keys.prefetch(slot);
         if let Some(recency) = &self.recency {

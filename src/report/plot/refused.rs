@@ -123,7 +123,7 @@ pub fn by_client(scenario: &Scenario, results: &Results) -> Option<Plot> {
             .map(|details| details.clients.iter().take(MOST_BARS))
     };
     let longest = shown().flatten().map(|client| client.attempts).max()? as f64;
-    if results.rows[0].value(&Metric::Clients) <= Some(results.scopes as f64 - 1.0) {
+    if results.rows[0].value(&Metric::Clients) <= Some(results.scopes.len() as f64 - 1.0) {
         return None;
     }
     let policies = scenario.policies.iter().zip(shown()).map(|(policy, clients)| {
