@@ -55,12 +55,15 @@ pub enum Event {
     Leave(Stored),
     Round(GroupId, ClientId),
     JobEnds(GroupId),
+    /// The backend ends work that nobody waits for.
+    WastedWorkEnds(GroupId),
 }
 
 // An order is a class, then either a sequence number and a shelf index, or a lap, a group and a client.
 const LEAVE: u64 = 3;
 const NEW_REQUEST: u64 = 4;
 const JOB_ENDS: u64 = 5;
+const WASTED_WORK_ENDS: u64 = 6;
 const CLASS_SHIFT: u32 = 61;
 const LAP_SHIFT: u32 = 39;
 const GROUP_SHIFT: u32 = 25;
@@ -157,6 +160,13 @@ impl Agenda {
         self.wheel.push(Ticket::new(time, client_order(JOB_ENDS, 0, group, ClientId(0))));
     }
 
+    pub fn wasted_work_ends(&mut self, time: Instant, group: GroupId) {
+        if self.is_in_reach(time) {
+            self.wheel
+                .push(Ticket::new(time, client_order(WASTED_WORK_ENDS, 0, group, ClientId(0))));
+        }
+    }
+
     /// Puts an attempt at the back of its lane.
     pub fn hold(&mut self, until: Instant, outgoing: Outgoing) {
         let Some(sequence) = self.admit(until) else { return };
@@ -209,6 +219,7 @@ impl Agenda {
                 Event::Round(group, ClientId(order as u32 % (1 << GROUP_SHIFT)))
             }
             JOB_ENDS => Event::JobEnds(group),
+            WASTED_WORK_ENDS => Event::WastedWorkEnds(group),
             stage => Event::Flight(
                 [Stage::Completion, Stage::Timeout, Stage::Passing][stage as usize],
                 Stored(index),

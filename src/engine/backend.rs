@@ -94,6 +94,11 @@ impl<'a> Server<'a> {
         Some(worker.0)
     }
 
+    /// At least as many as it holds.
+    pub fn held(&self) -> usize {
+        self.free_at.len() + self.turns.len()
+    }
+
     pub fn load(&mut self, now: Instant) -> Load {
         while self.free_at.peek().is_some_and(|free| free.0 <= now) {
             self.free_at.pop();

@@ -1,6 +1,7 @@
 //! The bounds on a run, and the ways in which it ends early.
 
 use super::agenda::{MAX_SEQUENCE, MAX_STORED};
+use super::backend::Server;
 use super::witness::Witness;
 use super::world::World;
 use super::{Observer, Policy};
@@ -10,6 +11,9 @@ use crate::traffic::Traffic;
 
 /// The most attempts that may wait at once under one policy.
 pub const MAX_PENDING: usize = MAX_STORED;
+
+/// Work that its client gave up on takes less room.
+const HELD_FOR_EACH_PENDING: usize = 4;
 
 /// Why a run ended early.
 #[derive(Debug)]
@@ -47,7 +51,9 @@ impl Setting<'_> {
                 Error::new(format!("under `{}`, {what}", self.policy.name)).help(cure),
             ))
         };
+        let held = world.server.as_ref().map_or(0, Server::held);
         if world.agenda.overcrowded
+            || held > self.room * HELD_FOR_EACH_PENDING
             || unsynced.max(world.witness.as_ref().map_or(0, Witness::untold)) > self.room
         {
             if self.room < MAX_PENDING {

@@ -125,6 +125,7 @@ impl<S: Stack> Simulation<'_, S> {
                 Event::Round(group, client) => {
                     self.round(group, client, now).map_err(Stop::Failed)?
                 }
+                Event::WastedWorkEnds(group) => self.world.end_wasted_work(group, now),
                 Event::JobEnds(group) => self.world.end_job(group, now),
             }
             self.events = self.events.wrapping_add(1);

@@ -183,6 +183,12 @@ impl<'a> World<'a> {
     }
 
     #[inline(never)]
+    pub fn end_wasted_work(&mut self, group: GroupId, now: Instant) {
+        self.tally.at(group, now);
+        self.note_load(now);
+    }
+
+    #[inline(never)]
     pub fn end_job(&mut self, group: GroupId, now: Instant) {
         let unsent = self.parties[group.index()].workers.as_ref().map_or(0, Workers::unsent);
         if unsent > 0 {
@@ -233,7 +239,12 @@ impl<'a> World<'a> {
             return self.answer(gate, flight, served.is_some(), now);
         }
         self.note_load(now);
-        self.agenda.fly(answered, Stage::Completion, *flight);
+        // An overloaded backend holds millions of these, so they are not kept whole.
+        if self.holds_slots || !flight.times_out(answered) {
+            self.agenda.fly(answered, Stage::Completion, *flight);
+        } else if self.tally.keeps_timeline() || answered > Instant::HORIZON {
+            self.agenda.wasted_work_ends(answered, attempt.request.group);
+        }
         if (now < flight.gives_up) && flight.times_out(answered) {
             self.agenda.fly(flight.gives_up, Stage::Timeout, *flight);
         }

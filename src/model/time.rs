@@ -75,8 +75,19 @@ impl Span {
     }
 
     /// Rounds a drawn or scaled length at once, so that no float lives on in the clock.
+    #[inline(always)]
     pub(crate) fn nearest(nanos: f64) -> Self {
-        Self((nanos + 0.5) as u64)
+        // From 2^52 on, a double's last bit is worth one, so adding it rounds faster than `as` does.
+        const WHOLE: f64 = (1_u64 << 52) as f64;
+        match (nanos + WHOLE).to_bits().wrapping_sub(WHOLE.to_bits()) {
+            rounded if rounded < 1 << 52 => Self(rounded),
+            _ => Self::saturated(nanos),
+        }
+    }
+
+    #[cold]
+    fn saturated(nanos: f64) -> Self {
+        Self(nanos as u64)
     }
 
     /// The length in nanoseconds.
@@ -177,3 +188,22 @@ impl fmt::Display for Span {
 }
 
 spelled_as_text!(Span, "a duration such as \"250ms\", \"7.5s\" or \"1m30s\"");
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn drawn_lengths_round_and_saturate() {
+        let cases = [
+            (0.4, 0),
+            (0.6, 1),
+            (-0.4, 0),
+            (1e15 + 0.75, 1_000_000_000_000_001),
+            (1e17, 10_u64.pow(17)),
+            (f64::INFINITY, u64::MAX),
+            (f64::NAN, 0),
+        ];
+        for (drawn, nanos) in cases {
+            assert_eq!(super::Span::nearest(drawn).nanos(), nanos, "{drawn}");
+        }
+    }
+}

@@ -48,7 +48,7 @@ impl OnOff {
             (0..clients).map(|client| Reverse((time + on.sample(&mut stream), client))).collect();
         std::iter::from_fn(move || {
             while time < active.end {
-                let arrival = time + gap(&mut stream, each_per_second * f64::from(sending));
+                let arrival = time + gap(&mut stream, 1e9 / (each_per_second * f64::from(sending)));
                 let mut next = switches.peek_mut()?;
                 let Reverse((switch, client)) = *next;
                 if arrival < switch {

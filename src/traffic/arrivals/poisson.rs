@@ -17,10 +17,10 @@ pub struct Poisson {
     skew: f64,
 }
 
-/// The time to the next of `per_second` arrivals a second; endless at a rate of zero.
+/// The time to the next arrival.
 #[inline(always)]
-pub fn gap(stream: &mut Stream, per_second: f64) -> Span {
-    Span::nearest(Distribution::<f64>::sample(&Exp1, stream) * (1e9 / per_second))
+pub fn gap(stream: &mut Stream, mean_nanos: f64) -> Span {
+    Span::nearest(Distribution::<f64>::sample(&Exp1, stream) * mean_nanos)
 }
 
 #[inline(always)]
@@ -42,7 +42,7 @@ impl Poisson {
         clients: u32,
         mut stream: Stream,
     ) -> impl Iterator<Item = (Instant, ClientId)> + use<> {
-        let per_second = self.rate.per_second() * f64::from(clients);
+        let mean_gap = 1e9 / (self.rate.per_second() * f64::from(clients));
         let zipf = (self.skew > 0.0).then(|| {
             let weights = (1..=clients).map(|rank| f64::from(rank).powf(-self.skew)).collect();
             WeightedAliasIndex::new(weights).expect("the first weight is 1")
@@ -51,7 +51,7 @@ impl Poisson {
         std::iter::from_fn(
             #[inline(always)]
             move || {
-                time = time + gap(&mut stream, per_second);
+                time = time + gap(&mut stream, mean_gap);
                 let client = match &zipf {
                     None => anyone(&mut stream, clients),
                     Some(zipf) => stream.sample(zipf) as u32,
