@@ -10,7 +10,7 @@ use crate::stats::Tally;
 use crate::traffic::Traffic;
 
 /// The most attempts that may wait at once under one policy.
-pub const MAX_PENDING: usize = MAX_STORED;
+pub(super) const MAX_PENDING: usize = MAX_STORED;
 
 /// Work that its client gave up on takes less room.
 const HELD_FOR_EACH_PENDING: usize = 4;
@@ -30,8 +30,8 @@ pub type Watch<'a> = dyn Fn(&Tally) -> Result<(), Stop> + 'a;
 
 pub struct Controls<'a> {
     pub keep_details: bool,
-    /// How many attempts may wait at once.
-    pub room: usize,
+    /// How many runs take turns on this thread, and share its cache and `MAX_PENDING`.
+    pub side_by_side: usize,
     pub watch: Box<Watch<'a>>,
     pub observer: Option<&'a mut Observer<'a>>,
 }
@@ -41,6 +41,7 @@ pub(super) struct Setting<'a> {
     pub policy: &'a Policy,
     pub watch: Box<Watch<'a>>,
     pub room: usize,
+    pub outgrows_cache: bool,
 }
 
 impl Setting<'_> {

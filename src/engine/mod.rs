@@ -11,7 +11,7 @@ mod witness;
 mod world;
 
 pub use backend::Backend;
-pub use controls::{Controls, MAX_PENDING, Stop};
+pub use controls::{Controls, Stop};
 pub use policy::Policy;
 pub use simulation::start;
 pub use witness::{Ending, Observer, Record};

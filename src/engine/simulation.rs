@@ -1,7 +1,7 @@
 //! The loop: one policy, fed with batches of new requests.
 
 use super::agenda::{Agenda, Event, Outgoing, Wait};
-use super::controls::Setting;
+use super::controls::{MAX_PENDING, Setting};
 use super::world::{Shortcuts, World};
 use super::{Controls, Policy, Stop};
 use crate::model::{Advice, Attempt, ClientId, Error, GroupId, Instant, Request, Span, Verdict};
@@ -24,16 +24,11 @@ pub fn start<'a>(
     draw: Draw,
     controls: Controls<'a>,
 ) -> Box<dyn Run + 'a> {
-    let seeds = traffic.group_seeds(draw);
-    let world = World::new(
-        traffic,
-        policy,
-        &seeds,
-        controls.room,
-        controls.keep_details,
-        controls.observer,
-    );
-    let setting = Setting { traffic, policy, watch: controls.watch, room: controls.room };
+    let (seeds, room) = (traffic.group_seeds(draw), MAX_PENDING / controls.side_by_side);
+    let clients: usize = traffic.groups.iter().map(|group| group.client_slots() as usize).sum();
+    let outgrows_cache = clients * controls.side_by_side > CLIENTS_IN_CACHE;
+    let world = World::new(traffic, policy, &seeds, room, controls.keep_details, controls.observer);
+    let setting = Setting { traffic, policy, watch: controls.watch, room, outgrows_cache };
     Gate::specialised(&policy.rules, reading, &seeds, (world, setting))
 }
 
@@ -42,19 +37,11 @@ impl<'a> GateVisitor<'a> for (World<'a>, Setting<'a>) {
 
     fn visit<S: Stack + 'a>(self, gate: Gate<'a, S>) -> Self::Output {
         let (world, setting) = self;
-        let clients: u64 =
-            setting.traffic.groups.iter().map(|group| u64::from(group.client_slots())).sum();
-        Box::new(Simulation {
-            gate,
-            world,
-            setting,
-            outgrows_cache: clients > CLIENTS_IN_CACHE,
-            events: 0,
-        })
+        Box::new(Simulation { gate, world, setting, events: 0 })
     }
 }
 
-const CLIENTS_IN_CACHE: u64 = 30_000;
+const CLIENTS_IN_CACHE: usize = 50_000;
 const FETCHED_AHEAD: usize = 24;
 const EVENTS_BETWEEN_LOOKS: u32 = 1 << 14;
 
@@ -62,13 +49,13 @@ struct Simulation<'a, S> {
     gate: Gate<'a, S>,
     world: World<'a>,
     setting: Setting<'a>,
-    outgrows_cache: bool,
+
     events: u32,
 }
 
 impl<S: Stack> Run for Simulation<'_, S> {
     fn feed(&mut self, batch: &[Request]) -> Result<(), Stop> {
-        let mut unfetched = if self.outgrows_cache { batch } else { &[] }.iter();
+        let mut unfetched = if self.setting.outgrows_cache { batch } else { &[] }.iter();
         unfetched.by_ref().take(FETCHED_AHEAD).for_each(|request| self.prefetch(request));
         for request in batch {
             if let Some(later) = unfetched.next() {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use crate::engine::{self, Controls, MAX_PENDING, Policy, Stop};
+use crate::engine::{self, Controls, Policy, Stop};
 use crate::model::{Error, thousands};
 use crate::policy::Reading;
 use crate::stats::{Outcome, Tally};
@@ -130,7 +130,7 @@ fn side_by_side<'a>(
         });
         let controls = Controls {
             keep_details: job.details,
-            room: MAX_PENDING / members.len(),
+            side_by_side: members.len(),
             watch,
             observer: None,
         };

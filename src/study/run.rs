@@ -2,7 +2,7 @@
 
 use super::batch::{self, IsHopeless, Job};
 use super::{Check, Effort, Estimate, LogTotals, Results, Row};
-use crate::engine::{self, Controls, MAX_PENDING, Observer, Stop};
+use crate::engine::{self, Controls, Observer, Stop};
 use crate::model::{Error, Metric, Seed, thousands};
 use crate::policy::Reading;
 use crate::scenario::{ALL_TRAFFIC, Scenario};
@@ -70,7 +70,7 @@ pub fn observe<'a>(
     let draw = Draw { seed: seed_of(scenario, 0), spread: false };
     let controls = Controls {
         keep_details: false,
-        room: MAX_PENDING,
+        side_by_side: 1,
         watch: Box::new(|_| Ok(())),
         observer: Some(observer),
     };
