@@ -25,8 +25,7 @@ pub fn start<'a>(
     controls: Controls<'a>,
 ) -> Box<dyn Run + 'a> {
     let (seeds, room) = (traffic.group_seeds(draw), MAX_PENDING / controls.side_by_side);
-    let clients: usize = traffic.groups.iter().map(|group| group.client_slots() as usize).sum();
-    let outgrows_cache = clients * controls.side_by_side > CLIENTS_IN_CACHE;
+    let outgrows_cache = traffic.client_slots() * controls.side_by_side > CLIENTS_IN_CACHE;
     let world = World::new(traffic, policy, &seeds, room, controls.keep_details, controls.observer);
     let setting = Setting { traffic, policy, watch: controls.watch, room, outgrows_cache };
     Gate::specialised(&policy.rules, reading, &seeds, (world, setting))
@@ -49,7 +48,6 @@ struct Simulation<'a, S> {
     gate: Gate<'a, S>,
     world: World<'a>,
     setting: Setting<'a>,
-
     events: u32,
 }
 

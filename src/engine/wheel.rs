@@ -53,7 +53,6 @@ pub struct Wheel {
     sorted: Vec<Ticket>,
     /// Tickets from slots that were opened while `sorted` still had some.
     stragglers: BinaryHeap<Reverse<Ticket>>,
-
     /// No ticket is earlier.
     quiet_until: Instant,
 }
@@ -67,7 +66,6 @@ impl Wheel {
             next_slot: Instant::NEVER,
             sorted: Vec::new(),
             stragglers: BinaryHeap::new(),
-
             quiet_until: Instant::NEVER,
         }
     }
@@ -163,20 +161,20 @@ impl Wheel {
     }
 
     /// Comparing is slow, since no outcome can be predicted. Dealt by time into four times as many
-    /// heaps, few tickets are left to compare.
+    /// piles, few tickets are left to compare.
     fn sort_in(&mut self, tickets: &[Ticket], slot_bits: u32) {
         self.sorted.extend(tickets);
         if (WORTH_DEALING..=FEW).contains(&tickets.len()) {
-            let heap_bits = (tickets.len().ilog2() + 2).min(slot_bits);
-            let heap = |ticket: &Ticket| {
-                (!ticket.time().nanos() >> (slot_bits - heap_bits)) as usize % (1 << heap_bits)
+            let pile_bits = (tickets.len().ilog2() + 2).min(slot_bits);
+            let pile = |ticket: &Ticket| {
+                (!ticket.time().nanos() >> (slot_bits - pile_bits)) as usize % (1 << pile_bits)
             };
-            let starts = &mut [0_u16; 4 * FEW][..1 << heap_bits];
-            tickets.iter().for_each(|ticket| starts[heap(ticket)] += 1);
+            let starts = &mut [0_u16; 4 * FEW][..1 << pile_bits];
+            tickets.iter().for_each(|ticket| starts[pile(ticket)] += 1);
             if starts.iter().copied().fold(0, u16::max) < WORTH_DEALING as u16 {
                 starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
                 for ticket in tickets {
-                    let start = &mut starts[heap(ticket)];
+                    let start = &mut starts[pile(ticket)];
                     self.sorted[usize::from(*start)] = *ticket;
                     *start += 1;
                 }

@@ -207,7 +207,7 @@ impl<'a> Chunker<'a> {
         }
         self.chunk.records.costs.extend(cost);
         let taken = self.plan.time_taken(cell(cells, layout.duration));
-        Ok(Instant::EPOCH + (self.stamps.last - (Instant::EPOCH + taken)))
+        Ok(self.stamps.last.earlier_by(taken))
     }
 
     #[inline(never)]

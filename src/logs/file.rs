@@ -8,7 +8,6 @@ use rayon::prelude::*;
 use super::blocks::{Block, Blocks};
 use super::cells;
 use super::chunk::{Chunker, Plan};
-
 use super::formats;
 use super::layout::Layout;
 use super::merge::{FileFacts, Merged};

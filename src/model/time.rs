@@ -29,6 +29,11 @@ impl Instant {
         self.0
     }
 
+    /// No earlier than the epoch.
+    pub fn earlier_by(self, span: Span) -> Self {
+        Self(self.0.saturating_sub(span.0))
+    }
+
     /// The start of the clock window of this length that holds the instant.
     pub fn floor(self, window: Span) -> Self {
         Self(self.0 - self.0 % window.0)

@@ -105,8 +105,7 @@ fn teams(jobs: &[Job]) -> Vec<Vec<usize>> {
     }
     let threads_each = rayon::current_num_threads().div_ceil(by_requests.len().max(1));
     let split = |sharers: Vec<usize>| {
-        let clients: usize =
-            jobs[sharers[0]].traffic.groups.iter().map(|group| group.client_slots() as usize).sum();
+        let clients = jobs[sharers[0]].traffic.client_slots();
         let largest = (MAX_CLIENTS_SIDE_BY_SIDE / clients).clamp(1, MAX_SIDE_BY_SIDE);
         let count =
             sharers.len().div_ceil(largest).next_multiple_of(threads_each).min(sharers.len());

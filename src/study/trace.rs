@@ -79,8 +79,7 @@ pub fn trace(scenario: &Scenario, results: &Results) -> Result<Option<Trace>, Er
         } else {
             0
         }));
-    let span = (Instant::EPOCH + (start - (Instant::EPOCH + margin))).max(scenario.traffic.origin)
-        ..=end + margin;
+    let span = start.earlier_by(margin).max(scenario.traffic.origin)..=end + margin;
     let lanes = scenario.policies.iter().zip(&runs).zip(&theirs).map(|((policy, all), theirs)| {
         let records = theirs
             .iter()

@@ -184,7 +184,7 @@ impl Replay<'_> {
         }
         let attempt = self.attempt(row);
         let now = attempt.request.wanted;
-        let a_tick_early = (Instant::EPOCH + (now - (Instant::EPOCH + self.tick))).max(self.clock);
+        let a_tick_early = now.earlier_by(self.tick).max(self.clock);
         let early = (a_tick_early < now).then(|| self.gate.judge(&attempt, a_tick_early));
         self.clock = now;
         let verdict = self.gate.judge(&attempt, now);

@@ -185,6 +185,10 @@ impl Traffic {
         (0..).map(GroupId).zip(&self.groups)
     }
 
+    pub fn client_slots(&self) -> usize {
+        self.groups.iter().map(|group| group.client_slots() as usize).sum()
+    }
+
     /// When the group may send new requests.
     pub fn active(&self, group: &Group) -> Range<Instant> {
         let end = self.duration.into_iter().chain(group.demand.until).min();

@@ -85,9 +85,7 @@ fn remark(scenario: &Scenario, policy: &Policy, lane: &Lane) -> String {
     };
     let limit = &policy.rules.limits[limit];
     let rate = limit.algorithm.rate().map(|rate| format!(" {rate}")).unwrap_or_default();
-    let has_others = scenario.traffic.groups.iter().map(|group| group.client_slots()).sum::<u32>()
-        > 1
-        && !limit.key.fields().is_empty();
+    let has_others = scenario.traffic.client_slots() > 1 && !limit.key.fields().is_empty();
     let key = if has_others {
         format!(" for {}", limit.key.shown(&attempt, &scenario.traffic.directory))
     } else {
