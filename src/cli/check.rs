@@ -12,7 +12,7 @@ use crate::model::Error;
 use crate::report::check::{self, Checked};
 use crate::report::{csv, json, terminal};
 use crate::scenario::{Draft, Scenario};
-use crate::study::{self, Effort, Results};
+use crate::study::{self, Results, RunOptions};
 
 fn scenarios_in(path: &Path) -> Vec<PathBuf> {
     if !path.is_dir() {
@@ -47,7 +47,7 @@ fn run_one(
     let scenario = draft.build()?;
     let results = draft
         .has_expectations()
-        .then(|| study::run(&scenario, &Effort { details, ..Effort::default() }))
+        .then(|| study::run(&scenario, &RunOptions { details, ..RunOptions::default() }))
         .transpose()?;
     Ok((draft, scenario, results))
 }

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use crate::scenario::Loading;
-use crate::study::{Effort, Progress};
+use crate::scenario::Loader;
+use crate::study::{Progress, RunOptions};
 
 const PATIENCE: Duration = Duration::from_millis(300);
 
@@ -48,23 +48,27 @@ impl Progress for Bar {
     }
 }
 
-pub fn reading<T>(work: impl FnOnce(Loading) -> T) -> T {
+pub fn reading<T>(work: impl FnOnce(Loader) -> T) -> T {
     let Some(bar) = Bar::new("reading [{wide_bar}] {bytes}") else {
-        return work(Loading::default());
+        return work(Loader::default());
     };
     let on_log = |files: &[PathBuf]| {
         bar.expect(
             files.iter().filter_map(|file| file.metadata().ok()).map(|facts| facts.len()).sum(),
         )
     };
-    work(Loading {
+    work(Loader {
         on_log: Some(&on_log),
         on_read: Some(&|bytes| bar.advance(bytes)),
-        ..Loading::default()
+        ..Loader::default()
     })
 }
 
-pub fn simulating<T>(details: bool, work: impl FnOnce(&Effort) -> T) -> T {
+pub fn simulating<T>(details: bool, work: impl FnOnce(&RunOptions) -> T) -> T {
     let bar = Bar::new("simulating [{wide_bar}] {percent}%");
-    work(&Effort { details, progress: bar.as_ref().map(|bar| bar as _), ..Effort::default() })
+    work(&RunOptions {
+        details,
+        progress: bar.as_ref().map(|bar| bar as _),
+        ..RunOptions::default()
+    })
 }

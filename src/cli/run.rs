@@ -15,25 +15,25 @@ pub fn run(input: &Input, output: &Output) -> Result<Exit, Error> {
     if is_profile {
         simulated.policy("none")?;
     }
-    let scenario = progress::reading(|loading| loading.one(&simulated))?;
+    let scenario = progress::reading(|loader| loader.one(&simulated))?;
     let mut files = input.announce(&draft, &scenario)?;
     let folder = output.folder(&input.paths[0], "");
     let simulate =
-        || progress::simulating(folder.is_some(), |effort| study::run(&scenario, effort));
-    let (results, pressure) =
-        rayon::join(simulate, || is_profile.then(|| study::pressure(&scenario)));
+        || progress::simulating(folder.is_some(), |run_options| study::run(&scenario, run_options));
+    let (results, traffic_profile) =
+        rayon::join(simulate, || is_profile.then(|| study::traffic_profile(&scenario)));
     let results = results?;
     files.add_events(output.events.as_deref(), [(String::new(), &scenario)])?;
-    with_findings(&draft, &scenario, &results, |usual| match &pressure {
+    with_findings(&draft, &scenario, &results, |usual| match &traffic_profile {
         None => usual.deliver(output, folder.as_deref(), files),
-        Some(pressure) => {
+        Some(traffic_profile) => {
             let json = || {
                 let mut object = json::run(&results);
-                object["profile"] = profile::object(pressure);
+                object["profile"] = profile::object(traffic_profile);
                 object
             };
-            let blocks = || profile::blocks(pressure, &input.typed_again());
-            let finding = (profile::finding(pressure, &results), true);
+            let blocks = || profile::blocks(traffic_profile, &input.typed_again());
+            let finding = (profile::finding(traffic_profile, &results), true);
             Findings { finding, blocks: &blocks, json: &json, ..usual }.deliver(
                 output,
                 folder.as_deref(),

@@ -20,10 +20,10 @@ fn typed(flag: &str, values: &[String]) -> String {
 
 pub fn sweep(input: &Input, vary: &[String], output: &Output) -> Result<Exit, Error> {
     let (axes, draft) = (axes(vary)?, input.draft()?);
-    let grid = progress::reading(|loading| Grid::to_sweep(&draft, axes, loading))?;
+    let grid = progress::reading(|loader| Grid::to_sweep(&draft, axes, loader))?;
     let scenario = &grid.scenarios[0];
     let mut files = input.announce(&draft, scenario)?;
-    let sweep = progress::simulating(false, |effort| study::sweep(&grid, effort))?;
+    let sweep = progress::simulating(false, |run_options| study::sweep(&grid, run_options))?;
     let labels =
         sweep.points.iter().map(|point| format!("[{}]", search::setting(&sweep.axes, point)));
     files.add_events(output.events.as_deref(), labels.zip(&grid.scenarios))?;
@@ -51,11 +51,12 @@ pub fn tune(input: &Input, goal: &Goal, output: &Output) -> Result<Exit, Error> 
         return Err(Error::new("`tune` needs a requirement")
             .help("add one, such as --require 'client_reject_rate <= 1%'"));
     }
-    let grid = progress::reading(|loading| Grid::to_tune(&draft, axes, loading))?;
+    let grid = progress::reading(|loader| Grid::to_tune(&draft, axes, loader))?;
     let folder = output.folder(&input.paths[0], "tune");
     let wanted = study::Goal { maximize: goal.maximize, holdout: goal.holdout };
-    let (tuning, scenario) =
-        progress::simulating(folder.is_some(), |effort| study::tune(grid, wanted, effort))?;
+    let (tuning, scenario) = progress::simulating(folder.is_some(), |run_options| {
+        study::tune(grid, wanted, run_options)
+    })?;
     let setting = tuning
         .axes
         .iter()

@@ -5,7 +5,7 @@ use super::{Exit, console, progress};
 use crate::logs::Allowance;
 use crate::model::Error;
 use crate::report::{csv, json, verify};
-use crate::scenario::Loading;
+use crate::scenario::Loader;
 use crate::study;
 
 pub fn verify(
@@ -16,7 +16,7 @@ pub fn verify(
 ) -> Result<Exit, Error> {
     let draft = input.draft()?;
     let mut scenario =
-        progress::reading(|loading| Loading { decisions: true, ..loading }.one(&draft))?;
+        progress::reading(|loader| Loader { decisions: true, ..loader }.one(&draft))?;
     // They are about what a run can show of the long term, and decisions are exact at any length.
     scenario.warnings.clear();
     let mut files = input.announce(&draft, &scenario)?;

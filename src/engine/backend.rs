@@ -50,7 +50,7 @@ impl Backend {
 pub struct Server<'a> {
     backend: &'a Backend,
     /// By group.
-    luck: Vec<Seed>,
+    seeds_by_group: Vec<Seed>,
     /// Those not yet over, with the next to start last.
     outages: Vec<(Instant, Instant)>,
     /// For each worker that may be busy, when it ends all the work that it has been given.
@@ -64,8 +64,14 @@ impl<'a> Server<'a> {
         let mut outages: Vec<_> =
             backend.outages.iter().map(|&(from, to)| (origin + from, origin + to)).collect();
         outages.sort_by_key(|&outage| Reverse(outage));
-        let luck = group_seeds.iter().map(|seed| seed.named("service")).collect();
-        Self { backend, luck, outages, free_at: BinaryHeap::new(), turns: VecDeque::new() }
+        let seeds_by_group = group_seeds.iter().map(|seed| seed.named("service")).collect();
+        Self {
+            backend,
+            seeds_by_group,
+            outages,
+            free_at: BinaryHeap::new(),
+            turns: VecDeque::new(),
+        }
     }
 
     /// When the attempt will be answered, or `None` for a 503 now.
@@ -89,7 +95,8 @@ impl<'a> Server<'a> {
             }
             self.turns.push_back(starts);
         }
-        let mut stream = self.luck[attempt.request.group.index()].for_attempt(attempt).stream();
+        let mut stream =
+            self.seeds_by_group[attempt.request.group.index()].for_attempt(attempt).stream();
         *worker = Reverse(starts + self.backend.service.sample(&mut stream));
         Some(worker.0)
     }

@@ -1,17 +1,17 @@
 //! The event queue, the loop and the backend.
 
-mod agenda;
 mod backend;
 mod controls;
+mod event_queue;
 mod policy;
-mod shelf;
+mod recorder;
 mod simulation;
+mod slab;
 mod wheel;
-mod witness;
 mod world;
 
 pub use backend::Backend;
-pub use controls::{Controls, Stop};
+pub use controls::{RunControls, Stop};
 pub use policy::Policy;
+pub use recorder::{Ending, Observer, Record};
 pub use simulation::start;
-pub use witness::{Ending, Observer, Record};

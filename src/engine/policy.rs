@@ -3,14 +3,14 @@
 use super::Backend;
 use crate::model::Metric;
 use crate::policy::{Routing, Rules};
-use crate::traffic::Conduct;
+use crate::traffic::ClientBehaviour;
 
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub name: String,
     pub rules: Rules,
     /// By group, after the policy's `set`.
-    pub conduct: Vec<Conduct>,
+    pub behaviour: Vec<ClientBehaviour>,
     pub backend: Option<Backend>,
 }
 
@@ -21,7 +21,7 @@ impl Policy {
             Metric::Unavailable | Metric::LatencyP50 | Metric::LatencyP99 => self.backend.is_some(),
             Metric::TimedOut => {
                 self.backend.is_some()
-                    || self.conduct.iter().any(|conduct| conduct.timeout.is_some())
+                    || self.behaviour.iter().any(|behaviour| behaviour.timeout.is_some())
             }
             _ => true,
         };
@@ -37,7 +37,7 @@ impl Policy {
 
     /// Whether the seed matters even to traffic that is not random.
     pub fn is_random(&self) -> bool {
-        self.conduct.iter().any(Conduct::is_random)
+        self.behaviour.iter().any(ClientBehaviour::is_random)
             || self.backend.as_ref().is_some_and(|backend| backend.service.is_random())
             || self.rules.replicas.views() > 1 && self.rules.replicas.routing != Routing::RoundRobin
     }

@@ -1,42 +1,44 @@
 //! The loop: one policy, fed with batches of new requests.
 
-use super::agenda::{Agenda, Event, Outgoing, Wait};
-use super::controls::{MAX_PENDING, Setting};
+use super::controls::{MAX_PENDING, RunContext};
+use super::event_queue::{Event, EventQueue, Outgoing, Wait};
 use super::world::{Shortcuts, World};
-use super::{Controls, Policy, Stop};
-use crate::model::{Advice, Attempt, ClientId, Error, GroupId, Instant, Request, Span, Verdict};
-use crate::policy::{Gate, GateVisitor, Reading, Replies, Stack};
-use crate::stats::Outcome;
-use crate::traffic::{Draw, Setback, Traffic, Workers};
+use super::{Policy, RunControls, Stop};
+use crate::model::{
+    Attempt, ClientId, Error, GroupId, Instant, RateLimitHeaders, Request, Span, Verdict,
+};
+use crate::policy::{CompiledKeys, Gate, GateVisitor, Replies, Stack};
+use crate::stats::RunOutcome;
+use crate::traffic::{Draw, Failure, Traffic, Workers};
 
 pub trait Run {
     /// Simulates up to and including these requests.
     fn feed(&mut self, batch: &[Request]) -> Result<(), Stop>;
 
     /// Lets retries and queues drain.
-    fn finish(self: Box<Self>) -> Result<Outcome, Stop>;
+    fn finish(self: Box<Self>) -> Result<RunOutcome, Stop>;
 }
 
 pub fn start<'a>(
     traffic: &'a Traffic,
     policy: &'a Policy,
-    reading: Reading,
+    compiled_keys: CompiledKeys,
     draw: Draw,
-    controls: Controls<'a>,
+    controls: RunControls<'a>,
 ) -> Box<dyn Run + 'a> {
     let (seeds, room) = (traffic.group_seeds(draw), MAX_PENDING / controls.side_by_side);
     let outgrows_cache = traffic.client_slots() * controls.side_by_side > CLIENTS_IN_CACHE;
     let world = World::new(traffic, policy, &seeds, room, controls.keep_details, controls.observer);
-    let setting = Setting { traffic, policy, watch: controls.watch, room, outgrows_cache };
-    Gate::specialised(&policy.rules, reading, &seeds, (world, setting))
+    let context = RunContext { traffic, policy, watch: controls.watch, room, outgrows_cache };
+    Gate::specialised(&policy.rules, compiled_keys, &seeds, (world, context))
 }
 
-impl<'a> GateVisitor<'a> for (World<'a>, Setting<'a>) {
+impl<'a> GateVisitor<'a> for (World<'a>, RunContext<'a>) {
     type Output = Box<dyn Run + 'a>;
 
     fn visit<S: Stack + 'a>(self, gate: Gate<'a, S>) -> Self::Output {
-        let (world, setting) = self;
-        Box::new(Simulation { gate, world, setting, events: 0 })
+        let (world, context) = self;
+        Box::new(Simulation { gate, world, context, events: 0 })
     }
 }
 
@@ -47,19 +49,19 @@ const EVENTS_BETWEEN_LOOKS: u32 = 1 << 14;
 struct Simulation<'a, S> {
     gate: Gate<'a, S>,
     world: World<'a>,
-    setting: Setting<'a>,
+    context: RunContext<'a>,
     events: u32,
 }
 
 impl<S: Stack> Run for Simulation<'_, S> {
     fn feed(&mut self, batch: &[Request]) -> Result<(), Stop> {
-        let mut unfetched = if self.setting.outgrows_cache { batch } else { &[] }.iter();
+        let mut unfetched = if self.context.outgrows_cache { batch } else { &[] }.iter();
         unfetched.by_ref().take(FETCHED_AHEAD).for_each(|request| self.prefetch(request));
         for request in batch {
             if let Some(later) = unfetched.next() {
                 self.prefetch(later);
             }
-            if self.world.agenda.may_have_one_by(request.wanted) {
+            if self.world.event_queue.may_have_one_by(request.wanted) {
                 self.catch_up(Some(request))?;
             }
             self.begin(request);
@@ -67,37 +69,37 @@ impl<S: Stack> Run for Simulation<'_, S> {
         self.look()
     }
 
-    fn finish(mut self: Box<Self>) -> Result<Outcome, Stop> {
+    fn finish(mut self: Box<Self>) -> Result<RunOutcome, Stop> {
         self.catch_up(None)?;
         self.look()?;
-        let Setting { traffic, policy, .. } = self.setting;
+        let RunContext { traffic, policy, .. } = self.context;
         let limits: Vec<&str> =
             policy.rules.limits.iter().map(|limit| limit.name.as_str()).collect();
-        self.world.tally.finish(traffic, &policy.metrics(), &limits).map_err(Stop::Failed)
+        self.world.run_stats.finish(traffic, &policy.metrics(), &limits).map_err(Stop::Failed)
     }
 }
 
 impl<S: Stack> Simulation<'_, S> {
     fn look(&self) -> Result<(), Stop> {
-        self.setting.look_at(&self.world, self.gate.unsynced())
+        self.context.look_at(&self.world, self.gate.unsynced())
     }
 
     #[inline(always)]
     fn prefetch(&mut self, request: &Request) {
         self.gate.prefetch(&Attempt::first(*request, 0));
-        self.world.tally.prefetch(request);
+        self.world.run_stats.prefetch(request);
     }
 
     /// Handles every event that comes before the request.
     #[inline(never)]
     fn catch_up(&mut self, request: Option<&Request>) -> Result<(), Stop> {
-        let limit = Agenda::place_of(request);
-        while let Some((now, event)) = self.world.agenda.pop_before(limit) {
+        let limit = EventQueue::place_of(request);
+        while let Some((now, event)) = self.world.event_queue.pop_before(limit) {
             match event {
                 Event::Leave(stored) => {
-                    let (outgoing, waited) = self.world.agenda.take_outgoing(stored);
+                    let (outgoing, waited) = self.world.event_queue.take_outgoing(stored);
                     let shortcuts =
-                        self.world.parties[outgoing.attempt.request.group.index()].shortcuts;
+                        self.world.groups[outgoing.attempt.request.group.index()].shortcuts;
                     if shortcuts.is_prompt {
                         self.send(outgoing, Counted::Already, shortcuts, now);
                     } else {
@@ -132,13 +134,13 @@ impl<S: Stack> Simulation<'_, S> {
     }
 
     fn workers(&mut self, group: GroupId) -> &mut Workers {
-        self.world.parties[group.index()].workers.as_mut().expect("only closed loops have rounds")
+        self.world.groups[group.index()].workers.as_mut().expect("only closed loops have rounds")
     }
 
     #[inline(always)]
     fn begin(&mut self, request: &Request) {
         let outgoing = Outgoing { attempt: Attempt::first(*request, 0), previous_wait: Span::ZERO };
-        let shortcuts = self.world.parties[request.group.index()].shortcuts;
+        let shortcuts = self.world.groups[request.group.index()].shortcuts;
         if shortcuts.is_prompt {
             self.send(outgoing, Counted::NotYet, shortcuts, request.wanted);
         } else {
@@ -148,8 +150,8 @@ impl<S: Stack> Simulation<'_, S> {
 
     #[inline(never)]
     fn begin_in_turn(&mut self, request: &Request) {
-        let serial = self.world.tally.at(request.group, request.wanted).requested();
-        let clients = &mut self.world.parties[request.group.index()].clients;
+        let serial = self.world.run_stats.at(request.group, request.wanted).requested();
+        let clients = &mut self.world.groups[request.group.index()].clients;
         let attempt = clients.take_turn(Attempt::first(*request, serial));
         self.send_if_free(
             Outgoing { attempt, previous_wait: Span::ZERO },
@@ -160,8 +162,8 @@ impl<S: Stack> Simulation<'_, S> {
 
     #[inline(never)]
     fn send_if_free(&mut self, outgoing: Outgoing, waited: Wait, now: Instant) {
-        if let Some(outgoing) = self.world.let_go(outgoing, waited, now) {
-            let shortcuts = self.world.parties[outgoing.attempt.request.group.index()].shortcuts;
+        if let Some(outgoing) = self.world.try_send(outgoing, waited, now) {
+            let shortcuts = self.world.groups[outgoing.attempt.request.group.index()].shortcuts;
             self.send(outgoing, Counted::Already, shortcuts, now);
         }
     }
@@ -175,7 +177,7 @@ impl<S: Stack> Simulation<'_, S> {
         now: Instant,
     ) {
         let attempt = &mut outgoing.attempt;
-        let mut entry = self.world.tally.at(attempt.request.group, now);
+        let mut entry = self.world.run_stats.at(attempt.request.group, now);
         if request == Counted::NotYet {
             attempt.serial = entry.requested();
         }
@@ -191,7 +193,12 @@ impl<S: Stack> Simulation<'_, S> {
             }
             Verdict::Reject { .. } if shortcuts.failure_is_instant => entry.failed(),
             Verdict::Reject { .. } if shortcuts.ignores_replies && !self.gate.is_final(verdict) => {
-                self.world.set_back(Setback::Rejected, &outgoing, &Advice::default(), now);
+                self.world.retry_or_fail(
+                    Failure::Rejected,
+                    &outgoing,
+                    &RateLimitHeaders::default(),
+                    now,
+                );
             }
             Verdict::Reject { .. } => self.world.rejected(&self.gate, &{ outgoing }, verdict, now),
         }

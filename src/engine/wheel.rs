@@ -10,9 +10,9 @@ use crate::model::Instant;
 
 /// A time, and the order among events at that time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Ticket(u128);
+pub struct EventKey(u128);
 
-impl Ticket {
+impl EventKey {
     pub const LAST: Self = Self(u128::MAX);
 
     #[inline(always)]
@@ -44,15 +44,15 @@ const KEPT_CAPACITY: usize = 1 << 14;
 
 /// A ticket lies on the level of the highest digit in which its time differs from the cursor.
 pub struct Wheel {
-    slots: Vec<Vec<Ticket>>,
+    slots: Vec<Vec<EventKey>>,
     occupied: [u64; LEVELS],
     cursor: u64,
     /// Where the earliest occupied slot starts.
     next_slot: Instant,
     /// Tickets from opened slots, the earliest last.
-    sorted: Vec<Ticket>,
+    sorted: Vec<EventKey>,
     /// Tickets from slots that were opened while `sorted` still had some.
-    stragglers: BinaryHeap<Reverse<Ticket>>,
+    stragglers: BinaryHeap<Reverse<EventKey>>,
     /// No ticket is earlier.
     quiet_until: Instant,
 }
@@ -77,8 +77,8 @@ impl Wheel {
 
     /// The ticket's time is no earlier than that of the last one popped or of the last limit.
     #[inline(always)]
-    pub fn push(&mut self, ticket: Ticket) {
-        let slot_start = self.place(ticket);
+    pub fn push(&mut self, key: EventKey) {
+        let slot_start = self.place(key);
         // A branch, so that the next pop need not wait for this ticket's time to be worked out.
         if slot_start < self.next_slot {
             self.expect_sooner(slot_start);
@@ -94,9 +94,9 @@ impl Wheel {
 
     /// `warm` is shown tickets that are soon due, many at a time, so that cache misses can overlap.
     #[inline(always)]
-    pub fn pop_before(&mut self, limit: Ticket, warm: impl Fn(Ticket)) -> Option<Ticket> {
+    pub fn pop_before(&mut self, limit: EventKey, warm: impl Fn(EventKey)) -> Option<EventKey> {
         loop {
-            let sorted = self.sorted.last().copied().unwrap_or(Ticket::LAST);
+            let sorted = self.sorted.last().copied().unwrap_or(EventKey::LAST);
             let first = self.stragglers.peek().map_or(sorted, |straggler| sorted.min(straggler.0));
             if self.next_slot <= first.min(limit).time() && self.next_slot != Instant::NEVER {
                 self.open_next_slot(&warm);
@@ -113,15 +113,15 @@ impl Wheel {
 
     /// Gives the start of the slot.
     #[inline(always)]
-    fn place(&mut self, ticket: Ticket) -> Instant {
-        let time = ticket.time().nanos();
+    fn place(&mut self, key: EventKey) -> Instant {
+        let time = key.time().nanos();
         debug_assert!(time >= self.cursor, "time ran backwards");
         let level = ((time ^ self.cursor) | 1).ilog2() / BITS;
         let digits = time >> (level * BITS);
         let slot = digits as usize % SLOTS;
-        let tickets = &mut self.slots[level as usize * SLOTS + slot];
-        tickets.push(ticket);
-        prefetch_index(&*tickets, tickets.len() + TICKETS_IN_A_CACHE_LINE);
+        let keys = &mut self.slots[level as usize * SLOTS + slot];
+        keys.push(key);
+        prefetch_index(&*keys, keys.len() + TICKETS_IN_A_CACHE_LINE);
         self.occupied[level as usize] |= 1 << slot;
         Instant::from_nanos(digits << (level * BITS))
     }
@@ -133,26 +133,26 @@ impl Wheel {
     }
 
     #[inline(never)]
-    fn open_next_slot(&mut self, warm: impl Fn(Ticket)) {
+    fn open_next_slot(&mut self, warm: impl Fn(EventKey)) {
         let Some((level, slot)) = self.earliest_slot() else { return };
         self.occupied[level] &= !(1 << slot);
         self.cursor = self.next_slot.nanos();
-        let mut tickets = std::mem::take(&mut self.slots[level * SLOTS + slot]);
-        if WORTH_WARMING.contains(&tickets.len()) {
-            tickets.iter().copied().for_each(warm);
+        let mut keys = std::mem::take(&mut self.slots[level * SLOTS + slot]);
+        if WORTH_WARMING.contains(&keys.len()) {
+            keys.iter().copied().for_each(warm);
         }
-        if level > 0 && tickets.len() > FEW {
-            for ticket in tickets.drain(..) {
-                self.place(ticket);
+        if level > 0 && keys.len() > FEW {
+            for key in keys.drain(..) {
+                self.place(key);
             }
         } else if self.sorted.is_empty() {
-            self.sort_in(&tickets, level as u32 * BITS);
-            tickets.clear();
+            self.sort_in(&keys, level as u32 * BITS);
+            keys.clear();
         } else {
-            self.stragglers.extend(tickets.drain(..).map(Reverse));
+            self.stragglers.extend(keys.drain(..).map(Reverse));
         }
-        if tickets.capacity() <= KEPT_CAPACITY {
-            self.slots[level * SLOTS + slot] = tickets;
+        if keys.capacity() <= KEPT_CAPACITY {
+            self.slots[level * SLOTS + slot] = keys;
         }
         self.next_slot = self.earliest_slot().map_or(Instant::NEVER, |(level, slot)| {
             let shift = level as u32 * BITS;
@@ -162,34 +162,34 @@ impl Wheel {
 
     /// Comparing is slow, since no outcome can be predicted. Dealt by time into four times as many
     /// piles, few tickets are left to compare.
-    fn sort_in(&mut self, tickets: &[Ticket], slot_bits: u32) {
-        self.sorted.extend(tickets);
-        if (WORTH_DEALING..=FEW).contains(&tickets.len()) {
-            let pile_bits = (tickets.len().ilog2() + 2).min(slot_bits);
-            let pile = |ticket: &Ticket| {
-                (!ticket.time().nanos() >> (slot_bits - pile_bits)) as usize % (1 << pile_bits)
+    fn sort_in(&mut self, keys: &[EventKey], slot_bits: u32) {
+        self.sorted.extend(keys);
+        if (WORTH_DEALING..=FEW).contains(&keys.len()) {
+            let pile_bits = (keys.len().ilog2() + 2).min(slot_bits);
+            let pile = |key: &EventKey| {
+                (!key.time().nanos() >> (slot_bits - pile_bits)) as usize % (1 << pile_bits)
             };
             let starts = &mut [0_u16; 4 * FEW][..1 << pile_bits];
-            tickets.iter().for_each(|ticket| starts[pile(ticket)] += 1);
+            keys.iter().for_each(|key| starts[pile(key)] += 1);
             if starts.iter().copied().fold(0, u16::max) < WORTH_DEALING as u16 {
                 starts.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-                for ticket in tickets {
-                    let start = &mut starts[pile(ticket)];
-                    self.sorted[usize::from(*start)] = *ticket;
+                for key in keys {
+                    let start = &mut starts[pile(key)];
+                    self.sorted[usize::from(*start)] = *key;
                     *start += 1;
                 }
                 return finish_sorting(&mut self.sorted);
             }
         }
-        self.sorted.sort_unstable_by_key(|&ticket| Reverse(ticket));
+        self.sorted.sort_unstable_by_key(|&key| Reverse(key));
     }
 }
 
 /// An insertion sort, latest first.
-fn finish_sorting(tickets: &mut [Ticket]) {
-    for mut place in 1..tickets.len() {
-        while place > 0 && tickets[place - 1] < tickets[place] {
-            tickets.swap(place - 1, place);
+fn finish_sorting(keys: &mut [EventKey]) {
+    for mut place in 1..keys.len() {
+        while place > 0 && keys[place - 1] < keys[place] {
+            keys.swap(place - 1, place);
             place -= 1;
         }
     }
@@ -214,18 +214,19 @@ mod tests {
             };
             for round in 0..=20 {
                 for _ in 0..stream.random_range(0..crowd) {
-                    let ticket = Ticket::new(now + span(&mut stream), stream.random());
-                    wheel.push(ticket);
-                    heap.push(Reverse(ticket));
+                    let key = EventKey::new(now + span(&mut stream), stream.random());
+                    wheel.push(key);
+                    heap.push(Reverse(key));
                 }
                 now = now + span(&mut stream);
                 let limit =
-                    if round < 20 { Ticket::new(now, stream.random()) } else { Ticket::LAST };
+                    if round < 20 { EventKey::new(now, stream.random()) } else { EventKey::LAST };
                 while let Some(&Reverse(due)) = heap.peek().filter(|first| first.0 < limit) {
                     assert!(wheel.may_have_one_by(due.time()));
                     assert_eq!(wheel.pop_before(limit, |_| ()), heap.pop().map(|first| first.0));
                     if stream.random_ratio(1, 3) {
-                        let follower = Ticket::new(due.time() + span(&mut stream), stream.random());
+                        let follower =
+                            EventKey::new(due.time() + span(&mut stream), stream.random());
                         wheel.push(follower);
                         heap.push(Reverse(follower));
                     }

@@ -1,15 +1,17 @@
 //! What follows from a decision: the backend's work, the client's reaction, and the count.
 
-use super::agenda::{Agenda, Flight, Outgoing, Stage, Stored, Wait};
 use super::backend::Server;
-use super::witness::{RecordId, Witness};
+use super::event_queue::{EventQueue, Flight, Outgoing, Stage, Stored, Wait};
+use super::recorder::{RecordId, Recorder};
 use super::{Ending, Observer, Policy, Record};
-use crate::model::{Advice, ClientId, GroupId, Instant, Obey, Request, Seed, Span, Verdict};
+use crate::model::{
+    ClientId, GroupId, Instant, Obey, RateLimitHeaders, Request, Seed, Span, Verdict,
+};
 use crate::policy::Replies;
-use crate::stats::Tally;
-use crate::traffic::{Clients, Lane, Setback, Traffic, Workers};
+use crate::stats::RunStats;
+use crate::traffic::{Clients, Failure, HoldKey, Traffic, Workers};
 
-pub struct Party<'a> {
+pub struct GroupState<'a> {
     pub clients: Clients<'a>,
     pub workers: Option<Workers>,
     pub shortcuts: Shortcuts,
@@ -29,11 +31,11 @@ pub struct Shortcuts {
 
 pub struct World<'a> {
     /// By group.
-    pub parties: Vec<Party<'a>>,
-    pub agenda: Agenda,
-    pub tally: Tally,
+    pub groups: Vec<GroupState<'a>>,
+    pub event_queue: EventQueue,
+    pub run_stats: RunStats,
     pub server: Option<Server<'a>>,
-    pub witness: Option<Witness<'a>>,
+    pub recorder: Option<Recorder<'a>>,
     pub holds_slots: bool,
 }
 
@@ -46,66 +48,67 @@ impl<'a> World<'a> {
         keep_details: bool,
         observer: Option<&'a mut Observer<'a>>,
     ) -> Self {
-        let mut agenda = Agenda::new(traffic.origin, room);
-        let parties = traffic.each().zip(&policy.conduct).zip(seeds).map(
-            |(((id, group), conduct), &seed)| {
+        let mut event_queue = EventQueue::new(traffic.origin, room);
+        let groups = traffic.each().zip(&policy.behaviour).zip(seeds).map(
+            |(((id, group), behaviour), &seed)| {
                 let (clients, workers) = (
-                    Clients::new(traffic, id, group, conduct, seed),
+                    Clients::new(traffic, id, group, behaviour, seed),
                     Workers::new(traffic, id, group, seed),
                 );
                 if let Some(Workers { active, .. }) = &workers {
                     if !active.is_empty() {
-                        (0..group.demand.clients())
-                            .for_each(|client| agenda.round(active.start, id, ClientId(client)));
+                        (0..group.spec.clients()).for_each(|client| {
+                            event_queue.round(active.start, id, ClientId(client))
+                        });
                     }
                     if active.end != Instant::NEVER {
-                        agenda.job_ends(active.end, id);
+                        event_queue.job_ends(active.end, id);
                     }
                 }
                 let unwatched = observer.is_none()
                     && workers.is_none()
-                    && !conduct.obey.contains(&Obey::Remaining);
+                    && !behaviour.obey.contains(&Obey::Remaining);
                 let shortcuts = Shortcuts {
                     is_prompt: clients.are_prompt(),
                     success_is_instant: unwatched && policy.backend.is_none(),
                     failure_is_instant: unwatched
                         && clients.are_prompt()
-                        && conduct.retry.is_none(),
-                    ignores_replies: observer.is_none() && conduct.obey.is_empty(),
+                        && behaviour.retry.is_none(),
+                    ignores_replies: observer.is_none() && behaviour.obey.is_empty(),
                 };
-                Party { shortcuts, clients, workers }
+                GroupState { shortcuts, clients, workers }
             },
         );
         Self {
-            parties: parties.collect(),
-            agenda,
-            tally: Tally::new(traffic, policy.rules.limits.len(), keep_details),
+            groups: groups.collect(),
+            event_queue,
+            run_stats: RunStats::new(traffic, policy.rules.limits.len(), keep_details),
             server: policy
                 .backend
                 .as_ref()
                 .map(|backend| Server::new(backend, traffic.origin, seeds)),
-            witness: observer.map(Witness::new),
+            recorder: observer.map(Recorder::new),
             holds_slots: policy.rules.holds_slots(),
         }
     }
 
     /// Gives the attempt back if nothing on the client's side keeps it from leaving now.
-    pub fn let_go(
+    pub fn try_send(
         &mut self,
         mut outgoing: Outgoing,
         waited: Wait,
         now: Instant,
     ) -> Option<Outgoing> {
         let attempt = outgoing.attempt;
-        let clients = &mut self.parties[attempt.request.group.index()].clients;
+        let clients = &mut self.groups[attempt.request.group.index()].clients;
         let held_until = clients.held_until(&attempt, now);
         let is_late = held_until.unwrap_or(now) > clients.deadline(&attempt);
         match (held_until.filter(|_| !is_late), waited) {
-            (Some(until), Wait::Hold) => self.agenda.hold_again(until, outgoing),
-            (Some(until), _) => self.agenda.hold(until, outgoing),
+            (Some(until), Wait::Hold) => self.event_queue.hold_again(until, outgoing),
+            (Some(until), _) => self.event_queue.hold(until, outgoing),
             (None, _) => {
                 if waited == Wait::Hold {
-                    self.agenda.advance(Lane::of(&attempt), now);
+                    self.event_queue.advance(HoldKey::of(&attempt), now);
                 }
                 let leaves = if is_late {
                     None
@@ -116,7 +119,9 @@ impl<'a> World<'a> {
                 };
                 match leaves {
                     None => self.fail(&attempt.request, now),
-                    Some(later) if later > now => self.agenda.leave(later, outgoing, Wait::Pacer),
+                    Some(later) if later > now => {
+                        self.event_queue.schedule_send(later, outgoing, Wait::Pacer)
+                    }
                     Some(_) => {
                         clients.identify(&mut outgoing.attempt);
                         return Some(outgoing);
@@ -136,9 +141,9 @@ impl<'a> World<'a> {
         now: Instant,
     ) {
         let (advice, _) = self.read_reply(gate, outgoing, verdict, now);
-        let setback =
-            if gate.is_final(verdict) { Setback::RejectedForGood } else { Setback::Rejected };
-        self.set_back(setback, outgoing, &advice, now);
+        let failure =
+            if gate.is_final(verdict) { Failure::RejectedForGood } else { Failure::Rejected };
+        self.retry_or_fail(failure, outgoing, &advice, now);
     }
 
     #[inline(never)]
@@ -150,7 +155,7 @@ impl<'a> World<'a> {
         now: Instant,
     ) {
         let (advice, record) = self.read_reply(gate, outgoing, Verdict::Accept { delay }, now);
-        let timeout = self.parties[outgoing.attempt.request.group.index()].clients.conduct.timeout;
+        let timeout = self.groups[outgoing.attempt.request.group.index()].clients.behaviour.timeout;
         let gives_up = timeout.map_or(Instant::NEVER, |timeout| now + timeout);
         let flight = Flight {
             outgoing: *outgoing,
@@ -163,36 +168,41 @@ impl<'a> World<'a> {
         if delay == Span::ZERO {
             return self.pass_on(gate, &flight, now);
         }
-        self.agenda.fly(flight.passed_on, Stage::Passing, flight);
+        self.event_queue.schedule_flight(flight.passed_on, Stage::Passing, flight);
         if gives_up <= flight.passed_on {
-            self.agenda.fly(gives_up, Stage::Timeout, flight);
+            self.event_queue.schedule_flight(gives_up, Stage::Timeout, flight);
         }
     }
 
     #[inline(never)]
     pub fn reach(&mut self, gate: &mut dyn Replies, stage: Stage, stored: Stored, now: Instant) {
-        let flight = &self.agenda.take_flight(stored);
+        let flight = &self.event_queue.take_flight(stored);
         match stage {
             Stage::Passing => self.pass_on(gate, flight, now),
             Stage::Completion => self.answer(gate, flight, true, now),
             Stage::Timeout => {
-                self.tally.at(flight.outgoing.attempt.request.group, now).timed_out();
-                self.set_back(Setback::TimedOut, &flight.outgoing, &Advice::default(), now);
+                self.run_stats.at(flight.outgoing.attempt.request.group, now).timed_out();
+                self.retry_or_fail(
+                    Failure::TimedOut,
+                    &flight.outgoing,
+                    &RateLimitHeaders::default(),
+                    now,
+                );
             }
         }
     }
 
     #[inline(never)]
     pub fn end_wasted_work(&mut self, group: GroupId, now: Instant) {
-        self.tally.at(group, now);
+        self.run_stats.at(group, now);
         self.note_load(now);
     }
 
     #[inline(never)]
     pub fn end_job(&mut self, group: GroupId, now: Instant) {
-        let unsent = self.parties[group.index()].workers.as_ref().map_or(0, Workers::unsent);
+        let unsent = self.groups[group.index()].workers.as_ref().map_or(0, Workers::unsent);
         if unsent > 0 {
-            self.tally.at(group, now).abandoned(unsent);
+            self.run_stats.at(group, now).abandoned(unsent);
         }
     }
 
@@ -203,12 +213,13 @@ impl<'a> World<'a> {
         outgoing: &Outgoing,
         verdict: Verdict,
         now: Instant,
-    ) -> (Advice, RecordId) {
+    ) -> (RateLimitHeaders, RecordId) {
         let attempt = &outgoing.attempt;
-        let obey = &self.parties[attempt.request.group.index()].clients.conduct.obey;
-        let advice = if obey.is_empty() { Advice::default() } else { gate.advice(verdict, obey) };
-        let record = self.witness.as_mut().map(|witness| {
-            witness.decided(Record {
+        let obey = &self.groups[attempt.request.group.index()].clients.behaviour.obey;
+        let advice =
+            if obey.is_empty() { RateLimitHeaders::default() } else { gate.advice(verdict, obey) };
+        let record = self.recorder.as_mut().map(|recorder| {
+            recorder.decided(Record {
                 time: now,
                 attempt: *attempt,
                 verdict,
@@ -222,11 +233,11 @@ impl<'a> World<'a> {
 
     fn pass_on(&mut self, gate: &mut dyn Replies, flight: &Flight, now: Instant) {
         let attempt = &flight.outgoing.attempt;
-        self.tally.at(attempt.request.group, now).passed_on();
+        self.run_stats.at(attempt.request.group, now).passed_on();
         let served = self.server.as_mut().map_or(Some(now), |server| server.take(attempt, now));
         let answered = served.unwrap_or(now);
-        if let Some(witness) = &mut self.witness {
-            witness.ended(
+        if let Some(recorder) = &mut self.recorder {
+            recorder.ended(
                 flight.record,
                 Ending {
                     answered,
@@ -241,12 +252,12 @@ impl<'a> World<'a> {
         self.note_load(now);
         // An overloaded backend holds millions of these, so they are not kept whole.
         if self.holds_slots || !flight.times_out(answered) {
-            self.agenda.fly(answered, Stage::Completion, *flight);
-        } else if self.tally.keeps_timeline() || answered > Instant::HORIZON {
-            self.agenda.wasted_work_ends(answered, attempt.request.group);
+            self.event_queue.schedule_flight(answered, Stage::Completion, *flight);
+        } else if self.run_stats.keeps_timeline() || answered > Instant::HORIZON {
+            self.event_queue.wasted_work_ends(answered, attempt.request.group);
         }
         if (now < flight.gives_up) && flight.times_out(answered) {
-            self.agenda.fly(flight.gives_up, Stage::Timeout, *flight);
+            self.event_queue.schedule_flight(flight.gives_up, Stage::Timeout, *flight);
         }
     }
 
@@ -256,7 +267,7 @@ impl<'a> World<'a> {
         if self.holds_slots {
             gate.release(attempt, flight.replica, now);
         }
-        let mut entry = self.tally.at(request.group, now);
+        let mut entry = self.run_stats.at(request.group, now);
         let is_awaited = !flight.times_out(now);
         if !served {
             entry.unavailable();
@@ -265,36 +276,36 @@ impl<'a> World<'a> {
             if self.server.is_some() {
                 entry.answered(now - request.wanted);
             }
-            self.parties[request.group.index()].clients.hear(request.client, &flight.advice, now);
+            self.groups[request.group.index()].clients.hear(request.client, &flight.advice, now);
             self.next_round(request.group, request.client, now);
         }
         self.note_load(now);
         if !served && is_awaited {
-            self.set_back(Setback::Unavailable, &flight.outgoing, &flight.advice, now);
+            self.retry_or_fail(Failure::Unavailable, &flight.outgoing, &flight.advice, now);
         }
     }
 
     fn note_load(&mut self, now: Instant) {
-        if let Some(server) = self.server.as_mut().filter(|_| self.tally.keeps_timeline()) {
-            self.tally.backend_load(server.load(now));
+        if let Some(server) = self.server.as_mut().filter(|_| self.run_stats.keeps_timeline()) {
+            self.run_stats.backend_load(server.load(now));
         }
     }
 
     #[inline(always)]
-    pub fn set_back(
+    pub fn retry_or_fail(
         &mut self,
-        setback: Setback,
+        failure: Failure,
         outgoing: &Outgoing,
-        advice: &Advice,
+        advice: &RateLimitHeaders,
         now: Instant,
     ) {
         let mut attempt = outgoing.attempt;
-        let clients = &mut self.parties[attempt.request.group.index()].clients;
+        let clients = &mut self.groups[attempt.request.group.index()].clients;
         clients.hear(attempt.request.client, advice, now);
-        match clients.after(setback, &attempt, outgoing.previous_wait, advice, now) {
+        match clients.after(failure, &attempt, outgoing.previous_wait, advice, now) {
             Some(wait) => {
                 attempt.number += 1;
-                self.agenda.leave(
+                self.event_queue.schedule_send(
                     now + wait,
                     Outgoing { attempt, previous_wait: wait },
                     Wait::Backoff,
@@ -306,18 +317,18 @@ impl<'a> World<'a> {
 
     #[inline]
     fn fail(&mut self, request: &Request, now: Instant) {
-        self.tally.at(request.group, now).failed();
+        self.run_stats.at(request.group, now).failed();
         self.next_round(request.group, request.client, now);
     }
 
     #[inline]
     fn next_round(&mut self, group: GroupId, client: ClientId, now: Instant) {
-        if let Some(next) = self.parties[group.index()]
+        if let Some(next) = self.groups[group.index()]
             .workers
             .as_mut()
             .and_then(|workers| workers.finish(client, now))
         {
-            self.agenda.round(next, group, client);
+            self.event_queue.round(next, group, client);
         }
     }
 }

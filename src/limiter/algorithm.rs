@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::real::{self, nginx::NginxUse};
-use super::settings::{Checked, Habits, Settings, positive};
-use super::{AnyCounters, Visitor};
+use super::settings::{AlgorithmDefaults, Checked, Settings, positive};
+use super::{AnyLimiter, Visitor};
 use super::{
     concurrency, fixed_window, leaky_bucket, quota, sliding_log, sliding_window, token_bucket,
 };
@@ -31,7 +31,7 @@ macro_rules! algorithms {
                 match self { $(Self::$variant(settings) => settings.rate(),)* }
             }
 
-            pub fn habits(&self) -> Habits {
+            pub fn defaults(&self) -> AlgorithmDefaults {
                 match self { $(Self::$variant(_) => <$settings>::HABITS,)* }
             }
 
@@ -60,8 +60,8 @@ macro_rules! algorithms {
                 }
             }
 
-            pub fn boxed(&self) -> AnyCounters {
-                match self { $(Self::$variant(settings) => AnyCounters::new(settings.counters()),)* }
+            pub fn boxed(&self) -> AnyLimiter {
+                match self { $(Self::$variant(settings) => AnyLimiter::new(settings.counters()),)* }
             }
 
             /// The lines that set this limit up in the real program's own configuration.

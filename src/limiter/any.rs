@@ -1,25 +1,25 @@
-//! Counters of any algorithm, as one type.
+//! A limiter of any algorithm, as one type.
 
 use std::any::Any;
 
 use super::fixed_window::Window;
 use super::keyed::Keyed;
 use super::token_bucket::Bucket;
-use super::{Answer, Claim, Counters, Level, Slot};
+use super::{Answer, Claim, KeyedLimiter, Level, Slot};
 use crate::model::Instant;
 
 /// Buckets and windows do so little that a call through a pointer would double their cost.
-pub enum AnyCounters {
+pub enum AnyLimiter {
     Bucket(Keyed<Bucket>),
     Window(Keyed<Window>),
-    Other(Box<dyn InRegisters>),
+    Other(Box<dyn DynLimiter>),
 }
 
 /// The calls made for every attempt. A whole `Claim` would go through memory, and stall there.
-pub trait InRegisters: Counters {
+pub trait DynLimiter: KeyedLimiter {
     #[inline(always)]
     fn meet_parts(&mut self, slot: Slot, now: Instant, cost: u64, usage: usize) -> Answer {
-        self.meet(Claim { slot, now, cost, usage })
+        self.check(Claim { slot, now, cost, usage })
     }
 
     #[inline(always)]
@@ -33,10 +33,10 @@ pub trait InRegisters: Counters {
     }
 }
 
-impl<C: Counters> InRegisters for C {}
+impl<C: KeyedLimiter> DynLimiter for C {}
 
-impl AnyCounters {
-    pub fn new<C: Counters + 'static>(counters: C) -> Self {
+impl AnyLimiter {
+    pub fn new<C: KeyedLimiter + 'static>(counters: C) -> Self {
         let any: Box<dyn Any> = Box::new(counters);
         (any.downcast().map(|bucket| Self::Bucket(*bucket)))
             .or_else(|any| any.downcast().map(|window| Self::Window(*window)))
@@ -55,7 +55,7 @@ macro_rules! on_any {
     };
 }
 
-impl Counters for AnyCounters {
+impl KeyedLimiter for AnyLimiter {
     fn visit(&mut self, claim: Claim) {
         on_any!(self, visit(claim));
     }
@@ -65,7 +65,7 @@ impl Counters for AnyCounters {
     }
 
     #[inline(always)]
-    fn meet(&mut self, claim: Claim) -> Answer {
+    fn check(&mut self, claim: Claim) -> Answer {
         on_any!(self, meet_parts(claim.slot, claim.now, claim.cost, claim.usage))
     }
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::keyed::{Keyed, Rule, admit_if};
-use super::settings::{Checked, Habits, Settings, positive};
+use super::settings::{AlgorithmDefaults, Checked, Settings, positive};
 use super::{Answer, Gauge, Level};
 use crate::model::{Cause, Instant, Rate};
 
@@ -17,9 +17,10 @@ pub struct Concurrency {
 }
 
 impl Settings for Concurrency {
-    type Counters = Keyed<Self>;
+    type KeyedLimiter = Keyed<Self>;
 
-    const HABITS: Habits = Habits { has_costs: false, holds_slots: true, ..Habits::TEXTBOOK };
+    const HABITS: AlgorithmDefaults =
+        AlgorithmDefaults { has_costs: false, holds_slots: true, ..AlgorithmDefaults::TEXTBOOK };
     const INLINED: bool = false;
 
     fn rate(&self) -> Option<Rate> {
@@ -34,7 +35,7 @@ impl Settings for Concurrency {
         Self { max: resize(self.max) }
     }
 
-    fn counters(&self) -> Self::Counters {
+    fn counters(&self) -> Self::KeyedLimiter {
         Keyed::new(self.clone())
     }
 }

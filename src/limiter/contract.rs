@@ -49,7 +49,7 @@ pub struct Level {
 }
 
 /// One limit's state for every key. Time never runs backwards, except in `charge`.
-pub trait Counters {
+pub trait KeyedLimiter {
     /// Notes that an attempt has reached this limit. Comes once before `ask`, and may tidy.
     fn visit(&mut self, claim: Claim);
 
@@ -58,7 +58,7 @@ pub trait Counters {
 
     /// What a limit does with an attempt that reaches it.
     #[inline(always)]
-    fn meet(&mut self, claim: Claim) -> Answer {
+    fn check(&mut self, claim: Claim) -> Answer {
         self.visit(claim);
         self.ask(claim)
     }
@@ -87,5 +87,5 @@ pub trait Visitor {
     type Output;
 
     /// `fresh` makes idle counters, once for each replica.
-    fn visit<C: Counters + 'static>(self, fresh: impl Fn() -> C) -> Self::Output;
+    fn visit<C: KeyedLimiter + 'static>(self, fresh: impl Fn() -> C) -> Self::Output;
 }

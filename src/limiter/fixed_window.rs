@@ -31,7 +31,7 @@ pub enum Anchor {
 }
 
 impl Settings for FixedWindow {
-    type Counters = Keyed<Window>;
+    type KeyedLimiter = Keyed<Window>;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
@@ -41,7 +41,7 @@ impl Settings for FixedWindow {
         Self { rate: resized_rate(self.rate, resize), ..*self }
     }
 
-    fn counters(&self) -> Self::Counters {
+    fn counters(&self) -> Self::KeyedLimiter {
         Keyed::new(Window::new(self.rate, self.anchor))
     }
 }

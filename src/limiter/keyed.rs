@@ -1,9 +1,9 @@
 //! Turns the rule for one key into counters for every key.
 
-use super::{Answer, Claim, Counters, Level, Slot, Slots};
+use super::{Answer, Claim, KeyedLimiter, Level, Slot, Slots};
 use crate::model::{Cause, Instant, Span};
 
-/// The settings that all keys share. Each method is that of `Counters`, for one key.
+/// The settings that all keys share. Each method is that of `KeyedLimiter`, for one key.
 pub trait Rule {
     /// The default is an idle key.
     type State: Default;
@@ -46,7 +46,7 @@ impl<R: Rule> Keyed<R> {
     }
 }
 
-impl<R: Rule> Counters for Keyed<R> {
+impl<R: Rule> KeyedLimiter for Keyed<R> {
     #[inline]
     fn visit(&mut self, claim: Claim) {
         self.rule.visit(self.states.entry(claim.slot), claim.now);
@@ -58,7 +58,7 @@ impl<R: Rule> Counters for Keyed<R> {
     }
 
     #[inline(always)]
-    fn meet(&mut self, claim: Claim) -> Answer {
+    fn check(&mut self, claim: Claim) -> Answer {
         let state = self.states.entry(claim.slot);
         self.rule.visit(state, claim.now);
         self.rule.ask(state, claim.now, claim.cost)

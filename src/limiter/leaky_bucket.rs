@@ -21,7 +21,7 @@ pub struct LeakyBucket {
 }
 
 impl Settings for LeakyBucket {
-    type Counters = Keyed<Queue>;
+    type KeyedLimiter = Keyed<Queue>;
 
     const INLINED: bool = false;
 
@@ -37,7 +37,7 @@ impl Settings for LeakyBucket {
         Self { rate: resized_rate(self.rate, resize), ..*self }
     }
 
-    fn counters(&self) -> Self::Counters {
+    fn counters(&self) -> Self::KeyedLimiter {
         Keyed::new(Queue(Bucket::new(self.rate, Some(self.queue + 1))))
     }
 }

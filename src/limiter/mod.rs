@@ -20,8 +20,8 @@ mod tests;
 mod token_bucket;
 
 pub use algorithm::Algorithm;
-pub use any::AnyCounters;
-pub use contract::{Answer, Claim, Counters, Gauge, Level, Slot, Visitor};
+pub use any::AnyLimiter;
+pub use contract::{Answer, Claim, Gauge, KeyedLimiter, Level, Slot, Visitor};
 pub use pacer::Pacer;
 pub use real::nginx::NginxUse;
 pub use slots::Slots;

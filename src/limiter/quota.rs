@@ -17,7 +17,7 @@ pub struct Quota {
 }
 
 impl Settings for Quota {
-    type Counters = Keyed<Self>;
+    type KeyedLimiter = Keyed<Self>;
 
     const INLINED: bool = false;
 
@@ -33,7 +33,7 @@ impl Settings for Quota {
         Self { total: resize(self.total) }
     }
 
-    fn counters(&self) -> Self::Counters {
+    fn counters(&self) -> Self::KeyedLimiter {
         Keyed::new(self.clone())
     }
 }

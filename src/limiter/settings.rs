@@ -1,6 +1,6 @@
 //! What each algorithm's settings must say about themselves.
 
-use super::Counters;
+use super::KeyedLimiter;
 use crate::model::{Error, Rate, thousands};
 
 /// On failure, the name of the setting at fault and what is wrong with it.
@@ -8,7 +8,7 @@ pub type Checked = Result<(), (&'static str, Error)>;
 
 /// What a limiter does around its arithmetic, unless the policy says otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Habits {
+pub struct AlgorithmDefaults {
     /// The status of a rejection.
     pub status: u16,
     pub sends_headers: bool,
@@ -24,7 +24,7 @@ pub struct Habits {
     pub ipv6_prefix: Option<u8>,
 }
 
-impl Habits {
+impl AlgorithmDefaults {
     pub(super) const TEXTBOOK: Self = Self {
         status: 429,
         sends_headers: true,
@@ -37,9 +37,9 @@ impl Habits {
 }
 
 pub trait Settings {
-    type Counters: Counters + 'static;
+    type KeyedLimiter: KeyedLimiter + 'static;
 
-    const HABITS: Habits = Habits::TEXTBOOK;
+    const HABITS: AlgorithmDefaults = AlgorithmDefaults::TEXTBOOK;
 
     /// Whether the engine is compiled around these counters. Each such type is one more copy of
     /// the engine, so the less used ones go behind a box.
@@ -55,7 +55,7 @@ pub trait Settings {
     /// The same settings with each count, burst, maximum and total passed through `resize`.
     fn resized(&self, resize: impl Fn(u64) -> u64) -> Self;
 
-    fn counters(&self) -> Self::Counters;
+    fn counters(&self) -> Self::KeyedLimiter;
 
     /// `stacked_at` is the limit's position, if the policy has several.
     fn config_lines(&self, _key: &str, _stacked_at: Option<usize>) -> Option<String> {

@@ -19,7 +19,7 @@ pub struct SlidingLog {
 }
 
 impl Settings for SlidingLog {
-    type Counters = Keyed<Log>;
+    type KeyedLimiter = Keyed<Log>;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
@@ -29,7 +29,7 @@ impl Settings for SlidingLog {
         Self { rate: resized_rate(self.rate, resize) }
     }
 
-    fn counters(&self) -> Self::Counters {
+    fn counters(&self) -> Self::KeyedLimiter {
         Keyed::new(Log { count: self.rate.count(), lifetime: self.rate.window() })
     }
 }

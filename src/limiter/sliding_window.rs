@@ -18,7 +18,7 @@ pub struct SlidingWindow {
 }
 
 impl Settings for SlidingWindow {
-    type Counters = Keyed<Weighted>;
+    type KeyedLimiter = Keyed<Weighted>;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
@@ -28,7 +28,7 @@ impl Settings for SlidingWindow {
         Self { rate: resized_rate(self.rate, resize) }
     }
 
-    fn counters(&self) -> Self::Counters {
+    fn counters(&self) -> Self::KeyedLimiter {
         Keyed::new(Weighted { count: self.rate.count(), grid: Grid::new(self.rate.window()) })
     }
 }

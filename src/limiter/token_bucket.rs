@@ -33,7 +33,7 @@ enum Refill {
 }
 
 impl Settings for TokenBucket {
-    type Counters = Keyed<Bucket>;
+    type KeyedLimiter = Keyed<Bucket>;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
@@ -47,7 +47,7 @@ impl Settings for TokenBucket {
         Self { rate: resized_rate(self.rate, &resize), burst: self.burst.map(resize), ..*self }
     }
 
-    fn counters(&self) -> Self::Counters {
+    fn counters(&self) -> Self::KeyedLimiter {
         let steps = (self.refill == Refill::Step).then(|| Grid::new(self.rate.window()));
         Keyed::new(Bucket { steps, ..Bucket::new(self.rate, self.burst) })
     }

@@ -22,7 +22,7 @@ mod survey;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-pub use reply::{Decisions, LoggedReply, Said};
+pub use reply::{Decisions, LoggedDecision, LoggedReply};
 pub use settings::{Allowance, LogSettings};
 
 use crate::model::{Column, Error, Field, Instant, Span};

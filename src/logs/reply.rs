@@ -23,7 +23,7 @@ impl Decisions {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Said {
+pub enum LoggedDecision {
     Accepted,
     Rejected,
     /// The rest are nginx's `$limit_req_status`, which a dry run reports too.
@@ -36,14 +36,14 @@ pub enum Said {
 /// Has `said`, `status` or both.
 #[derive(Clone, Copy, Debug)]
 pub struct LoggedReply {
-    pub said: Option<Said>,
+    pub said: Option<LoggedDecision>,
     pub status: Option<u16>,
     pub delay: Option<Span>,
     pub(super) file: u32,
     pub(super) line: u64,
 }
 
-impl Said {
+impl LoggedDecision {
     fn read(word: &[u8], is_nginx: bool) -> Option<Self> {
         let is_among =
             |words: &[&str]| words.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(word));
@@ -68,7 +68,7 @@ impl LoggedReply {
         [decision, status, delay]: [&[u8]; 3],
         is_nginx: bool,
     ) -> Result<Self, String> {
-        let said = Said::read(decision, is_nginx);
+        let said = LoggedDecision::read(decision, is_nginx);
         if said.is_none() && (!decision.is_empty() || status.is_empty()) {
             return Err(complaint(
                 "a decision (accept or reject), and there is no status to go by",

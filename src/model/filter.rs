@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use wildmatch::WildMatchPattern;
 
-use super::{Attempt, Directory, Field, Source, spelled_as_text};
+use super::{Attempt, Field, FieldIndex, Source, spelled_as_text};
 
 /// Matches a request when every field given matches, by any of its items. `*` is a wildcard.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -113,9 +113,9 @@ impl Filter {
             .collect()
     }
 
-    fn tests(&self, directory: &Directory) -> Vec<FieldTest> {
+    fn tests(&self, field_index: &FieldIndex) -> Vec<FieldTest> {
         let test = |(field, patterns): (Field, Vec<Pattern>)| {
-            let values = &directory[&field];
+            let values = &field_index[&field];
             let matches = |text: &str| patterns.iter().any(|pattern| pattern.matches(text));
             let passes = (0..values.count()).map(|id| matches(&values.text(id))).collect();
             FieldTest { sources: values.sources.clone(), passes }
@@ -148,9 +148,9 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn new(only: Option<&Filter>, except: Option<&Filter>, directory: &Directory) -> Self {
+    pub fn new(only: Option<&Filter>, except: Option<&Filter>, field_index: &FieldIndex) -> Self {
         let tests = |filter: Option<&Filter>| {
-            filter.map(|filter| filter.tests(directory)).unwrap_or_default()
+            filter.map(|filter| filter.tests(field_index)).unwrap_or_default()
         };
         Self { only: tests(only), except: tests(except) }
     }

@@ -1,14 +1,14 @@
 //! The words that every other module shares.
 
-mod advice;
 mod attempt;
 mod both;
 mod dictionary;
-mod directory;
 mod distribution;
 mod error;
 mod field;
+mod field_index;
 mod filter;
+mod headers;
 mod metric;
 mod modulus;
 mod or_table;
@@ -17,15 +17,15 @@ mod rate;
 mod text;
 mod time;
 
-pub use advice::{Advice, Moment, Obey};
 pub use attempt::{Attempt, Cause, ClientId, Counts, GroupId, Request, Turns, Verdict};
 pub use both::Both;
 pub use dictionary::{Dictionary, Texts};
-pub use directory::{Column, Directory, Source, Values, numbered_name};
 pub use distribution::Distribution;
 pub use error::{Error, Place};
 pub use field::{Field, Formula};
+pub use field_index::{Column, FieldIndex, Source, Values, numbered_name};
 pub use filter::{Filter, Selection};
+pub use headers::{HeaderTime, Obey, RateLimitHeaders};
 pub use metric::{Metric, Unit};
 pub use modulus::Modulus;
 pub use or_table::OrTable;

@@ -6,16 +6,16 @@ impl Rules {
     /// The program's name and its lines; `None` if they would not decide as the policy does.
     pub fn config_lines(&self) -> Option<(&'static str, String)> {
         let first = &self.limits.first()?.algorithm;
-        let (program, habits, is_stack) = (first.name(), first.habits(), self.limits.len() > 1);
+        let (program, defaults, is_stack) = (first.name(), first.defaults(), self.limits.len() > 1);
         let is_as_the_program_is = |limit: &Limit| {
             limit.algorithm.name() == program
                 && limit.filters().count() == 0
                 && limit.ban.is_none()
-                && limit.count_rejected == habits.counts_rejected
+                && limit.count_rejected == defaults.counts_rejected
                 && matches!(limit.key, Key::Fields { ipv6_prefix: None, .. })
         };
         if !self.limits.iter().all(is_as_the_program_is)
-            || is_stack && (self.charge == Charge::InOrder) != habits.charges_in_order
+            || is_stack && (self.charge == Charge::InOrder) != defaults.charges_in_order
         {
             return None;
         }

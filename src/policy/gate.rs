@@ -1,11 +1,11 @@
 //! Decides attempts, and who is charged for them.
 
+use super::limit_state::LimitState;
 use super::lookup::Lookup;
-use super::replicas::{Change, Fleet, News};
-use super::station::Station;
-use super::{AnyStack, Charge, Reading, ReplicaId, Reply, Route, Rules, Stack, Step};
-use crate::limiter::{Answer, AnyCounters, Claim, Counters, Level, Visitor};
-use crate::model::{Advice, Attempt, Cause, Instant, Obey, Seed, Span, Verdict};
+use super::replicas::{Change, ReplicaSet, SyncMessage};
+use super::{AnyStack, Charge, CompiledKeys, ReplicaId, Reply, Route, Rules, Stack, Step};
+use crate::limiter::{Answer, AnyLimiter, Claim, KeyedLimiter, Level, Visitor};
+use crate::model::{Attempt, Cause, Instant, Obey, RateLimitHeaders, Seed, Span, Verdict};
 
 /// A policy at work.
 pub struct Gate<'a, S> {
@@ -13,7 +13,7 @@ pub struct Gate<'a, S> {
     pub(super) stack: S,
     router: Lookup,
     routes: Vec<Route>,
-    fleet: Fleet,
+    replica_set: ReplicaSet,
     /// These three describe the attempt that was judged last.
     route: usize,
     replica: ReplicaId,
@@ -32,7 +32,7 @@ pub trait Replies {
     fn reply(&self, verdict: Verdict) -> Reply;
 
     /// Works out only the headers that the client reads.
-    fn advice(&self, verdict: Verdict, obey: &[Obey]) -> Advice;
+    fn advice(&self, verdict: Verdict, obey: &[Obey]) -> RateLimitHeaders;
 
     /// Whether waiting can never help.
     fn is_final(&self, verdict: Verdict) -> bool;
@@ -44,21 +44,22 @@ pub trait Replies {
 }
 
 impl<'a> Gate<'a, AnyStack> {
-    pub fn new(rules: &'a Rules, reading: Reading, group_seeds: &[Seed]) -> Self {
-        let fleet = Fleet::new(rules.replicas, group_seeds);
+    pub fn new(rules: &'a Rules, compiled_keys: CompiledKeys, group_seeds: &[Seed]) -> Self {
+        let replica_set = ReplicaSet::new(rules.replicas, group_seeds);
         let views = rules.replicas.views();
-        let copies = (views, if fleet.shares_bans() { 1 } else { views });
-        let stations = rules.limits.iter().zip(reading.limits).map(|(limit, reading)| {
-            let algorithm = rules.enforced(limit).expect("rules were checked");
-            Station::new(limit, reading, copies, || algorithm.boxed())
-        });
-        Self::around(stations.collect(), rules, reading.router, fleet)
+        let copies = (views, if replica_set.shares_bans() { 1 } else { views });
+        let limit_states =
+            rules.limits.iter().zip(compiled_keys.limits).map(|(limit, compiled_keys)| {
+                let algorithm = rules.enforced(limit).expect("rules were checked");
+                LimitState::new(limit, compiled_keys, copies, || algorithm.boxed())
+            });
+        Self::around(limit_states.collect(), rules, compiled_keys.router, replica_set)
     }
 
     /// Hands over the fastest gate that can run these rules.
     pub fn specialised<V: GateVisitor<'a>>(
         rules: &'a Rules,
-        reading: Reading,
+        compiled_keys: CompiledKeys,
         group_seeds: &[Seed],
         next: V,
     ) -> V::Output {
@@ -66,37 +67,46 @@ impl<'a> Gate<'a, AnyStack> {
             && rules.routes.is_none()
             && rules.replicas.count.get() == 1;
         match &rules.limits[..] {
-            [limit] if is_plain => limit.algorithm.build(Single { rules, reading, next }),
+            [limit] if is_plain => limit.algorithm.build(Single { rules, compiled_keys, next }),
             [_, _] if is_plain => {
-                next.visit(Self::new(rules, reading, group_seeds).unrolled::<2>())
+                next.visit(Self::new(rules, compiled_keys, group_seeds).unrolled::<2>())
             }
             [_, _, _] if is_plain => {
-                next.visit(Self::new(rules, reading, group_seeds).unrolled::<3>())
+                next.visit(Self::new(rules, compiled_keys, group_seeds).unrolled::<3>())
             }
-            _ => next.visit(Self::new(rules, reading, group_seeds)),
+            _ => next.visit(Self::new(rules, compiled_keys, group_seeds)),
         }
     }
 
-    fn unrolled<const N: usize>(self) -> Gate<'a, [Station<AnyCounters>; N]> {
+    fn unrolled<const N: usize>(self) -> Gate<'a, [LimitState<AnyLimiter>; N]> {
         let stack = self.stack.try_into().ok().expect("the stack has N limits");
-        Gate::around(stack, self.rules, self.router, self.fleet)
+        Gate::around(stack, self.rules, self.router, self.replica_set)
     }
 }
 
 struct Single<'a, V> {
     rules: &'a Rules,
-    reading: Reading,
+    compiled_keys: CompiledKeys,
     next: V,
 }
 
 impl<'a, V: GateVisitor<'a>> Visitor for Single<'a, V> {
     type Output = V::Output;
 
-    fn visit<C: Counters + 'static>(mut self, fresh: impl Fn() -> C) -> V::Output {
-        let station =
-            Station::new(&self.rules.limits[0], self.reading.limits.remove(0), (1, 1), fresh);
-        let fleet = Fleet::new(self.rules.replicas, &[]);
-        self.next.visit(Gate::around([station], self.rules, self.reading.router, fleet))
+    fn visit<C: KeyedLimiter + 'static>(mut self, fresh: impl Fn() -> C) -> V::Output {
+        let limit_state = LimitState::new(
+            &self.rules.limits[0],
+            self.compiled_keys.limits.remove(0),
+            (1, 1),
+            fresh,
+        );
+        let replica_set = ReplicaSet::new(self.rules.replicas, &[]);
+        self.next.visit(Gate::around(
+            [limit_state],
+            self.rules,
+            self.compiled_keys.router,
+            replica_set,
+        ))
     }
 }
 
@@ -106,13 +116,13 @@ fn steps<S: Stack>(routes: &[Route], route: usize) -> &[Step] {
 }
 
 impl<'a, S: Stack> Gate<'a, S> {
-    fn around(stack: S, rules: &'a Rules, router: Lookup, fleet: Fleet) -> Self {
+    fn around(stack: S, rules: &'a Rules, router: Lookup, replica_set: ReplicaSet) -> Self {
         Self {
             rules,
             stack,
             router,
             routes: rules.all_routes(),
-            fleet,
+            replica_set,
             route: 0,
             replica: ReplicaId(0),
             keyless: false,
@@ -129,20 +139,21 @@ impl<'a, S: Stack> Gate<'a, S> {
     #[inline(always)]
     pub fn judge(&mut self, attempt: &Attempt, now: Instant) -> Verdict {
         if !S::PLAIN {
-            self.hear_news(now);
-            self.replica = self.fleet.route(attempt);
+            self.apply_syncs(now);
+            self.replica = self.replica_set.route(attempt);
             self.route = self.router.number(attempt).unwrap_or_default() as usize;
         }
-        let (replica, stations) = (self.current_replica(), self.stack.as_mut());
+        let (replica, limit_states) = (self.current_replica(), self.stack.as_mut());
         let steps = steps::<S>(&self.routes, self.route);
         let mut banned_by = None;
         self.keyless = false;
         for step in steps {
-            let station = &mut stations[step.limit];
-            let applies = station.applies_to(attempt);
-            station.claim = if applies { station.claim_of(attempt, now, step.usage) } else { None };
-            match station.claim {
-                Some(claim) if !S::PLAIN && station.banned_until(replica, claim).is_some() => {
+            let limit_state = &mut limit_states[step.limit];
+            let applies = limit_state.applies_to(attempt);
+            limit_state.claim =
+                if applies { limit_state.claim_of(attempt, now, step.usage) } else { None };
+            match limit_state.claim {
+                Some(claim) if !S::PLAIN && limit_state.banned_until(replica, claim).is_some() => {
                     banned_by.get_or_insert(step.limit);
                 }
                 Some(_) => {}
@@ -154,8 +165,8 @@ impl<'a, S: Stack> Gate<'a, S> {
         }
         let mut longest = Span::ZERO;
         for &Step { limit, .. } in steps {
-            let Some(claim) = stations[limit].claim else { continue };
-            match stations[limit].view_mut(replica).meet(claim) {
+            let Some(claim) = limit_states[limit].claim else { continue };
+            match limit_states[limit].view_mut(replica).check(claim) {
                 Answer::Admit { delay } => longest = longest.max(delay),
                 Answer::Refuse(cause) => return Verdict::Reject { limit, cause },
             }
@@ -171,26 +182,28 @@ impl<'a, S: Stack> Gate<'a, S> {
             Verdict::Accept { .. } => None,
             Verdict::Reject { cause: Cause::Banned, .. } => return verdict,
             Verdict::Reject { limit, .. } => {
-                let station = &mut self.stack.as_mut()[limit];
-                if !S::PLAIN && station.claim.is_some_and(|claim| station.strike(replica, claim)) {
+                let limit_state = &mut self.stack.as_mut()[limit];
+                if !S::PLAIN
+                    && limit_state.claim.is_some_and(|claim| limit_state.strike(replica, claim))
+                {
                     return Verdict::Reject { limit, cause: Cause::Banned };
                 }
                 Some(limit)
             }
         };
         for &Step { limit, .. } in steps::<S>(&self.routes, self.route) {
-            let station = &mut self.stack.as_mut()[limit];
-            let Some(claim) = station.claim else { continue };
+            let limit_state = &mut self.stack.as_mut()[limit];
+            let Some(claim) = limit_state.claim else { continue };
             let change = match refuser {
                 Some(refuser) if refuser == limit => Change::Refused,
-                Some(_) if self.rules.charge == Charge::AllOrNothing || station.holds_slots => {
+                Some(_) if self.rules.charge == Charge::AllOrNothing || limit_state.holds_slots => {
                     continue;
                 }
                 _ => Change::Charged,
             };
-            station.apply(replica, change, claim);
+            limit_state.apply(replica, change, claim);
             if !S::PLAIN {
-                self.fleet.send(News { from: replica, limit, claim, change });
+                self.replica_set.send(SyncMessage { from: replica, limit, claim, change });
             }
             if refuser == Some(limit) {
                 break;
@@ -232,9 +245,11 @@ impl<'a, S: Stack> Gate<'a, S> {
 
     #[inline(always)]
     pub fn prefetch(&mut self, attempt: &Attempt) {
-        for station in self.stack.as_mut().iter_mut().filter(|station| station.key.is_pure()) {
-            if let Some(slot) = station.key.number(attempt) {
-                station.view(ReplicaId(0)).prefetch(slot as usize);
+        for limit_state in
+            self.stack.as_mut().iter_mut().filter(|limit_state| limit_state.key.is_pure())
+        {
+            if let Some(slot) = limit_state.key.number(attempt) {
+                limit_state.view(ReplicaId(0)).prefetch(slot as usize);
             }
         }
     }
@@ -247,25 +262,28 @@ impl<'a, S: Stack> Gate<'a, S> {
         replica: ReplicaId,
         now: Instant,
     ) -> Option<Level> {
-        self.hear_news(now);
+        self.apply_syncs(now);
         let route = self.router.number(attempt)? as usize;
         let step = self.routes[route].steps.iter().find(|step| step.limit == limit)?;
-        let station = &mut self.stack.as_mut()[limit];
-        let claim =
-            station.claim_of(attempt, now, step.usage).filter(|_| station.applies_to(attempt))?;
-        Some(station.view(replica).inspect(claim))
+        let limit_state = &mut self.stack.as_mut()[limit];
+        let claim = limit_state
+            .claim_of(attempt, now, step.usage)
+            .filter(|_| limit_state.applies_to(attempt))?;
+        Some(limit_state.view(replica).inspect(claim))
     }
 
     /// Charges that other replicas have yet to hear of.
     pub fn unsynced(&self) -> usize {
-        self.fleet.in_transit()
+        self.replica_set.in_transit()
     }
 
     /// The limits that apply to the attempt that was judged last, in order.
-    pub(super) fn claims(&self) -> impl Iterator<Item = (usize, &Station<S::Counters>, Claim)> {
+    pub(super) fn claims(
+        &self,
+    ) -> impl Iterator<Item = (usize, &LimitState<S::KeyedLimiter>, Claim)> {
         steps::<S>(&self.routes, self.route).iter().filter_map(|step| {
-            let station = &self.stack.as_ref()[step.limit];
-            Some((step.limit, station, station.claim?))
+            let limit_state = &self.stack.as_ref()[step.limit];
+            Some((step.limit, limit_state, limit_state.claim?))
         })
     }
 
@@ -279,23 +297,23 @@ impl<'a, S: Stack> Gate<'a, S> {
     }
 
     pub(super) fn free_slots(&mut self, attempt: &Attempt, from: ReplicaId, now: Instant) {
-        for (limit, station) in self.stack.as_mut().iter_mut().enumerate() {
-            if station.holds_slots
-                && station.applies_to(attempt)
-                && let Some(claim) = station.claim_of(attempt, now, 0)
+        for (limit, limit_state) in self.stack.as_mut().iter_mut().enumerate() {
+            if limit_state.holds_slots
+                && limit_state.applies_to(attempt)
+                && let Some(claim) = limit_state.claim_of(attempt, now, 0)
             {
-                station.apply(from, Change::Released, claim);
-                self.fleet.send(News { from, limit, claim, change: Change::Released });
+                limit_state.apply(from, Change::Released, claim);
+                self.replica_set.send(SyncMessage { from, limit, claim, change: Change::Released });
             }
         }
     }
 
     #[inline(always)]
-    fn hear_news(&mut self, now: Instant) {
-        while let Some(news) = self.fleet.receive(now) {
-            let station = &mut self.stack.as_mut()[news.limit];
-            for replica in station.replicas().filter(|replica| *replica != news.from) {
-                station.apply(replica, news.change, news.claim);
+    fn apply_syncs(&mut self, now: Instant) {
+        while let Some(news) = self.replica_set.receive(now) {
+            let limit_state = &mut self.stack.as_mut()[news.limit];
+            for replica in limit_state.replicas().filter(|replica| *replica != news.from) {
+                limit_state.apply(replica, news.change, news.claim);
             }
         }
     }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{Limit, Reply, Rules};
 use crate::limiter::Level;
-use crate::model::{Error, Instant, Moment, Obey, Span};
+use crate::model::{Error, HeaderTime, Instant, Obey, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -46,24 +46,26 @@ impl HeaderStyle {
     }
 
     /// Rounds up to what the header can say.
-    pub(super) fn moment(self, exact: Instant, now: Instant) -> Moment {
+    pub(super) fn moment(self, exact: Instant, now: Instant) -> HeaderTime {
         match self {
             Self::RetryAfter | Self::XRatelimitDelta | Self::Ietf10 => {
-                Moment::After((exact - now).ceil(Span::SECOND))
+                HeaderTime::After((exact - now).ceil(Span::SECOND))
             }
-            Self::RetryAfterDate | Self::XRatelimitEpoch => Moment::At(exact.ceil(Span::SECOND)),
-            Self::XRatelimitIso => Moment::At(exact.ceil(Span::MILLISECOND)),
+            Self::RetryAfterDate | Self::XRatelimitEpoch => {
+                HeaderTime::At(exact.ceil(Span::SECOND))
+            }
+            Self::XRatelimitIso => HeaderTime::At(exact.ceil(Span::MILLISECOND)),
         }
     }
 
     fn spell(self, exact: Instant, now: Instant) -> String {
         match (self, self.moment(exact, now)) {
-            (Self::RetryAfterDate, Moment::At(at)) => DateTimePrinter::new()
+            (Self::RetryAfterDate, HeaderTime::At(at)) => DateTimePrinter::new()
                 .timestamp_to_rfc9110_string(&at.timestamp())
                 .expect("the year is positive"),
-            (Self::XRatelimitIso, Moment::At(at)) => format!("{:.3}", at.timestamp()),
-            (_, Moment::At(at)) => whole_seconds(at - Instant::EPOCH),
-            (_, Moment::After(span)) => whole_seconds(span),
+            (Self::XRatelimitIso, HeaderTime::At(at)) => format!("{:.3}", at.timestamp()),
+            (_, HeaderTime::At(at)) => whole_seconds(at - Instant::EPOCH),
+            (_, HeaderTime::After(span)) => whole_seconds(span),
         }
     }
 
@@ -87,7 +89,7 @@ impl HeaderStyle {
                     format!("q={};w={}", rate.count(), whole_seconds(rate.window()))
                 }
                 Some(rate) => format!("q={}", rate.count()),
-                None if limit.algorithm.habits().holds_slots => {
+                None if limit.algorithm.defaults().holds_slots => {
                     format!("q={};qu=\"concurrent-requests\"", level.capacity)
                 }
                 None => format!("q={}", level.capacity),

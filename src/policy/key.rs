@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::lookup::Lookup;
-use crate::model::{Attempt, Directory, Error, Field, Formula};
+use crate::model::{Attempt, Error, Field, FieldIndex, Formula};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -93,9 +93,9 @@ impl Key {
     }
 
     /// This attempt's key for people to read, with credentials cut short and numbered.
-    pub fn shown(&self, attempt: &Attempt, directory: &Directory) -> String {
+    pub fn shown(&self, attempt: &Attempt, field_index: &FieldIndex) -> String {
         let part = |field: &Field| {
-            let values = &directory[field];
+            let values = &field_index[field];
             let Some(id) = values.id(attempt) else { return "-".to_owned() };
             let text = values.text(id);
             match self {
@@ -115,18 +115,18 @@ impl Key {
         }
     }
 
-    pub(super) fn lookup(&self, directory: &Directory) -> Lookup {
+    pub(super) fn lookup(&self, field_index: &FieldIndex) -> Lookup {
         match self {
-            Self::Formula(formula) => Lookup::of_text(formula.clone(), directory),
+            Self::Formula(formula) => Lookup::of_text(formula.clone(), field_index),
             Self::Fields { fields, ipv6_prefix } => {
                 let part = |field: &Field| match ipv6_prefix {
                     Some(bits)
                         if *field == Field::Ip
-                            && directory[field].any_given(|text| text.contains(':')) =>
+                            && field_index[field].any_given(|text| text.contains(':')) =>
                     {
-                        Lookup::of_text(Arc::new(Ipv6Prefix(*bits)), directory)
+                        Lookup::of_text(Arc::new(Ipv6Prefix(*bits)), field_index)
                     }
-                    _ => Lookup::Direct(directory[field].sources.clone()),
+                    _ => Lookup::Direct(field_index[field].sources.clone()),
                 };
                 Lookup::joined(fields.iter().map(part).collect())
             }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Attempt, Column, Dictionary, Directory, Field, Formula, Source, Values};
+use crate::model::{Attempt, Column, Dictionary, Field, FieldIndex, Formula, Source, Values};
 
 #[derive(Clone)]
 pub enum Lookup {
@@ -58,38 +58,38 @@ impl Lookup {
     }
 
     /// Equal texts get one number.
-    pub fn of_text(formula: Arc<dyn Formula<Option<String>>>, directory: &Directory) -> Self {
+    pub fn of_text(formula: Arc<dyn Formula<Option<String>>>, field_index: &FieldIndex) -> Self {
         let fields = formula.fields().to_vec();
         let evaluate: Arc<Evaluate> =
             Arc::new(move |values, texts| Some(texts.intern(&formula.evaluate(values)?)));
-        Self::computed(&fields, evaluate, directory)
+        Self::computed(&fields, evaluate, field_index)
     }
 
-    pub fn of_number(formula: Arc<dyn Formula<usize>>, directory: &Directory) -> Self {
+    pub fn of_number(formula: Arc<dyn Formula<usize>>, field_index: &FieldIndex) -> Self {
         let fields = formula.fields().to_vec();
         Self::computed(
             &fields,
             Arc::new(move |values, _| Some(formula.evaluate(values) as u32)),
-            directory,
+            field_index,
         )
     }
 
-    fn computed(fields: &[Field], evaluate: Arc<Evaluate>, directory: &Directory) -> Self {
+    fn computed(fields: &[Field], evaluate: Arc<Evaluate>, field_index: &FieldIndex) -> Self {
         let mut texts = Dictionary::default();
         match fields {
             [] => Self::Constant(evaluate(&[], &mut texts)),
             [field] => {
-                let values = &directory[field];
+                let values = &field_index[field];
                 let inputs = (0..values.count()).map(|id| Some(values.text(id))).chain([None]);
                 let results = inputs
                     .map(|text| evaluate(&[text.as_deref()], &mut texts).unwrap_or(Column::ABSENT));
                 Self::Mapped { sources: values.sources.clone(), results: results.collect() }
             }
             [first, rest @ ..] => Self::Computed(Box::new(Computed {
-                first: directory[first].clone(),
+                first: field_index[first].clone(),
                 rest: rest
                     .iter()
-                    .map(|field| (directory[field].clone(), Pairs::default()))
+                    .map(|field| (field_index[field].clone(), Pairs::default()))
                     .collect(),
                 evaluate,
                 texts,

@@ -98,7 +98,7 @@ impl Replicas {
 
 /// A change to one replica's counters that the others will hear of.
 #[derive(Clone, Copy)]
-pub struct News {
+pub struct SyncMessage {
     pub from: ReplicaId,
     pub limit: usize,
     pub claim: Claim,
@@ -112,15 +112,15 @@ pub enum Change {
     Released,
 }
 
-pub struct Fleet {
+pub struct ReplicaSet {
     replicas: Replicas,
     /// By group.
     luck: Vec<Seed>,
     routed: u32,
-    in_transit: VecDeque<News>,
+    in_transit: VecDeque<SyncMessage>,
 }
 
-impl Fleet {
+impl ReplicaSet {
     pub fn new(replicas: Replicas, group_seeds: &[Seed]) -> Self {
         let luck = group_seeds.iter().map(|seed| seed.named("routing")).collect();
         Self { replicas, luck, routed: 0, in_transit: VecDeque::new() }
@@ -150,14 +150,14 @@ impl Fleet {
     }
 
     #[inline]
-    pub fn send(&mut self, news: News) {
+    pub fn send(&mut self, news: SyncMessage) {
         if self.replicas.sync > Span::ZERO {
             self.in_transit.push_back(news);
         }
     }
 
     #[inline]
-    pub fn receive(&mut self, now: Instant) -> Option<News> {
+    pub fn receive(&mut self, now: Instant) -> Option<SyncMessage> {
         self.in_transit.pop_front_if(|news| news.claim.now + self.replicas.sync <= now)
     }
 

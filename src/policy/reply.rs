@@ -2,8 +2,8 @@
 
 use super::ban::Ban;
 use super::{Gate, ReplicaId, Replies, Stack};
-use crate::limiter::{Answer, Counters, Level};
-use crate::model::{Advice, Attempt, Cause, Instant, Obey, Verdict};
+use crate::limiter::{Answer, KeyedLimiter, Level};
+use crate::model::{Attempt, Cause, Instant, Obey, RateLimitHeaders, Verdict};
 
 /// The exact facts from which headers are rounded.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,13 +22,13 @@ impl<S: Stack> Gate<'_, S> {
             return None;
         };
         let replica = self.current_replica();
-        let each = self.claims().map(|(_, station, claim)| {
-            let view = station.view(replica);
+        let each = self.claims().map(|(_, limit_state, claim)| {
+            let view = limit_state.view(replica);
             let ready = match view.ready_at(claim) {
-                None if station.holds_slots => claim.now,
+                None if limit_state.holds_slots => claim.now,
                 ready => ready?,
             };
-            Some(station.banned_until(replica, claim).map_or(ready, |until| until.max(ready)))
+            Some(limit_state.banned_until(replica, claim).map_or(ready, |until| until.max(ready)))
         });
         each.reduce(|latest, ready| Some(latest?.max(ready?)))?
     }
@@ -38,14 +38,14 @@ impl<S: Stack> Gate<'_, S> {
         let is_candidate =
             |limit| !matches!(verdict, Verdict::Reject { limit: refuser, .. } if refuser != limit);
         let levels = self.claims().filter(|(limit, ..)| is_candidate(*limit)).map(
-            |(limit, station, claim)| {
-                let level = station.view(replica).inspect(claim);
+            |(limit, limit_state, claim)| {
+                let level = limit_state.view(replica).inspect(claim);
                 let banned = |until| Level {
                     remaining: 0,
                     full_at: level.full_at.map(|full| full.max(until)),
                     ..level
                 };
-                (limit, station.banned_until(replica, claim).map_or(level, banned))
+                (limit, limit_state.banned_until(replica, claim).map_or(level, banned))
             },
         );
         levels.min_by_key(|(_, level)| level.remaining)
@@ -68,7 +68,7 @@ impl<S: Stack> Replies for Gate<'_, S> {
         Reply { status, ready_at: self.ready_at(verdict), described: self.described(verdict) }
     }
 
-    fn advice(&self, verdict: Verdict, obey: &[Obey]) -> Advice {
+    fn advice(&self, verdict: Verdict, obey: &[Obey]) -> RateLimitHeaders {
         let style = |header| {
             self.rules
                 .headers
@@ -76,7 +76,7 @@ impl<S: Stack> Replies for Gate<'_, S> {
                 .find(|style| style.carries(header))
                 .filter(|_| obey.contains(&header))
         };
-        let mut advice = Advice::default();
+        let mut advice = RateLimitHeaders::default();
         if let Some(style) = style(Obey::RetryAfter) {
             advice.retry_after =
                 self.ready_at(verdict).map(|ready| style.moment(ready, self.now()));
@@ -96,8 +96,8 @@ impl<S: Stack> Replies for Gate<'_, S> {
         let replica = self.current_replica();
         let mut never_asked = self.claims().skip_while(|(limit, ..)| *limit != refuser).skip(1);
         cause.is_final()
-            || self.stack.as_ref().len() > 1 && never_asked.any(|(_, station, claim)| {
-                matches!(station.view(replica).ask(claim), Answer::Refuse(cause) if cause.is_final())
+            || self.stack.as_ref().len() > 1 && never_asked.any(|(_, limit_state, claim)| {
+                matches!(limit_state.view(replica).ask(claim), Answer::Refuse(cause) if cause.is_final())
             })
     }
 

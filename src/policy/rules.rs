@@ -73,27 +73,27 @@ impl Limit {
         options: LimitOptions,
     ) -> Result<Self, Fault> {
         algorithm.check()?;
-        let habits = algorithm.habits();
-        if options.counts == Some(Counts::Cost) && !habits.has_costs {
+        let defaults = algorithm.defaults();
+        if options.counts == Some(Counts::Cost) && !defaults.has_costs {
             let message = format!("`{}` counts requests, and knows no costs", algorithm.name());
             return Err(("counts", Error::new(message).help("remove `counts`")));
         }
-        if options.count_rejected == Some(true) && habits.holds_slots {
+        if options.count_rejected == Some(true) && defaults.holds_slots {
             let error = Error::new("a rejected attempt cannot hold a `concurrency` slot");
             return Err(("count_rejected", error.help("remove `count_rejected`")));
         }
         options.ban.as_ref().map_or(Ok(()), Ban::check).map_err(|error| ("ban", error))?;
         Ok(Self {
             name: options.name.unwrap_or_else(|| position.to_string()),
-            key: Key::new(options.key, options.ipv6_prefix, habits.ipv6_prefix)?,
+            key: Key::new(options.key, options.ipv6_prefix, defaults.ipv6_prefix)?,
             only: options.only,
             except: options.except,
-            counts: if habits.has_costs {
+            counts: if defaults.has_costs {
                 options.counts.unwrap_or_default()
             } else {
                 Counts::Requests
             },
-            count_rejected: options.count_rejected.unwrap_or(habits.counts_rejected),
+            count_rejected: options.count_rejected.unwrap_or(defaults.counts_rejected),
             ban: options.ban,
             algorithm,
         })
@@ -146,9 +146,9 @@ impl Rules {
         routes: Option<Routes>,
         options: PolicyOptions,
     ) -> Result<Self, Fault> {
-        let habits = || limits.iter().map(|limit| limit.algorithm.habits());
-        let in_order = habits().any(|habits| habits.charges_in_order);
-        let silent = !limits.is_empty() && habits().all(|habits| !habits.sends_headers);
+        let defaults = || limits.iter().map(|limit| limit.algorithm.defaults());
+        let in_order = defaults().any(|defaults| defaults.charges_in_order);
+        let silent = !limits.is_empty() && defaults().all(|defaults| !defaults.sends_headers);
         let rules = Self {
             routes,
             status: options.status,
@@ -230,11 +230,13 @@ impl Rules {
     }
 
     pub fn holds_slots(&self) -> bool {
-        self.limits.iter().any(|limit| limit.algorithm.habits().holds_slots)
+        self.limits.iter().any(|limit| limit.algorithm.defaults().holds_slots)
     }
 
     pub(super) fn status_of(&self, route: &Route, limit: usize) -> u16 {
-        self.status.or(route.status).unwrap_or_else(|| self.limits[limit].algorithm.habits().status)
+        self.status
+            .or(route.status)
+            .unwrap_or_else(|| self.limits[limit].algorithm.defaults().status)
     }
 
     pub(super) fn all_routes(&self) -> Vec<Route> {

@@ -100,7 +100,7 @@ impl<W: Write> Events<W> {
         add(&|text| {
             limit
                 .iter()
-                .for_each(|limit| named(text, &limit.key.shown(attempt, &traffic.directory)))
+                .for_each(|limit| named(text, &limit.key.shown(attempt, &traffic.field_index)))
         });
         add(&|text| count(text, attempt.serial + 1));
         add(&|text| count(text, attempt.number.into()));
@@ -153,11 +153,11 @@ pub fn story(traffic: &Traffic, policy: &Policy, record: &Record) -> String {
         (Verdict::Accept { delay }, "") => {
             write!(text, "It is accepted after a delay of {}.", number::duration(delay))
         }
-        (_, setback) => write!(text, "It is accepted, but then: {setback}."),
+        (_, failure) => write!(text, "It is accepted, but then: {failure}."),
     };
     if let Some((limit, level)) = reply.described {
         let limit = &policy.rules.limits[limit];
-        let key = limit.key.shown(attempt, &traffic.directory);
+        let key = limit.key.shown(attempt, &traffic.field_index);
         let _ = write!(
             text,
             "\nLimit {} ({}) is at {} for {key}.",

@@ -6,11 +6,11 @@ use super::side_by_side::Alternative;
 use super::{Block, Table};
 use crate::model::{Metric, counted, thousands};
 use crate::scenario::ALL_TRAFFIC;
-use crate::study::{Pressure, Results};
+use crate::study::{Results, TrafficProfile};
 
 const WINDOWS: [&str; 3] = ["second", "10 s", "minute"];
 
-pub fn finding(pressure: &Pressure, results: &Results) -> String {
+pub fn finding(pressure: &TrafficProfile, results: &Results) -> String {
     let total = |metric| Alternative { results, policy: 0 }.most(ALL_TRAFFIC, &metric) as u64;
     let requests = counted(total(Metric::Requests), "request");
     let [median, _, p99, most] = pressure.percentiles[2].map(|count| thousands(count.into()));
@@ -24,7 +24,7 @@ pub fn finding(pressure: &Pressure, results: &Results) -> String {
 }
 
 /// `input` is what names the same traffic on a command line.
-pub fn blocks(pressure: &Pressure, input: &str) -> Vec<Block> {
+pub fn blocks(pressure: &TrafficProfile, input: &str) -> Vec<Block> {
     let counts = |label: &str, counts: &[u32]| {
         [label.to_owned()]
             .into_iter()
@@ -63,7 +63,7 @@ pub fn blocks(pressure: &Pressure, input: &str) -> Vec<Block> {
     blocks
 }
 
-pub fn object(pressure: &Pressure) -> Value {
+pub fn object(pressure: &TrafficProfile) -> Value {
     let by_window = |values: [Value; 3]| json!({ "second": values[0], "ten_seconds": values[1], "minute": values[2] });
     let percentiles = pressure
         .percentiles

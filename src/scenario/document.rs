@@ -12,9 +12,9 @@ use crate::engine::Backend;
 use crate::limiter::Algorithm;
 use crate::model::{Both, Instant, Rate, Span, spelled_as_text};
 use crate::policy::{LimitOptions, PolicyOptions};
-use crate::traffic::{ConductOptions, Demand};
+use crate::traffic::{BehaviourOptions, GroupSpec};
 
-pub type GroupTable = Both<ConductOptions, Demand>;
+pub type GroupTable = Both<BehaviourOptions, GroupSpec>;
 pub type LimitTable = Both<LimitOptions, Algorithm>;
 pub type PolicyTable = Both<PolicyOptions, PolicyParts>;
 

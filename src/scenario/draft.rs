@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::expectation::split_name;
 use super::saving::hide_secrets;
 use super::tree::{Node, Origin, Value};
-use super::{Loading, Scenario, file, one_line, path};
+use super::{Loader, Scenario, file, one_line, path};
 use crate::model::{Error, Seed};
 
 /// What stands for an API key or a session in a policy's line starts with this.
@@ -100,7 +100,7 @@ impl Draft {
 
     /// Checks everything, and reads the logs and configs that it names.
     pub fn build(&self) -> Result<Scenario, Error> {
-        Loading::default().one(self)
+        Loader::default().one(self)
     }
 
     pub(crate) fn set_by_flag(&mut self, flag: &str, path: &str, value: &str) -> Result<(), Error> {

@@ -7,7 +7,7 @@ mod examples;
 mod expectation;
 mod file;
 mod knobs;
-mod loading;
+mod loader;
 mod nginx;
 mod one_line;
 mod path;
@@ -26,7 +26,7 @@ pub use examples::EXAMPLES;
 pub use expectation::{Comparison, Expectation};
 pub use file::read_text;
 pub use knobs::{KnobTurn, knobs, turned};
-pub use loading::{Loading, LogCache};
+pub use loader::{Loader, LogCache};
 
 use crate::engine::Policy;
 use crate::model::Error;

@@ -14,7 +14,7 @@ use super::{ALL_TRAFFIC, Draft, Expectation, path, zones};
 use crate::engine::{Backend, Policy};
 use crate::model::{Both, Error, Field, Filter, Instant, Span, did_you_mean};
 use crate::policy::{Limit, Rules};
-use crate::traffic::{Arrivals, Conduct, Demand};
+use crate::traffic::{Arrivals, ClientBehaviour, GroupSpec};
 
 /// Each is read once, however many settings are tried.
 pub type Configs = IndexMap<(PathBuf, Option<String>), Arc<NginxConfig>>;
@@ -22,7 +22,7 @@ pub type Configs = IndexMap<(PathBuf, Option<String>), Arc<NginxConfig>>;
 /// All that decides which new requests arrive, apart from the seed.
 #[derive(PartialEq)]
 pub struct Workload {
-    pub groups: Vec<(String, Demand)>,
+    pub groups: Vec<(String, GroupSpec)>,
     pub start: Option<Instant>,
     pub duration: Option<Span>,
 }
@@ -66,7 +66,7 @@ impl<'a> Plan<'a> {
             |((name, group), (_, node))| {
                 Ok((
                     checked_name(name, node, &[ALL_TRAFFIC])?,
-                    demand(group.second, node, document.duration)?,
+                    spec(group.second, node, document.duration)?,
                 ))
             },
         );
@@ -87,7 +87,8 @@ impl<'a> Plan<'a> {
         };
         for ((name, table), (_, node)) in document.policy.into_iter().zip(draft.section("policy")) {
             let name = draft.shown_name(&checked_name(name, node, &[])?, node);
-            let (conduct, backend) = match node.get("set").filter(|_| table.second.set.is_some()) {
+            let (behaviour, backend) = match node.get("set").filter(|_| table.second.set.is_some())
+            {
                 Some(changes) => surroundings_with(root, changes)?,
                 None => surroundings.clone(),
             };
@@ -100,7 +101,7 @@ impl<'a> Plan<'a> {
                     .or_self("limits")
                     .blame(error.help("add a `[backend]` with a `service` time")));
             }
-            plan.policies.push(Policy { name, rules, conduct, backend });
+            plan.policies.push(Policy { name, rules, behaviour, backend });
         }
         plan.check_group_names()?;
         let policy_names: Vec<_> = draft.section("policy").map(|(name, _)| name).collect();
@@ -189,7 +190,7 @@ impl<'a> Plan<'a> {
 
     /// What this group must have, if it is a log, for its results to mean anything.
     pub fn fields_needed(&self, group: usize) -> BTreeSet<Field> {
-        let (name, demand) = &self.workload.groups[group];
+        let (name, spec) = &self.workload.groups[group];
         let limits = self.limits().map(|(limit, _)| limit).filter(|limit| {
             Filter::may_take_group(limit.only.as_ref(), limit.except.as_ref(), name)
         });
@@ -197,10 +198,10 @@ impl<'a> Plan<'a> {
             limit.key.fields().iter().cloned().chain(limit.filters().flat_map(Filter::fields))
         });
         let of_group =
-            <[_; 2]>::from(demand.filters()).into_iter().flatten().flat_map(Filter::fields);
+            <[_; 2]>::from(spec.filters()).into_iter().flatten().flat_map(Filter::fields);
         of_limits
             .chain(of_group)
-            .chain(self.policies.iter().filter_map(|policy| policy.conduct[group].field()))
+            .chain(self.policies.iter().filter_map(|policy| policy.behaviour[group].field()))
             .collect()
     }
 
@@ -221,9 +222,9 @@ fn checked_name(name: String, node: &Node, reserved: &[&str]) -> Result<String, 
     Ok(name)
 }
 
-fn demand(mut demand: Demand, node: &Node, duration: Option<Span>) -> Result<Demand, Error> {
-    demand.check(duration).map_err(|fault| node.blame_setting(fault))?;
-    if let Arrivals::Log(log) = &mut demand.arrivals {
+fn spec(mut spec: GroupSpec, node: &Node, duration: Option<Span>) -> Result<GroupSpec, Error> {
+    spec.check(duration).map_err(|fault| node.blame_setting(fault))?;
+    if let Arrivals::Log(log) = &mut spec.arrivals {
         let arrivals = node.or_self("arrivals");
         if log.second.files.is_empty() {
             return Err(arrivals.blame(
@@ -232,25 +233,26 @@ fn demand(mut demand: Demand, node: &Node, duration: Option<Span>) -> Result<Dem
         }
         log.second.files = arrivals.or_self("files").items().iter().map(Node::file).collect();
     }
-    Ok(demand)
+    Ok(spec)
 }
 
 /// Each group's conduct, and the backend.
-fn surroundings(root: &Node) -> Result<(Vec<Conduct>, Option<Backend>), Error> {
-    let conduct = root.or_self("traffic").entries().map(|(_, node)| {
-        Conduct::new(decode::<GroupTable>(node)?.first).map_err(|fault| node.blame_setting(fault))
+fn surroundings(root: &Node) -> Result<(Vec<ClientBehaviour>, Option<Backend>), Error> {
+    let behaviour = root.or_self("traffic").entries().map(|(_, node)| {
+        ClientBehaviour::new(decode::<GroupTable>(node)?.first)
+            .map_err(|fault| node.blame_setting(fault))
     });
     let backend = root.get("backend").map(|node| {
         let backend: Backend = decode(node)?;
         backend.check().map(|()| backend).map_err(|fault| node.blame_setting(fault))
     });
-    Ok((conduct.collect::<Result<_, _>>()?, backend.transpose()?))
+    Ok((behaviour.collect::<Result<_, _>>()?, backend.transpose()?))
 }
 
 fn surroundings_with(
     root: &Node,
     changes: &Node,
-) -> Result<(Vec<Conduct>, Option<Backend>), Error> {
+) -> Result<(Vec<ClientBehaviour>, Option<Backend>), Error> {
     let mut root = root.clone();
     changes
         .entries()

@@ -3,20 +3,20 @@
 use super::plan::Plan;
 use crate::engine::Policy;
 use crate::model::{Obey, Span};
-use crate::traffic::{Arrivals, Conduct, Traffic};
+use crate::traffic::{Arrivals, ClientBehaviour, Traffic};
 
 pub fn about(plan: &Plan, traffic: &Traffic) -> Vec<String> {
     let mut warnings = Vec::new();
     for (index, group) in traffic.groups.iter().enumerate() {
-        let under_each = plan.policies.iter().map(|policy| (policy, &policy.conduct[index]));
-        let idle = idle_conduct(under_each.collect()).into_iter().chain(
+        let under_each = plan.policies.iter().map(|policy| (policy, &policy.behaviour[index]));
+        let idle = unused_behaviour(under_each.collect()).into_iter().chain(
             traffic
                 .active(group)
                 .is_empty()
                 .then(|| "sends nothing: its `from` is not before the `duration`".to_owned()),
         );
         warnings.extend(idle.map(|warning| format!("`traffic.{}` {warning}", group.name)));
-        if let Arrivals::Script(script) = &group.demand.arrivals
+        if let Arrivals::Script(script) = &group.spec.arrivals
             && !script.times().all(|at| traffic.active(group).contains(&(traffic.origin + at)))
         {
             warnings.push(format!(
@@ -32,7 +32,7 @@ pub fn about(plan: &Plan, traffic: &Traffic) -> Vec<String> {
     warnings
 }
 
-fn idle_conduct(under_each: Vec<(&Policy, &Conduct)>) -> Vec<String> {
+fn unused_behaviour(under_each: Vec<(&Policy, &ClientBehaviour)>) -> Vec<String> {
     let sends =
         |policy: &Policy, header| policy.rules.headers.iter().any(|style| style.carries(header));
     let mut idle = Vec::new();
@@ -40,30 +40,32 @@ fn idle_conduct(under_each: Vec<(&Policy, &Conduct)>) -> Vec<String> {
         [(Obey::RetryAfter, "retry-after"), (Obey::Reset, "reset"), (Obey::Remaining, "remaining")]
     {
         let mut obeying =
-            under_each.iter().filter(|(_, conduct)| conduct.obey.contains(&header)).peekable();
+            under_each.iter().filter(|(_, behaviour)| behaviour.obey.contains(&header)).peekable();
         if obeying.peek().is_none() {
             continue;
         }
         if !obeying.clone().any(|(policy, _)| sends(policy, header)) {
             idle.push(format!("obeys `{name}`, which no policy sends: see a policy's `headers`"));
-        } else if header != Obey::Remaining && obeying.all(|(_, conduct)| conduct.retry.is_none()) {
+        } else if header != Obey::Remaining
+            && obeying.all(|(_, behaviour)| behaviour.retry.is_none())
+        {
             idle.push(format!("obeys `{name}`, but has no `retry`"));
         }
     }
     let idle_setting =
-        under_each.iter().map(|(_, conduct)| conduct.idle_retry_setting).reduce(Option::and);
+        under_each.iter().map(|(_, behaviour)| behaviour.idle_retry_setting).reduce(Option::and);
     idle.extend(
         idle_setting
             .flatten()
             .map(|setting| format!("has a `retry.{setting}`, which its `backoff` does not use")),
     );
-    let is_replaced = |(policy, conduct): &(&Policy, &Conduct)| {
+    let is_replaced = |(policy, behaviour): &(&Policy, &ClientBehaviour)| {
         let is_told =
-            conduct.obey.iter().any(|&header| header != Obey::Remaining && sends(policy, header));
-        is_told && policy.backend.is_none() && conduct.timeout.is_none()
+            behaviour.obey.iter().any(|&header| header != Obey::Remaining && sends(policy, header));
+        is_told && policy.backend.is_none() && behaviour.timeout.is_none()
     };
     let jittered: Vec<_> =
-        under_each.iter().filter(|(_, conduct)| conduct.has_replaceable_jitter).collect();
+        under_each.iter().filter(|(_, behaviour)| behaviour.has_replaceable_jitter).collect();
     if !jittered.is_empty() && jittered.into_iter().all(is_replaced) {
         idle.push("has a `jitter` that the header's wait replaces: `jitter = \"added\"` applies on top of it".to_owned());
     }
@@ -76,7 +78,7 @@ fn idle_conduct(under_each: Vec<(&Policy, &Conduct)>) -> Vec<String> {
                 .any(|limit| ["leaky-bucket", "nginx"].contains(&limit.algorithm.name()))
     };
     let timed: Vec<_> =
-        under_each.iter().filter(|(_, conduct)| conduct.timeout.is_some()).collect();
+        under_each.iter().filter(|(_, behaviour)| behaviour.timeout.is_some()).collect();
     if !timed.is_empty() && !timed.iter().any(|(policy, _)| may_keep_waiting(policy)) {
         idle.push("has a `timeout`, but with no `[backend]` every reply is instant".to_owned());
     }
@@ -87,8 +89,8 @@ fn idle_conduct(under_each: Vec<(&Policy, &Conduct)>) -> Vec<String> {
 fn short_run(policies: &[Policy], traffic: &Traffic) -> Option<String> {
     let is_sample = traffic.groups.iter().any(|group| {
         group.log.is_some()
-            || !group.demand.arrivals.is_finite()
-                && (group.demand.until.is_none() || group.demand.is_random())
+            || !group.spec.arrivals.is_finite()
+                && (group.spec.until.is_none() || group.spec.is_random())
     });
     let span = traffic.expected_span().ceil(Span::SECOND);
     let rates = policies

@@ -4,19 +4,19 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::tally::Counters;
-use super::{RejectedClient, Spans, Tally, Timeline};
+use super::run_stats::Counters;
+use super::{RejectedClient, RunStats, Spans, Timeline};
 use crate::model::{Error, GroupId, Instant, Metric, Span};
 use crate::traffic::Traffic;
 
 /// `None` is a share or percentile of nothing.
-pub type Measures = Vec<(Metric, Option<f64>)>;
+pub type MetricValues = Vec<(Metric, Option<f64>)>;
 
 /// One policy's run on one draw of the traffic.
 #[derive(Clone, Debug)]
-pub struct Outcome {
+pub struct RunOutcome {
     /// For all traffic, and then for each group.
-    pub scopes: Vec<Measures>,
+    pub scopes: Vec<MetricValues>,
     pub details: Option<Details>,
 }
 
@@ -116,7 +116,7 @@ impl Counters {
     }
 }
 
-impl Tally {
+impl RunStats {
     const LISTED_CLIENTS: usize = 100;
     const LARGEST_EXACT_COUNT: u64 = 1 << 53;
 
@@ -125,7 +125,7 @@ impl Tally {
         traffic: &Traffic,
         metrics: &[Metric],
         limits: &[&str],
-    ) -> Result<Outcome, Error> {
+    ) -> Result<RunOutcome, Error> {
         self.close_step();
         let all =
             self.groups.iter().fold(Counters::default(), |all, group| all.plus(&group.counters));
@@ -134,7 +134,7 @@ impl Tally {
                 .help("give `cost` in a larger unit"));
         }
         let (everyone, by_group) = self.headcounts(traffic);
-        let measures = |counters: &Counters, clients, peak| -> Measures {
+        let measures = |counters: &Counters, clients, peak| -> MetricValues {
             let measure = |metric: &Metric| {
                 (metric.clone(), counters.measure(metric, clients, peak, limits, traffic.origin))
             };
@@ -151,7 +151,7 @@ impl Tally {
             clients: self.most_rejected(traffic),
             waits: all.waits,
         });
-        Ok(Outcome { scopes, details })
+        Ok(RunOutcome { scopes, details })
     }
 
     /// A client of a log that feeds several groups counts once in all.
@@ -159,10 +159,10 @@ impl Tally {
         let logs_overlap = traffic.groups.iter().filter(|group| group.log.is_some()).count() > 1;
         let (mut everyone, mut logged) = (Headcount::default(), FxHashMap::default());
         let mut by_group = Vec::new();
-        for (group, tally) in traffic.groups.iter().zip(&self.groups) {
+        for (group, run_stats) in traffic.groups.iter().zip(&self.groups) {
             let mut headcount = Headcount::default();
             for (client, _, rejected) in
-                tally.clients.senders().filter(|(client, ..)| group.is_named(*client))
+                run_stats.clients.senders().filter(|(client, ..)| group.is_named(*client))
             {
                 headcount = headcount.with(rejected > 0);
                 if logs_overlap && group.log.is_some() {
@@ -182,8 +182,8 @@ impl Tally {
             clients.sort_by_key(|client| Reverse(client.rejected));
             clients.truncate(Self::LISTED_CLIENTS);
         };
-        for ((id, group), tally) in traffic.each().zip(&self.groups) {
-            for (client, attempts, rejected) in tally.clients.senders() {
+        for ((id, group), run_stats) in traffic.each().zip(&self.groups) {
+            for (client, attempts, rejected) in run_stats.clients.senders() {
                 if rejected > 0 && group.is_named(client) {
                     clients.push(RejectedClient { group: id, client, attempts, rejected });
                 }

@@ -3,13 +3,13 @@
 mod clients;
 mod flow;
 mod measures;
+mod run_stats;
 mod spans;
-mod tally;
 mod timeline;
 
 pub use clients::RejectedClient;
 pub use flow::Flow;
-pub use measures::{Details, Outcome, Totals};
+pub use measures::{Details, RunOutcome, Totals};
+pub use run_stats::RunStats;
 pub use spans::Spans;
-pub use tally::Tally;
 pub use timeline::{Bin, Load, Timeline};

@@ -5,15 +5,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use crate::engine::{self, Controls, Policy, Stop};
+use crate::engine::{self, Policy, RunControls, Stop};
 use crate::model::{Error, thousands};
-use crate::policy::Reading;
-use crate::stats::{Outcome, Tally};
+use crate::policy::CompiledKeys;
+use crate::stats::{RunOutcome, RunStats};
 use crate::traffic::{Draw, Feed, Traffic};
 
 /// How much to keep, and how much work to allow.
 #[derive(Clone, Copy, Default)]
-pub struct Effort<'a> {
+pub struct RunOptions<'a> {
     /// Whether to keep timelines and the most rejected clients.
     pub details: bool,
     /// For one policy in one run.
@@ -28,7 +28,7 @@ pub trait Progress: Sync {
     fn advance(&self, requests: u64);
 }
 
-pub type IsHopeless<'a> = dyn Fn(&Tally) -> bool + Sync + 'a;
+pub type IsHopeless<'a> = dyn Fn(&RunStats) -> bool + Sync + 'a;
 
 pub struct Job<'a> {
     pub traffic: &'a Traffic,
@@ -43,21 +43,20 @@ const MAX_SIDE_BY_SIDE: usize = 32;
 const MAX_CLIENTS_SIDE_BY_SIDE: usize = 2_000_000;
 
 /// One result for each job: `None` where it was given up as hopeless.
-pub fn run_all(jobs: &[Job], effort: &Effort) -> Result<Vec<Option<Outcome>>, Error> {
-    if let Some(progress) = effort.progress {
+pub fn run_all(jobs: &[Job], run_options: &RunOptions) -> Result<Vec<Option<RunOutcome>>, Error> {
+    if let Some(progress) = run_options.progress {
         progress.expect(jobs.iter().map(|job| job.traffic.expected_requests()).sum::<f64>() as u64);
     }
     let (readings, reading_of) = readings(jobs);
     let run_team = |team: Vec<usize>| {
         let members: Vec<_> =
             team.iter().map(|&job| (&jobs[job], &readings[reading_of[job]])).collect();
-        let results =
-            side_by_side(&members, effort).into_iter().zip(&members).map(|(result, member)| {
-                match result {
-                    Err(Stop::Cramped) => side_by_side(&[*member], effort).remove(0),
-                    result => result,
-                }
-            });
+        let results = side_by_side(&members, run_options).into_iter().zip(&members).map(
+            |(result, member)| match result {
+                Err(Stop::QueueFull) => side_by_side(&[*member], run_options).remove(0),
+                result => result,
+            },
+        );
         team.into_iter().zip(results).collect::<Vec<_>>()
     };
     let mut results: Vec<_> =
@@ -66,18 +65,18 @@ pub fn run_all(jobs: &[Job], effort: &Effort) -> Result<Vec<Option<Outcome>>, Er
     let outcome = |(_, result)| match result {
         Ok(outcome) => Ok(Some(outcome)),
         Err(Stop::Failed(error)) => Err(error),
-        Err(Stop::Cramped | Stop::Dropped) => Ok(None),
+        Err(Stop::QueueFull | Stop::Dropped) => Ok(None),
     };
     results.into_iter().map(outcome).collect()
 }
 
 /// The distinct readings, and which one each job uses.
-fn readings(jobs: &[Job]) -> (Vec<Reading>, Vec<usize>) {
+fn readings(jobs: &[Job]) -> (Vec<CompiledKeys>, Vec<usize>) {
     let mut firsts: Vec<&Job> = Vec::new();
     let reading_of = jobs.iter().map(|job| {
         let serves = |first: &&Job| {
             std::ptr::eq(first.traffic, job.traffic)
-                && Reading::is_shared(&first.policy.rules, &job.policy.rules)
+                && CompiledKeys::is_shared(&first.policy.rules, &job.policy.rules)
         };
         firsts.iter().rposition(serves).unwrap_or_else(|| {
             firsts.push(job);
@@ -88,7 +87,7 @@ fn readings(jobs: &[Job]) -> (Vec<Reading>, Vec<usize>) {
     (
         firsts
             .par_iter()
-            .map(|job| Reading::new(&job.policy.rules, &job.traffic.directory))
+            .map(|job| CompiledKeys::new(&job.policy.rules, &job.traffic.field_index))
             .collect(),
         reading_of,
     )
@@ -115,19 +114,19 @@ fn teams(jobs: &[Job]) -> Vec<Vec<usize>> {
 }
 
 fn side_by_side<'a>(
-    members: &[(&'a Job<'a>, &Reading)],
-    effort: &'a Effort<'a>,
-) -> Vec<Result<Outcome, Stop>> {
-    let start = |&(job, reading): &(&'a Job<'a>, &Reading)| {
-        let watch = Box::new(move |tally: &Tally| {
-            effort.check(tally.attempts() as f64).map_err(Stop::Failed)?;
+    members: &[(&'a Job<'a>, &CompiledKeys)],
+    run_options: &'a RunOptions<'a>,
+) -> Vec<Result<RunOutcome, Stop>> {
+    let start = |&(job, reading): &(&'a Job<'a>, &CompiledKeys)| {
+        let watch = Box::new(move |tally: &RunStats| {
+            run_options.check(tally.attempts() as f64).map_err(Stop::Failed)?;
             if job.is_hopeless.as_ref().is_some_and(|is_hopeless| is_hopeless(tally)) {
                 Err(Stop::Dropped)
             } else {
                 Ok(())
             }
         });
-        let controls = Controls {
+        let controls = RunControls {
             keep_details: job.details,
             side_by_side: members.len(),
             watch,
@@ -147,12 +146,14 @@ fn side_by_side<'a>(
                 *slot = Err(stop);
             }
         }
-        effort.progress.inspect(|progress| progress.advance((batch.len() * members.len()) as u64));
+        run_options
+            .progress
+            .inspect(|progress| progress.advance((batch.len() * members.len()) as u64));
     }
     runs.into_iter().map(|run| run?.finish()).collect()
 }
 
-impl Effort<'_> {
+impl RunOptions<'_> {
     pub fn check(&self, attempts: f64) -> Result<(), Error> {
         if self.cancelled.is_some_and(|cancelled| cancelled.load(Ordering::Relaxed)) {
             return Err(Error::new("this run was dropped for a newer one"));

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::model::{Attempt, Error, Instant, Rate, Seed, Span, Verdict, thousands};
-use crate::policy::{AnyStack, Gate, Limit, Reading, ReplicaId, Replicas, Replies, Rules};
+use crate::policy::{AnyStack, CompiledKeys, Gate, Limit, ReplicaId, Replicas, Replies, Rules};
 use crate::scenario::{Draft, Scenario};
 
 #[derive(Clone, Debug)]
@@ -109,7 +109,8 @@ struct Greedy<'a> {
 
 impl<'a> Greedy<'a> {
     fn new(scenario: &Scenario, rules: &'a Rules) -> Self {
-        let gate = Gate::new(rules, Reading::new(rules, &scenario.traffic.directory), &[Seed(0)]);
+        let gate =
+            Gate::new(rules, CompiledKeys::new(rules, &scenario.traffic.field_index), &[Seed(0)]);
         Self {
             gate,
             rules,
@@ -165,7 +166,7 @@ impl<'a> Greedy<'a> {
     }
 
     fn recovery(&mut self) -> Option<Span> {
-        let mut waits = self.levels().filter(|(limit, _)| !limit.algorithm.habits().holds_slots);
+        let mut waits = self.levels().filter(|(limit, _)| !limit.algorithm.defaults().holds_slots);
         waits.try_fold(Span::ZERO, |longest, (_, level)| {
             Some(longest.max(level.full_at? - Instant::EPOCH))
         })
@@ -174,7 +175,7 @@ impl<'a> Greedy<'a> {
     /// Measured over the second half of a run that is long enough to have spent every burst.
     fn long_run(mut self) -> Result<Option<f64>, Error> {
         let levels: Vec<_> =
-            self.levels().filter(|(limit, _)| !limit.algorithm.habits().holds_slots).collect();
+            self.levels().filter(|(limit, _)| !limit.algorithm.defaults().holds_slots).collect();
         if levels.iter().any(|(limit, _)| limit.algorithm.rate().is_none()) {
             return Ok(Some(0.0));
         }

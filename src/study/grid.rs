@@ -3,9 +3,9 @@
 use std::str::FromStr;
 
 use super::run::run_each;
-use super::{Axis, AxisValue, Effort, Point, Sweep};
+use super::{Axis, AxisValue, Point, RunOptions, Sweep};
 use crate::model::{Error, Rate, Span, thousands};
-use crate::scenario::{Draft, Loading, Scenario};
+use crate::scenario::{Draft, Loader, Scenario};
 
 const MAX_POINTS: u128 = 100_000;
 /// These keep a grid within 2 GB.
@@ -22,7 +22,7 @@ impl Grid {
     pub(super) fn new(
         draft: &Draft,
         axes: Vec<Axis>,
-        loading: Loading,
+        loader: Loader,
         max_rows: u64,
     ) -> Result<Self, Error> {
         let size =
@@ -52,12 +52,12 @@ impl Grid {
                     .zip(grid.values(point).into_iter().map(|value| value.text)),
             )
         });
-        grid.scenarios = loading.all(&drafts.collect::<Result<Vec<_>, _>>()?)?;
+        grid.scenarios = loader.all(&drafts.collect::<Result<Vec<_>, _>>()?)?;
         Ok(grid)
     }
 
-    pub fn to_sweep(draft: &Draft, axes: Vec<Axis>, loading: Loading) -> Result<Self, Error> {
-        Self::new(draft, axes, loading, MAX_ROWS_KEPT)
+    pub fn to_sweep(draft: &Draft, axes: Vec<Axis>, loader: Loader) -> Result<Self, Error> {
+        Self::new(draft, axes, loader, MAX_ROWS_KEPT)
     }
 
     pub fn values(&self, mut point: usize) -> Vec<AxisValue> {
@@ -69,9 +69,13 @@ impl Grid {
         values
     }
 
-    pub(super) fn run(&self, points: &[usize], effort: &Effort) -> Result<Vec<Point>, Error> {
+    pub(super) fn run(
+        &self,
+        points: &[usize],
+        run_options: &RunOptions,
+    ) -> Result<Vec<Point>, Error> {
         let scenarios: Vec<_> = points.iter().map(|&point| &self.scenarios[point]).collect();
-        let results = run_each(&scenarios, effort)?;
+        let results = run_each(&scenarios, run_options)?;
         Ok(points
             .iter()
             .zip(results)
@@ -80,11 +84,11 @@ impl Grid {
     }
 }
 
-pub fn sweep(grid: &Grid, effort: &Effort) -> Result<Sweep, Error> {
+pub fn sweep(grid: &Grid, run_options: &RunOptions) -> Result<Sweep, Error> {
     let every: Vec<_> = (0..grid.scenarios.len()).collect();
     Ok(Sweep {
         axes: grid.axes.clone(),
-        points: grid.run(&every, &Effort { details: false, ..*effort })?,
+        points: grid.run(&every, &RunOptions { details: false, ..*run_options })?,
     })
 }
 

@@ -2,25 +2,25 @@
 
 mod batch;
 mod check;
+mod compare;
 mod estimate;
 mod explain;
 mod grid;
-mod pressure;
+mod profile;
 mod results;
-mod rival;
 mod run;
 mod trace;
 mod tune;
 mod verify;
 
-pub use batch::{Effort, Progress};
+pub use batch::{Progress, RunOptions};
+pub use compare::{Call, Difference};
 pub use explain::{Explanation, explain};
 pub use grid::{Grid, sweep};
-pub use pressure::{Pressure, pressure};
+pub use profile::{TrafficProfile, traffic_profile};
 pub use results::{
     Axis, AxisValue, Check, Estimate, LogTotals, Point, Results, Row, Sweep, Tuning,
 };
-pub use rival::{Call, Difference};
 pub use run::{observe, run, seed_of};
 pub use trace::{Lane, Trace, trace};
 pub use tune::{Goal, tune};

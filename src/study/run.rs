@@ -1,12 +1,12 @@
 //! Scenarios to results: every policy, replication and reading of a log.
 
 use super::batch::{self, IsHopeless, Job};
-use super::{Check, Effort, Estimate, LogTotals, Results, Row};
-use crate::engine::{self, Controls, Observer, Stop};
+use super::{Check, Estimate, LogTotals, Results, Row, RunOptions};
+use crate::engine::{self, Observer, RunControls, Stop};
 use crate::model::{Error, Metric, Seed, thousands};
-use crate::policy::Reading;
+use crate::policy::CompiledKeys;
 use crate::scenario::{ALL_TRAFFIC, Scenario};
-use crate::stats::{Outcome, Timeline};
+use crate::stats::{RunOutcome, Timeline};
 use crate::traffic::{Draw, Feed, Traffic};
 
 const MAX_REQUESTS: f64 = 5e11;
@@ -15,7 +15,7 @@ const MAX_ROWS: f64 = 2e6;
 impl Scenario {
     /// Simulates every policy, on rayon's current thread pool.
     pub fn run(&self) -> Result<Results, Error> {
-        run(self, &Effort::default())
+        run(self, &RunOptions::default())
     }
 }
 
@@ -23,21 +23,24 @@ pub fn seed_of(scenario: &Scenario, run: u32) -> Seed {
     Seed(scenario.seed).numbered(run.into())
 }
 
-pub fn run(scenario: &Scenario, effort: &Effort) -> Result<Results, Error> {
-    Ok(run_each(&[scenario], effort)?.remove(0))
+pub fn run(scenario: &Scenario, run_options: &RunOptions) -> Result<Results, Error> {
+    Ok(run_each(&[scenario], run_options)?.remove(0))
 }
 
-pub(super) fn run_each(scenarios: &[&Scenario], effort: &Effort) -> Result<Vec<Results>, Error> {
-    Ok(run_unless(scenarios, effort, |_, _| None)?.into_iter().flatten().collect())
+pub(super) fn run_each(
+    scenarios: &[&Scenario],
+    run_options: &RunOptions,
+) -> Result<Vec<Results>, Error> {
+    Ok(run_unless(scenarios, run_options, |_, _| None)?.into_iter().flatten().collect())
 }
 
 /// `hopeless` may give a test for one policy of a scenario; once that is met, the result is `None`.
 pub(super) fn run_unless<'a>(
     scenarios: &[&'a Scenario],
-    effort: &Effort,
+    run_options: &RunOptions,
     hopeless: impl Fn(&'a Scenario, usize) -> Option<Box<IsHopeless<'a>>>,
 ) -> Result<Vec<Option<Results>>, Error> {
-    check_size(scenarios, effort)?;
+    check_size(scenarios, run_options)?;
     let mut jobs = Vec::new();
     for &scenario in scenarios {
         for spread in readings(scenario) {
@@ -46,13 +49,13 @@ pub(super) fn run_unless<'a>(
                     traffic: &scenario.traffic,
                     policy,
                     draw: Draw { seed: seed_of(scenario, run), spread },
-                    details: effort.details && run == 0 && !spread,
+                    details: run_options.details && run == 0 && !spread,
                     is_hopeless: hopeless(scenario, position),
                 }));
             }
         }
     }
-    let mut outcomes = batch::run_all(&jobs, effort)?.into_iter();
+    let mut outcomes = batch::run_all(&jobs, run_options)?.into_iter();
     let results = scenarios.iter().map(|scenario| {
         let own: Vec<_> = outcomes.by_ref().take(simulations(scenario)).collect();
         Some(summarise(scenario, own.into_iter().collect::<Option<_>>()?))
@@ -68,7 +71,7 @@ pub fn observe<'a>(
 ) -> Result<(), Error> {
     let (traffic, policy) = (&*scenario.traffic, &scenario.policies[policy]);
     let draw = Draw { seed: seed_of(scenario, 0), spread: false };
-    let controls = Controls {
+    let controls = RunControls {
         keep_details: false,
         side_by_side: 1,
         watch: Box::new(|_| Ok(())),
@@ -77,7 +80,7 @@ pub fn observe<'a>(
     let mut run = engine::start(
         traffic,
         policy,
-        Reading::new(&policy.rules, &traffic.directory),
+        CompiledKeys::new(&policy.rules, &traffic.field_index),
         draw,
         controls,
     );
@@ -99,7 +102,7 @@ fn simulations(scenario: &Scenario) -> usize {
     readings(scenario).count() * scenario.policies.len() * scenario.runs as usize
 }
 
-pub(super) fn check_size(scenarios: &[&Scenario], effort: &Effort) -> Result<(), Error> {
+pub(super) fn check_size(scenarios: &[&Scenario], run_options: &RunOptions) -> Result<(), Error> {
     let (mut count, mut requests, mut rows) = (0, 0.0, 0.0);
     for scenario in scenarios {
         if scenario.policies.is_empty() {
@@ -107,7 +110,7 @@ pub(super) fn check_size(scenarios: &[&Scenario], effort: &Effort) -> Result<(),
                 .help("add one, such as --policy 'token-bucket 10/s burst=20'"));
         }
         let (own, each) = (simulations(scenario), scenario.traffic.expected_requests());
-        effort.check(own as f64 * each)?;
+        run_options.check(own as f64 * each)?;
         count += own as u64;
         requests += own as f64 * each;
         rows += own as f64 * (scenario.traffic.groups.len() + 1) as f64;
@@ -126,7 +129,7 @@ pub(super) fn check_size(scenarios: &[&Scenario], effort: &Effort) -> Result<(),
     Ok(())
 }
 
-fn summarise(scenario: &Scenario, mut outcomes: Vec<Outcome>) -> Results {
+fn summarise(scenario: &Scenario, mut outcomes: Vec<RunOutcome>) -> Results {
     let mut details: Vec<_> =
         outcomes.iter_mut().filter_map(|outcome| outcome.details.take()).collect();
     Timeline::align(details.iter_mut().map(|details| &mut details.timeline));
@@ -150,7 +153,7 @@ fn summarise(scenario: &Scenario, mut outcomes: Vec<Outcome>) -> Results {
     }
 }
 
-fn rows(scenario: &Scenario, by_policy: &[&[Outcome]]) -> Vec<Row> {
+fn rows(scenario: &Scenario, by_policy: &[&[RunOutcome]]) -> Vec<Row> {
     let scopes = [ALL_TRAFFIC]
         .into_iter()
         .chain(scenario.traffic.groups.iter().map(|group| group.name.as_str()));
@@ -173,12 +176,12 @@ fn rows(scenario: &Scenario, by_policy: &[&[Outcome]]) -> Vec<Row> {
 /// Policies share each run's traffic, so the differences within runs are what tells them apart.
 fn ties(
     scenario: &Scenario,
-    logged: &[&[Outcome]],
-    spread: &[&[Outcome]],
+    logged: &[&[RunOutcome]],
+    spread: &[&[RunOutcome]],
 ) -> Vec<(String, String)> {
     let fail_rate =
-        |run: &Outcome| run.scopes[0].iter().find(|(metric, _)| *metric == Metric::FailRate)?.1;
-    let differ = |ours: &[Outcome], theirs: &[Outcome]| {
+        |run: &RunOutcome| run.scopes[0].iter().find(|(metric, _)| *metric == Metric::FailRate)?.1;
+    let differ = |ours: &[RunOutcome], theirs: &[RunOutcome]| {
         let gaps = ours.iter().zip(theirs).map(|(a, b)| Some(fail_rate(a)? - fail_rate(b)?));
         Estimate::of(gaps).is_some_and(|gap| gap.bounds().0 > 0.0 || gap.bounds().1 < 0.0)
     };

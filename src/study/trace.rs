@@ -10,7 +10,7 @@ use super::{Results, observe, seed_of};
 use crate::engine::{Policy, Record};
 use crate::limiter::Level;
 use crate::model::{Attempt, ClientId, Error, GroupId, Instant, Metric, Span, Verdict};
-use crate::policy::{Gate, Reading, ReplicaId, Replies};
+use crate::policy::{CompiledKeys, Gate, ReplicaId, Replies};
 use crate::scenario::Scenario;
 use crate::traffic::Draw;
 
@@ -126,7 +126,7 @@ fn lane(
     let traffic = &scenario.traffic;
     let seeds = traffic.group_seeds(Draw { seed: seed_of(scenario, 0), spread: false });
     let mut gate =
-        Gate::new(&policy.rules, Reading::new(&policy.rules, &traffic.directory), &seeds);
+        Gate::new(&policy.rules, CompiledKeys::new(&policy.rules, &traffic.field_index), &seeds);
     let length = (*span.end() - *span.start()).nanos();
     let even = (0..=LEVEL_SAMPLES)
         .map(|sample| *span.start() + Span::from_nanos(length / LEVEL_SAMPLES * sample));

@@ -10,10 +10,10 @@ use ordered_float::OrderedFloat;
 use super::batch::IsHopeless;
 use super::grid::MAX_ROWS_SEARCHED;
 use super::run::{check_size, run_unless};
-use super::{Axis, Check, Effort, Grid, Point, Results, Sweep, Tuning};
+use super::{Axis, Check, Grid, Point, Results, RunOptions, Sweep, Tuning};
 use crate::model::{Error, Metric, Span};
-use crate::scenario::{Comparison, Draft, Loading, Scenario};
-use crate::stats::{Tally, Totals};
+use crate::scenario::{Comparison, Draft, Loader, Scenario};
+use crate::stats::{RunStats, Totals};
 use crate::traffic::Traffic;
 
 pub struct Goal {
@@ -27,7 +27,7 @@ const WAVE: usize = 32;
 
 impl Grid {
     /// The draft's expectations are the requirements. Values go in rising order.
-    pub fn to_tune(draft: &Draft, mut axes: Vec<Axis>, loading: Loading) -> Result<Self, Error> {
+    pub fn to_tune(draft: &Draft, mut axes: Vec<Axis>, loader: Loader) -> Result<Self, Error> {
         if !(1..=2).contains(&axes.len()) {
             return Err(Error::new("`tune` takes one or two --vary")
                 .help("fix the other settings with --set, or use `sweep`"));
@@ -38,18 +38,22 @@ impl Grid {
             axis.values.sort_by_key(|value| value.size.map(OrderedFloat));
             axis.values.dedup();
         }
-        Self::new(draft, axes, loading, MAX_ROWS_SEARCHED)
+        Self::new(draft, axes, loader, MAX_ROWS_SEARCHED)
     }
 }
 
 /// Also gives the scenario that was searched, at the leading setting.
-pub fn tune(mut grid: Grid, goal: Goal, effort: &Effort) -> Result<(Tuning, Scenario), Error> {
-    check_size(&grid.scenarios.iter().collect::<Vec<_>>(), effort)?;
+pub fn tune(
+    mut grid: Grid,
+    goal: Goal,
+    run_options: &RunOptions,
+) -> Result<(Tuning, Scenario), Error> {
+    check_size(&grid.scenarios.iter().collect::<Vec<_>>(), run_options)?;
     let later_part = goal.holdout.map(|share| hold_out(&mut grid, share)).transpose()?;
     let search = Search {
         grid: &grid,
         maximize: goal.maximize,
-        effort: Effort { details: false, ..*effort },
+        run_options: RunOptions { details: false, ..*run_options },
     };
     let answers = search.frontier()?;
     let runner_up = match answers.first() {
@@ -57,13 +61,13 @@ pub fn tune(mut grid: Grid, goal: Goal, effort: &Effort) -> Result<(Tuning, Scen
         None => Some(search.nearest()?),
     };
     let shown: Vec<_> = answers.iter().copied().chain(runner_up).collect();
-    let mut points = strictly(grid.run(&shown, &Effort { details: true, ..*effort })?);
+    let mut points = strictly(grid.run(&shown, &RunOptions { details: true, ..*run_options })?);
     let runner_up = runner_up.and_then(|_| points.pop());
-    let held_out = later_part.map(|later| later.run(&answers, &search.effort)).transpose()?;
+    let held_out = later_part.map(|later| later.run(&answers, &search.run_options)).transpose()?;
     let held_out = strictly(held_out.unwrap_or_default());
     let tuning = Tuning {
         warnings: search.warnings(&answers, &held_out),
-        landscape: effort.details.then(|| search.landscape(&shown)).transpose()?,
+        landscape: run_options.details.then(|| search.landscape(&shown)).transpose()?,
         axes: grid.axes.clone(),
         maximize: goal.maximize,
         answers: points,
@@ -102,7 +106,7 @@ fn hold_out(grid: &mut Grid, share: f64) -> Result<Grid, Error> {
         traffic.duration = Some(traffic.duration.map_or(cut, |duration| duration.min(cut)))
     });
     retime(&mut later, |traffic| {
-        traffic.groups.iter_mut().for_each(|group| group.demand.from = group.demand.from.max(cut))
+        traffic.groups.iter_mut().for_each(|group| group.spec.from = group.spec.from.max(cut))
     });
     Ok(later)
 }
@@ -118,7 +122,7 @@ fn retime(grid: &mut Grid, change: impl Fn(&mut Traffic)) {
 struct Search<'a> {
     grid: &'a Grid,
     maximize: bool,
-    effort: Effort<'a>,
+    run_options: RunOptions<'a>,
 }
 
 impl<'a> Search<'a> {
@@ -134,14 +138,14 @@ impl<'a> Search<'a> {
     /// Row by row, the first qualifier that beats every earlier row's on the second setting.
     fn frontier(&self) -> Result<Vec<usize>, Error> {
         let first = &self.grid.scenarios[self.ranked(0)];
-        let sample = super::run(first, &self.effort)?;
+        let sample = super::run(first, &self.run_options)?;
         let (mut frontier, mut to_beat) = (Vec::new(), self.row_length());
         for row in (0..self.grid.scenarios.len()).step_by(self.row_length()) {
             let candidates: Vec<_> = (row..row + to_beat).map(|place| self.ranked(place)).collect();
             for wave in candidates.chunks(WAVE) {
                 let scenarios: Vec<_> =
                     wave.iter().map(|&point| &self.grid.scenarios[point]).collect();
-                let results = run_unless(&scenarios, &self.effort, |scenario, policy| {
+                let results = run_unless(&scenarios, &self.run_options, |scenario, policy| {
                     let is_alike = Arc::ptr_eq(&scenario.traffic, &first.traffic)
                         && scenario.seed == first.seed;
                     hopeless(scenario, policy, Some(&sample).filter(|_| is_alike))
@@ -175,7 +179,7 @@ impl<'a> Search<'a> {
             (0..self.grid.scenarios.len()).map(|place| self.ranked(place)).collect();
         let mut shortfalls = Vec::new();
         for wave in every.chunks(8 * WAVE) {
-            let points = strictly(self.grid.run(wave, &self.effort)?);
+            let points = strictly(self.grid.run(wave, &self.run_options)?);
             shortfalls.extend(points.iter().map(|point| {
                 OrderedFloat(point.results.checks.iter().map(Check::shortfall).sum::<f64>())
             }));
@@ -205,7 +209,7 @@ impl<'a> Search<'a> {
         for (axis, kept) in axes.iter_mut().rev().zip([columns, rows]) {
             axis.values = kept.into_iter().map(|place| axis.values[place].clone()).collect();
         }
-        Ok(Sweep { axes, points: strictly(self.grid.run(&points, &self.effort)?) })
+        Ok(Sweep { axes, points: strictly(self.grid.run(&points, &self.run_options)?) })
     }
 
     fn warnings(&self, answers: &[usize], held_out: &[Point]) -> Vec<String> {
@@ -250,7 +254,7 @@ fn hopeless<'a>(
 ) -> Option<Box<IsHopeless<'a>>> {
     let (policy, traffic) = (&scenario.policies[position], &scenario.traffic);
     let sample =
-        sample.filter(|_| !traffic.groups.iter().any(|group| group.demand.arrivals.is_closed()));
+        sample.filter(|_| !traffic.groups.iter().any(|group| group.spec.arrivals.is_closed()));
     // Where an accepted attempt can be retried, the number still to be accepted has no bound.
     let retries_accepted = policy.metrics().contains(&Metric::TimedOut);
     let ceilings = scenario.expectations.iter().filter(|requirement| {
@@ -275,7 +279,7 @@ fn hopeless<'a>(
             )
         })
         .collect();
-    let is_over = move |tally: &Tally| {
+    let is_over = move |tally: &RunStats| {
         ceilings.iter().any(|(requirement, scope, totals)| {
             tally.floor(&requirement.metric, *scope, *totals) > requirement.bound
         })

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use super::{Effort, run, seed_of};
+use super::{RunOptions, run, seed_of};
 use crate::limiter::Level;
-use crate::logs::{Decisions, Log, LoggedReply, Said};
+use crate::logs::{Decisions, Log, LoggedDecision, LoggedReply};
 use crate::model::{Attempt, Error, GroupId, Instant, Metric, Span, Verdict};
-use crate::policy::{AnyStack, Gate, Reading, Replies, Routing, Rules};
+use crate::policy::{AnyStack, CompiledKeys, Gate, Replies, Routing, Rules};
 use crate::scenario::Scenario;
 use crate::traffic::{Draw, Spread, Traffic};
 
@@ -71,7 +71,7 @@ pub fn verify(scenario: &Scenario, reject_statuses: &[u16]) -> Result<Verificati
     }
     let seeds = traffic.group_seeds(Draw { seed: seed_of(scenario, 0), spread: false });
     let mut replay = Replay {
-        gate: Gate::new(rules, Reading::new(rules, &traffic.directory), &seeds),
+        gate: Gate::new(rules, CompiledKeys::new(rules, &traffic.field_index), &seeds),
         statuses: if reject_statuses.is_empty() {
             rules.statuses().into_iter().collect()
         } else {
@@ -104,7 +104,7 @@ pub fn verify(scenario: &Scenario, reject_statuses: &[u16]) -> Result<Verificati
     if group.spread().is_none_or(|spread| spread == Spread::None) {
         return Ok(replay.found);
     }
-    let results = run(scenario, &Effort::default())?;
+    let results = run(scenario, &RunOptions::default())?;
     let rows = results
         .rows
         .first()
@@ -166,9 +166,9 @@ impl Replay<'_> {
             |status: u16| own_status.map_or(self.statuses.contains(&status), |own| own == status);
         let reply = self.decisions.replies[row];
         match reply.said {
-            Some(Said::Rejected | Said::NginxRejected) => Decision::Reject,
-            Some(Said::NginxPassed) => Decision::Accept(reply.delay.or(Some(Span::ZERO))),
-            Some(Said::NginxDelayed) if reply.delay.is_none() => Decision::Delay,
+            Some(LoggedDecision::Rejected | LoggedDecision::NginxRejected) => Decision::Reject,
+            Some(LoggedDecision::NginxPassed) => Decision::Accept(reply.delay.or(Some(Span::ZERO))),
+            Some(LoggedDecision::NginxDelayed) if reply.delay.is_none() => Decision::Delay,
             None if reply.status.is_some_and(is_rejection) => Decision::Reject,
             _ => Decision::Accept(reply.delay),
         }
@@ -177,7 +177,7 @@ impl Replay<'_> {
     /// Says whether the row was dealt with: one that mismatches is left alone until it `must` be.
     fn compare(&mut self, row: usize, must: bool) -> bool {
         let LoggedReply { said, status, .. } = self.decisions.replies[row];
-        if said == Some(Said::NginxNothing)
+        if said == Some(LoggedDecision::NginxNothing)
             && status.is_some_and(|status| MALFORMED.contains(&status))
         {
             return true;
@@ -190,8 +190,14 @@ impl Replay<'_> {
         let verdict = self.gate.judge(&attempt, now);
         let logged =
             self.logged(row, self.gate.route_status().filter(|_| !self.statuses_are_given));
-        let tells_dry_runs =
-            matches!(said, Some(Said::NginxPassed | Said::NginxDelayed | Said::NginxRejected));
+        let tells_dry_runs = matches!(
+            said,
+            Some(
+                LoggedDecision::NginxPassed
+                    | LoggedDecision::NginxDelayed
+                    | LoggedDecision::NginxRejected
+            )
+        );
         let simulated = match if tells_dry_runs { verdict } else { self.gate.as_seen(verdict) } {
             Verdict::Accept { delay } => Decision::Accept(Some(delay)),
             Verdict::Reject { .. } => Decision::Reject,
@@ -247,7 +253,7 @@ impl Replay<'_> {
             return;
         }
         let key_of = |limit: usize, row| {
-            self.rules.limits[limit].key.shown(&self.attempt(row), &self.traffic.directory)
+            self.rules.limits[limit].key.shown(&self.attempt(row), &self.traffic.field_index)
         };
         let state = described.map(|(limit, level)| {
             (self.rules.limits[limit].name.clone(), key_of(limit, row), level)

@@ -1,15 +1,16 @@
 //! What one group's clients remember, and what they do next. They know only what replies say.
 
 use super::identity::Identity;
-use super::{Conduct, Group, Traffic};
+use super::{ClientBehaviour, Group, Traffic};
 use crate::limiter::{Pacer, Slots};
 use crate::model::{
-    Advice, Attempt, ClientId, Counts, Field, GroupId, Instant, Obey, Seed, Source, Span, Turns,
+    Attempt, ClientId, Counts, Field, GroupId, Instant, Obey, RateLimitHeaders, Seed, Source, Span,
+    Turns,
 };
 
 /// Why an attempt did not succeed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Setback {
+pub enum Failure {
     Rejected,
     RejectedForGood,
     Unavailable,
@@ -18,13 +19,13 @@ pub enum Setback {
 
 /// Attempts of one client that the same hold keeps back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Lane {
+pub struct HoldKey {
     group: GroupId,
     client: ClientId,
     is_retry: bool,
 }
 
-impl Lane {
+impl HoldKey {
     pub fn of(attempt: &Attempt) -> Self {
         Self {
             group: attempt.request.group,
@@ -60,7 +61,7 @@ impl Pacing {
 }
 
 pub struct Clients<'a> {
-    pub conduct: &'a Conduct,
+    pub behaviour: &'a ClientBehaviour,
     jitter: Seed,
     turns: Option<Slots<Turns>>,
     holds: Option<Slots<Holds>>,
@@ -72,25 +73,25 @@ impl<'a> Clients<'a> {
         traffic: &Traffic,
         id: GroupId,
         group: &Group,
-        conduct: &'a Conduct,
+        behaviour: &'a ClientBehaviour,
         seed: Seed,
     ) -> Self {
         let rotates = group
-            .demand
+            .spec
             .identities()
             .iter()
             .any(|(_, identity)| identity.as_ref().is_some_and(Identity::rotates));
-        let holds = conduct.obey.contains(&Obey::Remaining)
-            || conduct.retry.as_ref().is_some_and(|retry| retry.pause);
-        let pacing = conduct.pace.as_ref().map(|pace| Pacing {
+        let holds = behaviour.obey.contains(&Obey::Remaining)
+            || behaviour.retry.as_ref().is_some_and(|retry| retry.pause);
+        let pacing = behaviour.pace.as_ref().map(|pace| Pacing {
             pacer: Pacer::new(pace.rate, pace.burst.map_or(1, Into::into)),
             key: pace.field().map_or(Source::Absent, |field| {
-                traffic.directory[&field].sources[id.index()].clone()
+                traffic.field_index[&field].sources[id.index()].clone()
             }),
             counts: pace.counts,
         });
         Self {
-            conduct,
+            behaviour,
             jitter: seed.named("jitter"),
             turns: rotates.then(Slots::default),
             holds: holds.then(Slots::default),
@@ -127,7 +128,7 @@ impl<'a> Clients<'a> {
         let new_requests = if attempt.number == 1 { holds.new_requests } else { now };
         // A place booked ahead would go to waste if a hold began before it came.
         let own_pacer =
-            self.pacing.as_ref().filter(|_| self.conduct.field() == Some(Field::Client));
+            self.pacing.as_ref().filter(|_| self.behaviour.field() == Some(Field::Client));
         let paced = own_pacer.map_or(now, |pacing| pacing.ready_at(attempt, now));
         Some(holds.everything.max(new_requests).max(paced)).filter(|until| *until > now)
     }
@@ -145,7 +146,7 @@ impl<'a> Clients<'a> {
     #[inline]
     pub fn deadline(&self, attempt: &Attempt) -> Instant {
         let deadline = self
-            .conduct
+            .behaviour
             .retry
             .as_ref()
             .and_then(|retry| retry.deadline)
@@ -155,9 +156,9 @@ impl<'a> Clients<'a> {
 
     /// Reads the headers of any reply.
     #[inline]
-    pub fn hear(&mut self, client: ClientId, advice: &Advice, now: Instant) {
+    pub fn hear(&mut self, client: ClientId, advice: &RateLimitHeaders, now: Instant) {
         if advice.none_remaining
-            && self.conduct.obey.contains(&Obey::Remaining)
+            && self.behaviour.obey.contains(&Obey::Remaining)
             && let (Some(reset), Some(holds)) = (advice.reset, &mut self.holds)
         {
             let holds = holds.entry(client.index());
@@ -169,25 +170,25 @@ impl<'a> Clients<'a> {
     #[inline(always)]
     pub fn after(
         &mut self,
-        setback: Setback,
+        failure: Failure,
         attempt: &Attempt,
         previous_wait: Span,
-        advice: &Advice,
+        advice: &RateLimitHeaders,
         now: Instant,
     ) -> Option<Span> {
         let client = attempt.request.client;
         if let Some(turns) = self
             .turns
             .as_mut()
-            .filter(|_| matches!(setback, Setback::Rejected | Setback::RejectedForGood))
+            .filter(|_| matches!(failure, Failure::Rejected | Failure::RejectedForGood))
         {
             turns.entry(client.index()).rejections = attempt.turns.rejections.wrapping_add(1);
         }
-        let retry = self.conduct.retry.as_ref()?;
-        if setback == Setback::RejectedForGood || attempt.number >= retry.attempts {
+        let retry = self.behaviour.retry.as_ref()?;
+        if failure == Failure::RejectedForGood || attempt.number >= retry.attempts {
             return None;
         }
-        let told = self.conduct.obey.iter().find_map(|header| match header {
+        let told = self.behaviour.obey.iter().find_map(|header| match header {
             Obey::RetryAfter => advice.retry_after,
             Obey::Reset => advice.reset,
             Obey::Remaining => None,
@@ -198,7 +199,7 @@ impl<'a> Clients<'a> {
             // A client that needs a header to retry a status still retries a timeout, at once.
             None => retry
                 .backoff(attempt.number, previous_wait, luck)
-                .or((setback == Setback::TimedOut).then_some(Span::ZERO)),
+                .or((failure == Failure::TimedOut).then_some(Span::ZERO)),
         }?;
         if now + wait > self.deadline(&Attempt { number: attempt.number + 1, ..*attempt }) {
             return None;

@@ -54,15 +54,15 @@ impl Workers {
     const MAX_REPEATS_IN_AN_INSTANT: usize = 2_000_000;
 
     pub fn new(traffic: &Traffic, id: GroupId, group: &Group, seed: Seed) -> Option<Self> {
-        let Arrivals::Closed(closed) = &group.demand.arrivals else { return None };
+        let Arrivals::Closed(closed) = &group.spec.arrivals else { return None };
         Some(Self {
             name: group.name.clone(),
             think: closed.think.unwrap_or(Distribution::Constant(Span::ZERO)),
             luck: seed.named("think"),
-            shape: Shape::new(id, &group.demand, seed),
+            shape: Shape::new(id, &group.spec, seed),
             active: traffic.active(group),
             unsent: closed.total.map(NonZeroU64::get),
-            workers: vec![Worker::default(); group.demand.clients() as usize],
+            workers: vec![Worker::default(); group.spec.clients() as usize],
             rounds_at: (Instant::EPOCH, 0),
         })
     }

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Demand;
+use super::GroupSpec;
 use crate::model::{Modulus, OrTable, Source, Values};
 
 /// `false` for none, a name that clients share, or a pool. Left out, each client has its own.
@@ -49,7 +49,7 @@ impl TryFrom<OrTable<Named, Pool>> for Identity {
             OrTable::Value(Named::Present(false)) => Self::None,
             OrTable::Value(Named::Present(true)) => Self::Own,
             OrTable::Value(Named::Name(name)) => Self::Shared(name),
-            OrTable::Table(pool) if pool.pool.get() <= Demand::MAX_CLIENTS => Self::Pooled(pool),
+            OrTable::Table(pool) if pool.pool.get() <= GroupSpec::MAX_CLIENTS => Self::Pooled(pool),
             OrTable::Table(_) => return Err("`pool` is at most 20,000,000"),
         })
     }

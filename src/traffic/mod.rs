@@ -1,21 +1,21 @@
 //! The clients' side: when requests arrive, who sends them, and how they retry and pace.
 
 mod arrivals;
+mod behaviour;
 mod clients;
 mod closed;
-mod conduct;
-mod demand;
 mod feed;
 mod identity;
 mod merger;
 mod population;
 mod retry;
 mod shape;
+mod spec;
 
 pub use arrivals::{Arrivals, Spread};
-pub use clients::{Clients, Lane, Setback};
+pub use behaviour::{BehaviourOptions, ClientBehaviour};
+pub use clients::{Clients, Failure, HoldKey};
 pub use closed::Workers;
-pub use conduct::{Conduct, ConductOptions};
-pub use demand::Demand;
 pub use feed::Feed;
 pub use population::{Draw, Group, Traffic};
+pub use spec::GroupSpec;

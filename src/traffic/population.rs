@@ -6,17 +6,17 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::identity::Identity;
-use super::{Arrivals, Demand, Spread};
+use super::{Arrivals, GroupSpec, Spread};
 use crate::logs::Log;
 use crate::model::{
-    Attempt, ClientId, Column, Directory, Error, Field, Filter, GroupId, Instant, Request, Seed,
+    Attempt, ClientId, Column, Error, Field, FieldIndex, Filter, GroupId, Instant, Request, Seed,
     Selection, Source, Span, Turns, Values, numbered_name, thousands,
 };
 
 #[derive(Clone, Debug)]
 pub struct Group {
     pub name: String,
-    pub demand: Demand,
+    pub spec: GroupSpec,
     /// Present exactly when the arrivals are a log.
     pub log: Option<Arc<Log>>,
 }
@@ -32,7 +32,7 @@ pub struct Draw {
 #[derive(Clone, Debug)]
 pub struct Traffic {
     pub groups: Vec<Group>,
-    pub directory: Directory,
+    pub field_index: FieldIndex,
     /// Time 0 in results.
     pub origin: Instant,
     pub duration: Option<Span>,
@@ -43,7 +43,7 @@ pub struct Traffic {
 impl Group {
     /// One more than the highest `ClientId`. A log's last is for records that name no client.
     pub fn client_slots(&self) -> u32 {
-        self.log.as_ref().map_or(self.demand.clients(), |log| log.clients.dictionary.len() + 1)
+        self.log.as_ref().map_or(self.spec.clients(), |log| log.clients.dictionary.len() + 1)
     }
 
     /// False for the records of a log that name no client.
@@ -62,25 +62,25 @@ impl Group {
 
     /// How a log with whole-second stamps is replayed; `None` for all other traffic.
     pub fn spread(&self) -> Option<Spread> {
-        let Arrivals::Log(arrivals) = &self.demand.arrivals else { return None };
+        let Arrivals::Log(arrivals) = &self.spec.arrivals else { return None };
         (self.log.as_ref()?.summary.resolution >= Span::SECOND).then_some(arrivals.first.spread)
     }
 
     fn identity(&self, field: &Field) -> Option<&Identity> {
         let setting = match field {
             Field::Client => &None,
-            Field::Ip => &self.demand.ip,
-            Field::Account => &self.demand.account,
-            Field::Session => &self.demand.session,
-            Field::ApiKey => &self.demand.api_key,
+            Field::Ip => &self.spec.ip,
+            Field::Account => &self.spec.account,
+            Field::Session => &self.spec.session,
+            Field::ApiKey => &self.spec.api_key,
             _ => return None,
         };
         Some(setting.as_ref().unwrap_or(&Identity::Own))
     }
 
     fn enrol(&self, field: &Field, values: &mut Values) -> Source {
-        let demand = &self.demand;
-        match (field, &self.log, &demand.endpoint) {
+        let spec = &self.spec;
+        match (field, &self.log, &spec.endpoint) {
             (Field::Traffic, ..) => Source::Fixed(values.add_text(&self.name)),
             (_, Some(log), _) => {
                 let column = if *field == Field::Client {
@@ -99,14 +99,14 @@ impl Group {
                 }
             }
             (Field::Method, ..) => {
-                Source::Fixed(values.add_text(demand.method.as_deref().unwrap_or("GET")))
+                Source::Fixed(values.add_text(spec.method.as_deref().unwrap_or("GET")))
             }
             (Field::Endpoint | Field::Target, _, None) => Source::Fixed(values.add_text("/")),
             (Field::Endpoint | Field::Target, _, Some(endpoints)) => Source::PerRow(Arc::new(
                 endpoints.0.keys().map(|path| values.add_text(path)).collect(),
             )),
             _ => self.identity(field).map_or(Source::Absent, |identity| {
-                identity.enrol(&self.name, demand.clients(), values)
+                identity.enrol(&self.name, spec.clients(), values)
             }),
         }
     }
@@ -128,7 +128,7 @@ impl Traffic {
             groups.iter().filter_map(|group| Some(group.log.as_ref()?.summary.first)).min();
         let mut traffic = Self {
             groups,
-            directory: Directory::new(),
+            field_index: FieldIndex::new(),
             origin: first_record.unwrap_or(start),
             duration,
             loops_may_wait,
@@ -143,7 +143,7 @@ impl Traffic {
             for (id, group) in logged.into_iter().chain(made_up) {
                 values.sources[id.index()] = group.enrol(&field, &mut values);
             }
-            traffic.directory.insert(field, values);
+            traffic.field_index.insert(field, values);
         }
         Ok(traffic)
     }
@@ -154,10 +154,10 @@ impl Traffic {
         }
         for field in [Field::Client, Field::Ip, Field::Account, Field::Session, Field::ApiKey] {
             let count = |group: &Group| {
-                Some(u64::from(group.identity(&field)?.count(group.demand.clients())))
+                Some(u64::from(group.identity(&field)?.count(group.spec.clients())))
             };
             if self.groups.iter().filter_map(count).sum::<u64>()
-                > u64::from(Demand::MAX_CLIENTS) + Self::MAX_GROUPS as u64
+                > u64::from(GroupSpec::MAX_CLIENTS) + Self::MAX_GROUPS as u64
             {
                 return Err(Error::new(
                     "the groups together have more than 20,000,000 `clients`, or as many in each `pool`",
@@ -191,8 +191,8 @@ impl Traffic {
 
     /// When the group may send new requests.
     pub fn active(&self, group: &Group) -> Range<Instant> {
-        let end = self.duration.into_iter().chain(group.demand.until).min();
-        self.origin + group.demand.from..end.map_or(Instant::NEVER, |end| self.origin + end)
+        let end = self.duration.into_iter().chain(group.spec.until).min();
+        self.origin + group.spec.from..end.map_or(Instant::NEVER, |end| self.origin + end)
     }
 
     pub fn group_seeds(&self, draw: Draw) -> Vec<Seed> {
@@ -202,7 +202,7 @@ impl Traffic {
     /// From time 0 to the end of new requests, as far as that is known before the run.
     pub fn expected_span(&self) -> Span {
         let end = |group: &Group| {
-            let last = match (&group.log, &group.demand.arrivals) {
+            let last = match (&group.log, &group.spec.arrivals) {
                 (Some(log), _) => log.summary.last,
                 (_, Arrivals::Script(script)) => {
                     self.origin + script.times().max().unwrap_or_default()
@@ -219,9 +219,9 @@ impl Traffic {
         let requests = |group: &Group| match &group.log {
             Some(log) => log.times.len() as f64,
             None => {
-                let (demand, active) = (&group.demand, self.active(group));
-                let senders = f64::from(demand.clients()) * demand.typical_fan_out();
-                demand.arrivals.expected(senders, active.end - active.start, self.loops_may_wait)
+                let (spec, active) = (&group.spec, self.active(group));
+                let senders = f64::from(spec.clients()) * spec.typical_fan_out();
+                spec.arrivals.expected(senders, active.end - active.start, self.loops_may_wait)
             }
         };
         self.groups.iter().map(requests).sum()
@@ -234,12 +234,12 @@ impl Traffic {
     pub fn is_random(&self) -> bool {
         self.groups
             .iter()
-            .any(|group| group.demand.is_random() || group.spread() == Some(Spread::Random))
+            .any(|group| group.spec.is_random() || group.spread() == Some(Spread::Random))
     }
 
     /// Whether the filter matches any request that could be sent, by one group or by any.
     pub fn can_match(&self, only: &Filter, within: Option<GroupId>) -> bool {
-        let selection = Selection::new(Some(only), None, &self.directory);
+        let selection = Selection::new(Some(only), None, &self.field_index);
         let mut groups = self.each().filter(|(id, _)| within.is_none_or(|within| within == *id));
         groups.any(|(id, group)| {
             let attempt = |row, client, turn| Attempt {
@@ -251,10 +251,9 @@ impl Traffic {
                 let logged = |row| Attempt::first(Self::logged_request(log, id, row), 0);
                 return (0..log.times.len()).any(|row| selection.takes(&logged(row)));
             }
-            let (demand, clients) = (&group.demand, group.demand.clients());
-            let endpoints =
-                demand.endpoint.as_ref().map_or(1, |endpoints| endpoints.0.len() as u32);
-            let pools = demand.identities().map(|(_, identity)| {
+            let (spec, clients) = (&group.spec, group.spec.clients());
+            let endpoints = spec.endpoint.as_ref().map_or(1, |endpoints| endpoints.0.len() as u32);
+            let pools = spec.identities().map(|(_, identity)| {
                 identity.as_ref().map_or(1, |identity| identity.count(clients))
             });
             let variety = pools.into_iter().fold(endpoints.max(clients), u32::max);

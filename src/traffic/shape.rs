@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rand_distr::weighted::WeightedAliasIndex;
 
-use super::Demand;
+use super::GroupSpec;
 use crate::model::{ClientId, Distribution, GroupId, Instant, Request, Seed, Stream};
 
 /// Each has its own stream, so that changing one leaves the others' draws alone.
@@ -16,14 +16,14 @@ pub struct Shape {
 }
 
 impl Shape {
-    pub fn new(group: GroupId, demand: &Demand, seed: Seed) -> Self {
+    pub fn new(group: GroupId, spec: &GroupSpec, seed: Seed) -> Self {
         let one = Distribution::Constant(1);
-        let several = demand.endpoint.as_ref().filter(|endpoints| endpoints.0.len() > 1);
+        let several = spec.endpoint.as_ref().filter(|endpoints| endpoints.0.len() > 1);
         Self {
             group,
-            fan_out: (demand.fan_out.unwrap_or(one), seed.named("fan_out").stream()),
-            typical_fan_out: demand.typical_fan_out() as usize,
-            cost: (demand.cost.unwrap_or(one), seed.named("cost").stream()),
+            fan_out: (spec.fan_out.unwrap_or(one), seed.named("fan_out").stream()),
+            typical_fan_out: spec.typical_fan_out() as usize,
+            cost: (spec.cost.unwrap_or(one), seed.named("cost").stream()),
             endpoints: several.map(|endpoints| {
                 let weights = WeightedAliasIndex::new(endpoints.0.values().copied().collect())
                     .expect("weights were checked");
@@ -61,7 +61,7 @@ impl Shape {
     pub fn fan_out(&mut self) -> u32 {
         match &mut self.fan_out {
             (Distribution::Constant(count), _) => *count,
-            (distribution, stream) => distribution.sample(stream).clamp(1, Demand::MAX_FAN_OUT),
+            (distribution, stream) => distribution.sample(stream).clamp(1, GroupSpec::MAX_FAN_OUT),
         }
     }
 

@@ -12,8 +12,8 @@ use crate::cli::{console, input, progress};
 use crate::model::Error;
 use crate::report::html::{Body, Part};
 use crate::report::{self, Block, events, plot};
-use crate::scenario::{Draft, EXAMPLES, KnobTurn, Loading, LogCache, knobs, read_text, turned};
-use crate::study::{self, Effort};
+use crate::scenario::{Draft, EXAMPLES, KnobTurn, Loader, LogCache, knobs, read_text, turned};
+use crate::study::{self, RunOptions};
 
 /// Over all policies and runs: a second or two of work.
 const MAX_ATTEMPTS: u64 = 50_000_000;
@@ -65,8 +65,8 @@ impl Playground {
         let is_as_saved = input::is_scenario(&paths[0]) && !is_changed && draft.has_policies();
         if !draft.has_policies() {
             let mut unlimited = draft.clone();
-            let scenario = progress::reading(|loading| loading.one(unlimited.policy("none")?))?;
-            draft.policy(&study::pressure(&scenario).first_policy())?;
+            let scenario = progress::reading(|loader| loader.one(unlimited.policy("none")?))?;
+            draft.policy(&study::traffic_profile(&scenario).first_policy())?;
         }
         let text = if is_as_saved {
             read_text(&playground.path)?
@@ -74,8 +74,8 @@ impl Playground {
             draft.renamed_policies().to_toml(input::folder_of(&playground.path))
         };
         let draft = Draft::from_text_of(&playground.path, &text)?;
-        let scenario = progress::reading(|loading| {
-            Loading { cache: Some(&playground.logs), ..loading }.one(&draft)
+        let scenario = progress::reading(|loader| {
+            Loader { cache: Some(&playground.logs), ..loader }.one(&draft)
         })?;
         scenario.notes.iter().for_each(|note| console::note(note));
         (playground.own, playground.allowed_files) = (Some(text), scenario.inputs);
@@ -114,15 +114,15 @@ impl Playground {
     }
 
     fn run(&self, text: &str, is_replaced: &AtomicBool) -> Result<Value, Error> {
-        let mut effort =
-            Effort { details: true, cancelled: Some(is_replaced), ..Effort::default() };
-        effort.check(0.0)?;
-        let loading = Loading {
+        let mut run_options =
+            RunOptions { details: true, cancelled: Some(is_replaced), ..RunOptions::default() };
+        run_options.check(0.0)?;
+        let loader = Loader {
             allowed_files: Some(&self.allowed_files),
             cache: Some(&self.logs),
-            ..Loading::default()
+            ..Loader::default()
         };
-        let scenario = loading.one(&Draft::from_text_of(&self.path, text)?)?;
+        let scenario = loader.one(&Draft::from_text_of(&self.path, text)?)?;
         let simulations = scenario.policies.len().max(1) as u64 * u64::from(scenario.runs);
         let made_up = scenario.traffic.groups.iter().filter(|group| group.log.is_none());
         if made_up.map(|group| u64::from(group.client_slots()) + 1_000).sum::<u64>() * simulations
@@ -133,8 +133,8 @@ impl Playground {
             )
             .help("lower them, or use `ratesim run`"));
         }
-        effort.max_attempts = Some(MAX_ATTEMPTS / simulations);
-        let results = study::run(&scenario, &effort)?;
+        run_options.max_attempts = Some(MAX_ATTEMPTS / simulations);
+        let results = study::run(&scenario, &run_options)?;
         let trace = study::trace(&scenario, &results)?;
         let plots = plot::of_run(&scenario, &results, trace.as_ref());
         let warnings =

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::limiter::fixed_window::{Anchor, Window};
 use crate::limiter::keyed::Keyed;
-use crate::limiter::settings::{Habits, Settings, resized_rate};
+use crate::limiter::settings::{AlgorithmDefaults, Settings, resized_rate};
 use crate::model::Rate;
 
 /// express-rate-limit's memory store: a fixed window that a key's first request opens.
@@ -17,14 +17,14 @@ pub struct ExpressRateLimit {
 }
 
 impl Settings for ExpressRateLimit {
-    type Counters = Keyed<Window>;
+    type KeyedLimiter = Keyed<Window>;
 
-    const HABITS: Habits = Habits {
+    const HABITS: AlgorithmDefaults = AlgorithmDefaults {
         charges_in_order: true,
         has_costs: false,
         counts_rejected: true,
         ipv6_prefix: Some(56),
-        ..Habits::TEXTBOOK
+        ..AlgorithmDefaults::TEXTBOOK
     };
 
     fn rate(&self) -> Option<Rate> {
@@ -35,7 +35,7 @@ impl Settings for ExpressRateLimit {
         Self { rate: resized_rate(self.rate, resize) }
     }
 
-    fn counters(&self) -> Self::Counters {
+    fn counters(&self) -> Self::KeyedLimiter {
         Keyed::new(Window::new(self.rate, Anchor::FirstRequest))
     }
 }

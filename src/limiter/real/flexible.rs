@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::limiter::fixed_window::{Anchor, Window};
 use crate::limiter::keyed::Keyed;
-use crate::limiter::settings::{Habits, Settings, resized_rate};
+use crate::limiter::settings::{AlgorithmDefaults, Settings, resized_rate};
 use crate::model::{Rate, Span};
 
 /// rate-limiter-flexible's memory store: a fixed window that a key's first request opens, in which
@@ -20,9 +20,10 @@ pub struct RateLimiterFlexible {
 }
 
 impl Settings for RateLimiterFlexible {
-    type Counters = Keyed<Window>;
+    type KeyedLimiter = Keyed<Window>;
 
-    const HABITS: Habits = Habits { counts_rejected: true, ..Habits::TEXTBOOK };
+    const HABITS: AlgorithmDefaults =
+        AlgorithmDefaults { counts_rejected: true, ..AlgorithmDefaults::TEXTBOOK };
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
@@ -32,7 +33,7 @@ impl Settings for RateLimiterFlexible {
         Self { rate: resized_rate(self.rate, resize), ..*self }
     }
 
-    fn counters(&self) -> Self::Counters {
+    fn counters(&self) -> Self::KeyedLimiter {
         let window = Window::new(self.rate, Anchor::FirstRequest);
         Keyed::new(window.blocking(self.block.unwrap_or_default()))
     }

@@ -19,7 +19,7 @@ pub struct GoXTimeRate {
 }
 
 impl Settings for GoXTimeRate {
-    type Counters = Keyed<Bucket>;
+    type KeyedLimiter = Keyed<Bucket>;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
@@ -33,7 +33,7 @@ impl Settings for GoXTimeRate {
         Self { rate: resized_rate(self.rate, &resize), burst: self.burst.map(resize) }
     }
 
-    fn counters(&self) -> Self::Counters {
+    fn counters(&self) -> Self::KeyedLimiter {
         Keyed::new(Bucket::new(self.rate, self.burst))
     }
 }

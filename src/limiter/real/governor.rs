@@ -19,7 +19,7 @@ pub struct Governor {
 }
 
 impl Settings for Governor {
-    type Counters = Keyed<Bucket>;
+    type KeyedLimiter = Keyed<Bucket>;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
@@ -39,7 +39,7 @@ impl Settings for Governor {
         Self { rate: resized_rate(self.rate, &resize), burst: self.burst.map(resize) }
     }
 
-    fn counters(&self) -> Self::Counters {
+    fn counters(&self) -> Self::KeyedLimiter {
         Keyed::new(Bucket::new(self.rate, self.burst).with_whole_interval())
     }
 }

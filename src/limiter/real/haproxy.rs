@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::limiter::keyed::{Keyed, Rule, admit_within, bisect};
-use crate::limiter::settings::{Checked, Habits, Settings, require, resized_rate};
+use crate::limiter::settings::{AlgorithmDefaults, Checked, Settings, require, resized_rate};
 use crate::limiter::sliding_window::Pair;
 use crate::limiter::{Answer, Level};
 use crate::model::{Instant, Rate, Span};
@@ -25,15 +25,15 @@ pub struct Haproxy {
 }
 
 impl Settings for Haproxy {
-    type Counters = Keyed<StickTable>;
+    type KeyedLimiter = Keyed<StickTable>;
 
-    const HABITS: Habits = Habits {
+    const HABITS: AlgorithmDefaults = AlgorithmDefaults {
         status: 403,
         sends_headers: false,
         charges_in_order: true,
         has_costs: false,
         counts_rejected: true,
-        ..Habits::TEXTBOOK
+        ..AlgorithmDefaults::TEXTBOOK
     };
 
     fn rate(&self) -> Option<Rate> {
@@ -55,7 +55,7 @@ impl Settings for Haproxy {
         Self { rate: resized_rate(self.rate, resize), ..*self }
     }
 
-    fn counters(&self) -> Self::Counters {
+    fn counters(&self) -> Self::KeyedLimiter {
         // As in HAProxy's own configuration, an expiry of zero means none.
         let expire = self.expire.filter(|&expire| expire > Span::ZERO);
         Keyed::new(StickTable {

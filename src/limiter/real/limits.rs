@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::limiter::fixed_window::{Anchor, Window};
 use crate::limiter::keyed::Keyed;
-use crate::limiter::settings::{Habits, Settings, resized_rate};
+use crate::limiter::settings::{AlgorithmDefaults, Settings, resized_rate};
 use crate::limiter::sliding_log::Log;
 use crate::model::{Rate, Span};
 
@@ -19,9 +19,10 @@ pub struct LimitsFixedWindow {
 }
 
 impl Settings for LimitsFixedWindow {
-    type Counters = Keyed<Window>;
+    type KeyedLimiter = Keyed<Window>;
 
-    const HABITS: Habits = Habits { counts_rejected: true, ..Habits::TEXTBOOK };
+    const HABITS: AlgorithmDefaults =
+        AlgorithmDefaults { counts_rejected: true, ..AlgorithmDefaults::TEXTBOOK };
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
@@ -31,7 +32,7 @@ impl Settings for LimitsFixedWindow {
         Self { rate: resized_rate(self.rate, resize) }
     }
 
-    fn counters(&self) -> Self::Counters {
+    fn counters(&self) -> Self::KeyedLimiter {
         Keyed::new(Window::new(self.rate, Anchor::FirstRequest))
     }
 }
@@ -46,7 +47,7 @@ pub struct LimitsMovingWindow {
 }
 
 impl Settings for LimitsMovingWindow {
-    type Counters = Keyed<Log>;
+    type KeyedLimiter = Keyed<Log>;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
@@ -56,7 +57,7 @@ impl Settings for LimitsMovingWindow {
         Self { rate: resized_rate(self.rate, resize) }
     }
 
-    fn counters(&self) -> Self::Counters {
+    fn counters(&self) -> Self::KeyedLimiter {
         let lifetime = self.rate.window() + Span::from_nanos(1);
         Keyed::new(Log { count: self.rate.count(), lifetime })
     }

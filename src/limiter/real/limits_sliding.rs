@@ -18,7 +18,7 @@ pub struct LimitsSlidingWindow {
 }
 
 impl Settings for LimitsSlidingWindow {
-    type Counters = Keyed<InDoubles>;
+    type KeyedLimiter = Keyed<InDoubles>;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
@@ -37,7 +37,7 @@ impl Settings for LimitsSlidingWindow {
         Self { rate: resized_rate(self.rate, resize) }
     }
 
-    fn counters(&self) -> Self::Counters {
+    fn counters(&self) -> Self::KeyedLimiter {
         let window = self.rate.window();
         let visited = Position::new(Instant::EPOCH, window);
         Keyed::new(InDoubles { count: self.rate.count(), window, visited })

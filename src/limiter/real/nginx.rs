@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::nginx_zone::Zone;
-use crate::limiter::settings::{Checked, Habits, Settings, at_most, require, resized_rate};
+use crate::limiter::settings::{
+    AlgorithmDefaults, Checked, Settings, at_most, require, resized_rate,
+};
 use crate::model::{Rate, Span};
 
 /// Keeps millionths of a request within 64 bits.
@@ -54,10 +56,14 @@ impl Nginx {
 }
 
 impl Settings for Nginx {
-    type Counters = Zone;
+    type KeyedLimiter = Zone;
 
-    const HABITS: Habits =
-        Habits { status: 503, sends_headers: false, has_costs: false, ..Habits::TEXTBOOK };
+    const HABITS: AlgorithmDefaults = AlgorithmDefaults {
+        status: 503,
+        sends_headers: false,
+        has_costs: false,
+        ..AlgorithmDefaults::TEXTBOOK
+    };
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)

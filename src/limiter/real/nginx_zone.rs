@@ -2,7 +2,7 @@
 
 use super::nginx::NginxUse;
 use super::recency::Recency;
-use crate::limiter::{Answer, Claim, Counters, Gauge, Level, Slot, Slots};
+use crate::limiter::{Answer, Claim, Gauge, KeyedLimiter, Level, Slot, Slots};
 use crate::model::{Cause, Instant, Rate, Span};
 
 const REQUEST: u64 = 1_000;
@@ -128,7 +128,7 @@ impl Backlog {
     }
 }
 
-impl Counters for Zone {
+impl KeyedLimiter for Zone {
     #[inline(always)]
     fn visit(&mut self, claim: Claim) {
         match &mut self.recency {

@@ -51,7 +51,7 @@ fn nothing_overflows() {
 
 #[test]
 fn the_whole_capacity_passes_once_at_either_end_of_time() {
-    for text in extreme_settings().iter().filter(|text| algorithm(text).habits().has_costs) {
+    for text in extreme_settings().iter().filter(|text| algorithm(text).defaults().has_costs) {
         for now in [Instant::EPOCH, Instant::HORIZON] {
             let mut counters = algorithm(text).boxed();
             let capacity = counters.inspect(claim(7, now, 1)).capacity;

@@ -6,7 +6,7 @@ use proptest::sample::select;
 use super::*;
 
 /// Charges one at each time, in the order given.
-fn charged(text: &str, times: &[&str]) -> crate::limiter::AnyCounters {
+fn charged(text: &str, times: &[&str]) -> crate::limiter::AnyLimiter {
     let mut counters = algorithm(text).boxed();
     for time in times {
         counters.charge(claim(0, at(time), 1));

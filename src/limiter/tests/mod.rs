@@ -11,7 +11,7 @@ mod timelines;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Map, Value, json};
 
-use super::{Algorithm, Answer, Claim, Counters, Slot};
+use super::{Algorithm, Answer, Claim, KeyedLimiter, Slot};
 use crate::model::{Instant, Span};
 
 const PASS: Answer = Answer::Admit { delay: Span::ZERO };
@@ -54,7 +54,7 @@ fn admits(answer: Answer) -> bool {
 }
 
 /// What a policy of this one limit does with an attempt.
-fn attempt(counters: &mut impl Counters, claim: Claim, counted: bool) -> Answer {
+fn attempt(counters: &mut impl KeyedLimiter, claim: Claim, counted: bool) -> Answer {
     counters.visit(claim);
     let answer = counters.ask(claim);
     if admits(answer) {

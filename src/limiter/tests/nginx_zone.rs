@@ -9,11 +9,11 @@ use crate::model::Cause;
 
 const STRICT: NginxUse = NginxUse { burst: 0, delay: Some(0) };
 
-fn zone(rate: &str, uses: &[NginxUse], max_keys: Option<usize>) -> crate::limiter::AnyCounters {
+fn zone(rate: &str, uses: &[NginxUse], max_keys: Option<usize>) -> crate::limiter::AnyLimiter {
     Algorithm::nginx_zone(rate.parse().unwrap(), uses.to_vec(), max_keys).boxed()
 }
 
-fn passes(counters: &mut impl Counters, slot: Slot, time: &str) -> bool {
+fn passes(counters: &mut impl KeyedLimiter, slot: Slot, time: &str) -> bool {
     admits(attempt(counters, claim(slot, at(time), 1), false))
 }
 

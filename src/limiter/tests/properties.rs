@@ -108,7 +108,7 @@ prop_compose! {
             .replace('W', &format!("{window}ns"))
             .replace('B', &burst.to_string())
             .replace('Q', &(burst - 1).to_string());
-        let has_costs = algorithm(&text).habits().has_costs;
+        let has_costs = algorithm(&text).defaults().has_costs;
         let mut now = origin;
         let claim_at = |(eighths, nudge, slot, cost): (u64, u64, Slot, u64)| {
             now += window * eighths / 8 + nudge / 3;
@@ -120,11 +120,11 @@ prop_compose! {
 }
 
 impl Case {
-    fn counters(&self) -> crate::limiter::AnyCounters {
+    fn counters(&self) -> crate::limiter::AnyLimiter {
         algorithm(&self.text).boxed()
     }
 
-    fn play(&self, claims: &[Claim]) -> (crate::limiter::AnyCounters, Vec<Answer>) {
+    fn play(&self, claims: &[Claim]) -> (crate::limiter::AnyLimiter, Vec<Answer>) {
         let mut counters = self.counters();
         let answer = |&claim| attempt(&mut counters, claim, self.counted);
         let answers = claims.iter().map(answer).collect();

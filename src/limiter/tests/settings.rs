@@ -74,7 +74,7 @@ fn a_visitor_gets_fresh_counters_each_time() {
     impl Visitor for TwoEach {
         type Output = [[bool; 2]; 2];
 
-        fn visit<C: Counters>(self, fresh: impl Fn() -> C) -> Self::Output {
+        fn visit<C: KeyedLimiter>(self, fresh: impl Fn() -> C) -> Self::Output {
             let one = claim(0, Instant::EPOCH, 1);
             [fresh(), fresh()]
                 .map(|mut own| [(); 2].map(|()| admits(attempt(&mut own, one, false))))

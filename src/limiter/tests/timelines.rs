@@ -6,7 +6,7 @@ use crate::limiter::Gauge;
 use crate::model::Cause;
 
 #[track_caller]
-fn play(text: &str, counted: bool, rows: &[(&str, u64, &str)]) -> crate::limiter::AnyCounters {
+fn play(text: &str, counted: bool, rows: &[(&str, u64, &str)]) -> crate::limiter::AnyLimiter {
     let mut counters = algorithm(text).boxed();
     for &(time, cost, expected) in rows {
         let mark = |_| match attempt(&mut counters, claim(0, at(time), cost), counted) {
@@ -24,8 +24,8 @@ fn play(text: &str, counted: bool, rows: &[(&str, u64, &str)]) -> crate::limiter
 }
 
 #[track_caller]
-fn timeline(text: &str, rows: &[(&str, u64, &str)]) -> crate::limiter::AnyCounters {
-    play(text, algorithm(text).habits().counts_rejected, rows)
+fn timeline(text: &str, rows: &[(&str, u64, &str)]) -> crate::limiter::AnyLimiter {
+    play(text, algorithm(text).defaults().counts_rejected, rows)
 }
 
 /// The delay of each attempt in turn, or `-`.

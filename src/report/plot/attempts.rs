@@ -87,7 +87,7 @@ fn remark(scenario: &Scenario, policy: &Policy, lane: &Lane) -> String {
     let rate = limit.algorithm.rate().map(|rate| format!(" {rate}")).unwrap_or_default();
     let has_others = scenario.traffic.client_slots() > 1 && !limit.key.fields().is_empty();
     let key = if has_others {
-        format!(" for {}", limit.key.shown(&attempt, &scenario.traffic.directory))
+        format!(" for {}", limit.key.shown(&attempt, &scenario.traffic.field_index))
     } else {
         String::new()
     };

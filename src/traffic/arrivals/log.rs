@@ -8,7 +8,7 @@ use rand_distr::Exp1;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Inflow;
+use super::RequestSource;
 use crate::logs::Log;
 use crate::model::{Attempt, Filter, GroupId, Request, Selection, Span, Stream};
 use crate::traffic::{Draw, Group, Traffic};
@@ -56,12 +56,12 @@ impl<'a> Replay<'a> {
         let spreads = group.spread().is_some_and(|spread| {
             spread == Spread::Random || spread == Spread::Both && draw.spread
         });
-        let (only, except) = group.demand.filters();
+        let (only, except) = group.spec.filters();
         Some(Self {
             log,
             group: id,
             rows: row(active.start)..row(active.end),
-            selection: Selection::new(only, except, &traffic.directory),
+            selection: Selection::new(only, except, &traffic.field_index),
             spreading: spreads.then_some(stream),
             offsets: Vec::new(),
         })
@@ -84,7 +84,7 @@ impl<'a> Replay<'a> {
     }
 }
 
-impl Inflow for Replay<'_> {
+impl RequestSource for Replay<'_> {
     fn fill(&mut self, requests: &mut Vec<Request>, enough: usize) {
         while requests.len() < enough && !self.rows.is_empty() {
             let (start, times) = (requests.len(), &self.log.times[self.rows.clone()]);

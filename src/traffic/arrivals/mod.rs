@@ -93,7 +93,7 @@ impl Arrivals {
 }
 
 /// One group's new requests, in order.
-pub trait Inflow {
+pub trait RequestSource {
     /// Appends until `requests` holds at least `enough`, or the group has no more.
     fn fill(&mut self, requests: &mut Vec<Request>, enough: usize);
 }
@@ -105,7 +105,7 @@ struct Shaped<P> {
     active: Range<Instant>,
 }
 
-impl<P: Iterator<Item = (Instant, ClientId)>> Inflow for Shaped<P> {
+impl<P: Iterator<Item = (Instant, ClientId)>> RequestSource for Shaped<P> {
     fn fill(&mut self, requests: &mut Vec<Request>, enough: usize) {
         while requests.len() < enough && !self.active.is_empty() {
             let (start, plain) = (requests.len(), self.shape.plain_request());
@@ -128,17 +128,17 @@ impl<P: Iterator<Item = (Instant, ClientId)>> Inflow for Shaped<P> {
 }
 
 /// `None` for a closed loop, whose requests wait on outcomes.
-pub fn inflow<'a>(
+pub fn source<'a>(
     traffic: &'a Traffic,
     id: GroupId,
     group: &'a Group,
     draw: Draw,
-) -> Option<Box<dyn Inflow + 'a>> {
+) -> Option<Box<dyn RequestSource + 'a>> {
     let seed = draw.seed.named(&group.name);
     let (active, clients, stream) =
-        (traffic.active(group), group.demand.clients(), seed.named("arrivals").stream());
-    let (shape, start) = (Shape::new(id, &group.demand, seed), active.start);
-    Some(match &group.demand.arrivals {
+        (traffic.active(group), group.spec.clients(), seed.named("arrivals").stream());
+    let (shape, start) = (Shape::new(id, &group.spec, seed), active.start);
+    Some(match &group.spec.arrivals {
         Arrivals::Script(script) => {
             Box::new(Shaped { process: script.process(traffic.origin, clients), shape, active })
         }

@@ -10,7 +10,7 @@ use crate::engine::Policy;
 use crate::logs::{self, Log, LogSettings, Wanted};
 use crate::model::{Error, Field, Filter, GroupId, Instant, Span, counted, thousands};
 use crate::policy::Limit;
-use crate::traffic::{Arrivals, Conduct, Group, Traffic};
+use crate::traffic::{Arrivals, ClientBehaviour, Group, Traffic};
 
 type OnLog<'a> = dyn Fn(&[std::path::PathBuf]) + Sync + 'a;
 
@@ -18,7 +18,7 @@ type OnLog<'a> = dyn Fn(&[std::path::PathBuf]) + Sync + 'a;
 pub type OnRead<'a> = dyn Fn(u64) + Sync + 'a;
 
 #[derive(Clone, Copy, Default)]
-pub struct Loading<'a> {
+pub struct Loader<'a> {
     /// Whether to keep what a log says its limiter decided.
     pub decisions: bool,
     /// Given the files of a log that is about to be read.
@@ -55,7 +55,7 @@ impl LogCache {
 
 type Logs<'a> = Vec<(&'a LogSettings, Arc<Log>)>;
 
-impl Loading<'_> {
+impl Loader<'_> {
     pub fn one(self, draft: &Draft) -> Result<Scenario, Error> {
         Ok(self.all(std::slice::from_ref(draft))?.remove(0))
     }
@@ -151,10 +151,10 @@ impl Loading<'_> {
     ) -> Result<Logs<'a>, Error> {
         let mut requests: Vec<(&LogSettings, Wanted, _)> = Vec::new();
         for plan in plans {
-            for (group, ((_, demand), (_, node))) in
+            for (group, ((_, spec), (_, node))) in
                 plan.workload.groups.iter().zip(plan.draft.section("traffic")).enumerate()
             {
-                let Arrivals::Log(arrivals) = &demand.arrivals else { continue };
+                let Arrivals::Log(arrivals) = &spec.arrivals else { continue };
                 let index = requests
                     .iter()
                     .position(|(settings, ..)| **settings == arrivals.second)
@@ -196,14 +196,14 @@ impl Loading<'_> {
 }
 
 fn traffic(plan: &Plan, logs: &Logs, fields: &BTreeSet<Field>) -> Result<Traffic, Error> {
-    let groups = plan.workload.groups.iter().map(|(name, demand)| {
-        let is_its_log = |settings: &LogSettings| matches!(&demand.arrivals, Arrivals::Log(arrivals) if arrivals.second == *settings);
+    let groups = plan.workload.groups.iter().map(|(name, spec)| {
+        let is_its_log = |settings: &LogSettings| matches!(&spec.arrivals, Arrivals::Log(arrivals) if arrivals.second == *settings);
         let log = logs.iter().find(|(settings, _)| is_its_log(settings)).map(|(_, log)| log.clone());
-        Group { name: name.clone(), demand: demand.clone(), log }
+        Group { name: name.clone(), spec: spec.clone(), log }
     });
     let may_wait = |policy: &Policy| {
         policy.backend.is_some()
-            || policy.conduct.iter().any(|conduct| *conduct != Conduct::default())
+            || policy.behaviour.iter().any(|behaviour| *behaviour != ClientBehaviour::default())
     };
     let traffic = Traffic::new(
         groups.collect(),
@@ -213,7 +213,7 @@ fn traffic(plan: &Plan, logs: &Logs, fields: &BTreeSet<Field>) -> Result<Traffic
         fields,
     )?;
     for ((id, group), (_, node)) in traffic.each().zip(plan.draft.section("traffic")) {
-        if let (Some(only), _) = group.demand.filters() {
+        if let (Some(only), _) = group.spec.filters() {
             check_matches(&traffic, only, Some(id))
                 .map_err(|error| node.or_self("arrivals").or_self("only").blame(error))?;
         }
@@ -231,7 +231,7 @@ fn traffic(plan: &Plan, logs: &Logs, fields: &BTreeSet<Field>) -> Result<Traffic
 fn check_memory(policy: &Policy, traffic: &Traffic) -> Result<(), Error> {
     const MAX_PLACES: u64 = 40_000_000;
     let keys = |limit: &Limit| {
-        limit.key.fields().iter().map(|field| traffic.directory[field].count()).max()
+        limit.key.fields().iter().map(|field| traffic.field_index[field].count()).max()
     };
     let each: u64 =
         policy.rules.limits.iter().map(|limit| u64::from(keys(limit).unwrap_or(1))).sum();

@@ -3,20 +3,20 @@
 use super::{Instant, Span};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Advice {
-    pub retry_after: Option<Moment>,
-    pub reset: Option<Moment>,
+pub struct RateLimitHeaders {
+    pub retry_after: Option<HeaderTime>,
+    pub reset: Option<HeaderTime>,
     pub none_remaining: bool,
 }
 
 /// A time as a header gives it, already rounded to the header's resolution.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Moment {
+pub enum HeaderTime {
     At(Instant),
     After(Span),
 }
 
-impl Moment {
+impl HeaderTime {
     pub fn read_at(self, received: Instant) -> Instant {
         match self {
             Self::At(instant) => instant.max(received),

@@ -4,25 +4,26 @@ use std::sync::Arc;
 
 use super::Rules;
 use super::lookup::Lookup;
-use crate::model::{Directory, Selection};
+use crate::model::{FieldIndex, Selection};
 
 /// Dear to make on a large log and cheap to clone, so settings that differ only in their numbers
 /// share one.
 #[derive(Clone)]
-pub struct Reading {
+pub struct CompiledKeys {
     pub(super) limits: Vec<(Lookup, Option<Arc<Selection>>)>,
     pub(super) router: Lookup,
 }
 
-impl Reading {
-    pub fn new(rules: &Rules, directory: &Directory) -> Self {
+impl CompiledKeys {
+    pub fn new(rules: &Rules, field_index: &FieldIndex) -> Self {
         let limits = rules.limits.iter().map(|limit| {
-            let select =
-                |_| Arc::new(Selection::new(limit.only.as_ref(), limit.except.as_ref(), directory));
-            (limit.key.lookup(directory), limit.filters().next().map(select))
+            let select = |_| {
+                Arc::new(Selection::new(limit.only.as_ref(), limit.except.as_ref(), field_index))
+            };
+            (limit.key.lookup(field_index), limit.filters().next().map(select))
         });
         let router = match &rules.routes {
-            Some(routes) => Lookup::of_number(routes.router.clone(), directory),
+            Some(routes) => Lookup::of_number(routes.router.clone(), field_index),
             None => Lookup::Constant(Some(0)),
         };
         Self { limits: limits.collect(), router }

@@ -10,7 +10,7 @@ use crate::model::{Counts, Error, Field, Obey, Rate, Span};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct ConductOptions {
+pub struct BehaviourOptions {
     /// How long a client waits for an answer before it gives up on the attempt.
     timeout: Option<Span>,
     retry: Option<RetryOptions>,
@@ -62,7 +62,7 @@ impl Pace {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Conduct {
+pub struct ClientBehaviour {
     pub timeout: Option<Span>,
     pub retry: Option<Retry>,
     pub pace: Option<Pace>,
@@ -72,9 +72,9 @@ pub struct Conduct {
     pub idle_retry_setting: Option<&'static str>,
 }
 
-impl Conduct {
+impl ClientBehaviour {
     /// On failure, gives the setting at fault.
-    pub fn new(options: ConductOptions) -> Result<Self, (&'static str, Error)> {
+    pub fn new(options: BehaviourOptions) -> Result<Self, (&'static str, Error)> {
         if options.timeout == Some(Span::ZERO) {
             return Err((
                 "timeout",

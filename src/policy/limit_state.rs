@@ -6,10 +6,10 @@ use super::ban::Bans;
 use super::lookup::Lookup;
 use super::replicas::Change;
 use super::{Limit, ReplicaId, Step};
-use crate::limiter::{AnyCounters, Claim, Counters};
+use crate::limiter::{AnyLimiter, Claim, KeyedLimiter};
 use crate::model::{Attempt, Counts, Instant, Selection};
 
-pub struct Station<C> {
+pub struct LimitState<C> {
     pub(super) key: Lookup,
     selection: Option<Arc<Selection>>,
     counts: Counts,
@@ -24,7 +24,7 @@ pub struct Station<C> {
     pub(super) claim: Option<Claim>,
 }
 
-impl<C: Counters> Station<C> {
+impl<C: KeyedLimiter> LimitState<C> {
     pub(super) fn new(
         limit: &Limit,
         (key, selection): (Lookup, Option<Arc<Selection>>),
@@ -36,7 +36,7 @@ impl<C: Counters> Station<C> {
             selection,
             counts: limit.counts,
             count_rejected: limit.count_rejected,
-            holds_slots: limit.algorithm.habits().holds_slots,
+            holds_slots: limit.algorithm.defaults().holds_slots,
             first_view: fresh(),
             other_views: (1..views).map(|_| fresh()).collect(),
             bans: (0..ban_lists).filter_map(|_| limit.ban.map(Bans::new)).collect(),
@@ -107,25 +107,27 @@ impl<C: Counters> Station<C> {
     }
 }
 
-pub trait Stack: AsRef<[Station<Self::Counters>]> + AsMut<[Station<Self::Counters>]> {
-    type Counters: Counters;
+pub trait Stack:
+    AsRef<[LimitState<Self::KeyedLimiter>]> + AsMut<[LimitState<Self::KeyedLimiter>]>
+{
+    type KeyedLimiter: KeyedLimiter;
     /// The one route of a stack with no ban, routing or replicas. The gate's code is the same
     /// either way; this lets the compiler drop what cannot happen, and unroll the rest.
     const ONLY_ROUTE: Option<&[Step]>;
     const PLAIN: bool = Self::ONLY_ROUTE.is_some();
 }
 
-impl<C: Counters, const N: usize> Stack for [Station<C>; N] {
-    type Counters = C;
+impl<C: KeyedLimiter, const N: usize> Stack for [LimitState<C>; N] {
+    type KeyedLimiter = C;
     const ONLY_ROUTE: Option<&[Step]> = Some(IN_ORDER.split_at(N).0);
 }
 
 const IN_ORDER: &[Step] =
     &[Step { limit: 0, usage: 0 }, Step { limit: 1, usage: 0 }, Step { limit: 2, usage: 0 }];
 
-pub type AnyStack = Vec<Station<AnyCounters>>;
+pub type AnyStack = Vec<LimitState<AnyLimiter>>;
 
 impl Stack for AnyStack {
-    type Counters = AnyCounters;
+    type KeyedLimiter = AnyLimiter;
     const ONLY_ROUTE: Option<&[Step]> = None;
 }

@@ -5,12 +5,12 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use super::shelf::Shelf;
-use super::wheel::{Ticket, Wheel};
-use super::witness::RecordId;
-use crate::model::{Advice, Attempt, ClientId, GroupId, Instant, Request, Span};
+use super::recorder::RecordId;
+use super::slab::Slab;
+use super::wheel::{EventKey, Wheel};
+use crate::model::{Attempt, ClientId, GroupId, Instant, RateLimitHeaders, Request, Span};
 use crate::policy::ReplicaId;
-use crate::traffic::Lane;
+use crate::traffic::HoldKey;
 
 /// An attempt that has yet to leave its client.
 #[derive(Clone, Copy)]
@@ -33,7 +33,7 @@ pub enum Wait {
 pub struct Flight {
     pub outgoing: Outgoing,
     pub replica: ReplicaId,
-    pub advice: Advice,
+    pub advice: RateLimitHeaders,
     pub passed_on: Instant,
     pub gives_up: Instant,
     pub record: RecordId,
@@ -84,12 +84,12 @@ struct Followers {
     sequence: u64,
 }
 
-pub struct Agenda {
+pub struct EventQueue {
     wheel: Wheel,
-    outgoing: Shelf<Waiting>,
-    flights: Shelf<Flight>,
+    outgoing: Slab<Waiting>,
+    flights: Slab<Flight>,
     /// One event stands for a whole lane, so that holding it again is one step, not one each.
-    lanes: FxHashMap<Lane, Followers>,
+    lanes: FxHashMap<HoldKey, Followers>,
     sequence: u64,
     /// Its time and its lap.
     last_round: (Instant, u64),
@@ -109,12 +109,12 @@ fn client_order(class: u64, lap: u64, group: GroupId, client: ClientId) -> u64 {
         | client
 }
 
-impl Agenda {
+impl EventQueue {
     pub fn new(start: Instant, room: usize) -> Self {
         Self {
             wheel: Wheel::new(start),
-            outgoing: Shelf::default(),
-            flights: Shelf::default(),
+            outgoing: Slab::default(),
+            flights: Slab::default(),
             lanes: FxHashMap::default(),
             sequence: 0,
             last_round: (Instant::NEVER, 0),
@@ -135,14 +135,14 @@ impl Agenda {
     }
 
     #[inline(always)]
-    pub fn leave(&mut self, time: Instant, outgoing: Outgoing, wait: Wait) {
+    pub fn schedule_send(&mut self, time: Instant, outgoing: Outgoing, wait: Wait) {
         if let Some(sequence) = self.admit(time) {
-            self.leave_in_order(time, sequence, outgoing, wait);
+            self.schedule_send_in_order(time, sequence, outgoing, wait);
         }
     }
 
     #[inline(always)]
-    pub fn fly(&mut self, time: Instant, stage: Stage, flight: Flight) {
+    pub fn schedule_flight(&mut self, time: Instant, stage: Stage, flight: Flight) {
         if let Some(sequence) = self.admit(time) {
             let index = self.flights.insert(flight);
             self.push(time, stage as u64, sequence, index);
@@ -152,46 +152,46 @@ impl Agenda {
     pub fn round(&mut self, time: Instant, group: GroupId, client: ClientId) {
         if self.is_in_reach(time) {
             let lap = if time == self.last_round.0 { self.last_round.1 + 1 } else { 0 };
-            self.wheel.push(Ticket::new(time, client_order(NEW_REQUEST, lap, group, client)));
+            self.wheel.push(EventKey::new(time, client_order(NEW_REQUEST, lap, group, client)));
         }
     }
 
     pub fn job_ends(&mut self, time: Instant, group: GroupId) {
-        self.wheel.push(Ticket::new(time, client_order(JOB_ENDS, 0, group, ClientId(0))));
+        self.wheel.push(EventKey::new(time, client_order(JOB_ENDS, 0, group, ClientId(0))));
     }
 
     pub fn wasted_work_ends(&mut self, time: Instant, group: GroupId) {
         if self.is_in_reach(time) {
             self.wheel
-                .push(Ticket::new(time, client_order(WASTED_WORK_ENDS, 0, group, ClientId(0))));
+                .push(EventKey::new(time, client_order(WASTED_WORK_ENDS, 0, group, ClientId(0))));
         }
     }
 
     /// Puts an attempt at the back of its lane.
     pub fn hold(&mut self, until: Instant, outgoing: Outgoing) {
         let Some(sequence) = self.admit(until) else { return };
-        match self.lanes.entry(Lane::of(&outgoing.attempt)) {
+        match self.lanes.entry(HoldKey::of(&outgoing.attempt)) {
             Entry::Occupied(lane) => lane.into_mut().held.push_back((sequence, outgoing)),
             Entry::Vacant(lane) => {
                 lane.insert(Followers::default());
-                self.leave_in_order(until, sequence, outgoing, Wait::Hold);
+                self.schedule_send_in_order(until, sequence, outgoing, Wait::Hold);
             }
         }
     }
 
     /// The first of a lane is still held, and so is everything behind it.
     pub fn hold_again(&mut self, until: Instant, first: Outgoing) {
-        self.leave(until, first, Wait::Hold);
-        self.lanes.entry(Lane::of(&first.attempt)).or_default().sequence = self.sequence;
+        self.schedule_send(until, first, Wait::Hold);
+        self.lanes.entry(HoldKey::of(&first.attempt)).or_default().sequence = self.sequence;
     }
 
     /// The first of a lane has gone, so the next may try.
-    pub fn advance(&mut self, lane: Lane, now: Instant) {
+    pub fn advance(&mut self, lane: HoldKey, now: Instant) {
         let Entry::Occupied(mut followers) = self.lanes.entry(lane) else { return };
         match followers.get_mut().held.pop_front() {
             Some((sequence, next)) => {
                 let sequence = sequence.max(followers.get().sequence);
-                self.leave_in_order(now, sequence, next, Wait::Hold);
+                self.schedule_send_in_order(now, sequence, next, Wait::Hold);
             }
             None => drop(followers.remove()),
         }
@@ -199,23 +199,26 @@ impl Agenda {
 
     /// Where a new request stands among the events. With none, that is after them all.
     #[inline(always)]
-    pub fn place_of(request: Option<&Request>) -> Ticket {
-        request.map_or(Ticket::LAST, |request| {
-            Ticket::new(request.wanted, client_order(NEW_REQUEST, 0, request.group, request.client))
+    pub fn place_of(request: Option<&Request>) -> EventKey {
+        request.map_or(EventKey::LAST, |request| {
+            EventKey::new(
+                request.wanted,
+                client_order(NEW_REQUEST, 0, request.group, request.client),
+            )
         })
     }
 
     #[inline(always)]
-    pub fn pop_before(&mut self, limit: Ticket) -> Option<(Instant, Event)> {
-        let warm = |ticket: Ticket| self.outgoing.prefetch(ticket.order() as usize % MAX_STORED);
-        let ticket = self.wheel.pop_before(limit, warm)?;
-        let order = ticket.order();
+    pub fn pop_before(&mut self, limit: EventKey) -> Option<(Instant, Event)> {
+        let warm = |key: EventKey| self.outgoing.prefetch(key.order() as usize % MAX_STORED);
+        let key = self.wheel.pop_before(limit, warm)?;
+        let order = key.order();
         let index = order as usize % MAX_STORED;
         let group = GroupId(((order % (1 << LAP_SHIFT)) >> GROUP_SHIFT) as u32);
         let event = match order >> CLASS_SHIFT {
             LEAVE => Event::Leave(Stored(index)),
             NEW_REQUEST => {
-                self.last_round = (ticket.time(), order >> LAP_SHIFT & LAST_LAP);
+                self.last_round = (key.time(), order >> LAP_SHIFT & LAST_LAP);
                 Event::Round(group, ClientId(order as u32 % (1 << GROUP_SHIFT)))
             }
             JOB_ENDS => Event::JobEnds(group),
@@ -225,7 +228,7 @@ impl Agenda {
                 Stored(index),
             ),
         };
-        Some((ticket.time(), event))
+        Some((key.time(), event))
     }
 
     #[inline(always)]
@@ -260,14 +263,22 @@ impl Agenda {
     }
 
     #[inline(always)]
-    fn leave_in_order(&mut self, time: Instant, sequence: u64, outgoing: Outgoing, wait: Wait) {
+    fn schedule_send_in_order(
+        &mut self,
+        time: Instant,
+        sequence: u64,
+        outgoing: Outgoing,
+        wait: Wait,
+    ) {
         let index = self.outgoing.insert(Waiting(outgoing, wait));
         self.push(time, LEAVE, sequence, index);
     }
 
     #[inline(always)]
     fn push(&mut self, time: Instant, class: u64, sequence: u64, index: usize) {
-        self.wheel
-            .push(Ticket::new(time, class << CLASS_SHIFT | sequence << INDEX_BITS | index as u64));
+        self.wheel.push(EventKey::new(
+            time,
+            class << CLASS_SHIFT | sequence << INDEX_BITS | index as u64,
+        ));
     }
 }

@@ -9,7 +9,7 @@ use crate::scenario::Scenario;
 use crate::traffic::{Draw, Feed};
 
 #[derive(Clone, Debug)]
-pub struct Pressure {
+pub struct TrafficProfile {
     /// False when the log names no clients: then all of it counts as one.
     pub has_clients: bool,
     has_accounts: bool,
@@ -28,7 +28,7 @@ pub struct Push {
     pub peaks: [u32; 3],
 }
 
-impl Pressure {
+impl TrafficProfile {
     pub const WINDOWS: [Span; 3] = [Span::SECOND, Span::from_secs(10), Span::MINUTE];
     pub const PERCENTILES: [usize; 4] = [50, 90, 99, 100];
     const LISTED: usize = 10;
@@ -53,7 +53,7 @@ struct Client {
     peaks: [u32; 3],
 }
 
-pub fn pressure(scenario: &Scenario) -> Pressure {
+pub fn traffic_profile(scenario: &Scenario) -> TrafficProfile {
     let traffic = &*scenario.traffic;
     let mut groups: Vec<_> = traffic
         .groups
@@ -63,7 +63,8 @@ pub fn pressure(scenario: &Scenario) -> Pressure {
     let mut windows: [VecDeque<(Instant, u32, ClientId)>; 3] = Default::default();
     let mut feed = Feed::new(traffic, Draw { seed: seed_of(scenario, 0), spread: false });
     while let Some(batch) = feed.next_batch() {
-        for (which, (recent, length)) in windows.iter_mut().zip(Pressure::WINDOWS).enumerate() {
+        for (which, (recent, length)) in windows.iter_mut().zip(TrafficProfile::WINDOWS).enumerate()
+        {
             for request in batch {
                 while let Some((_, group, client)) =
                     recent.pop_front_if(|(expires, ..)| *expires <= request.wanted)
@@ -89,18 +90,18 @@ pub fn pressure(scenario: &Scenario) -> Pressure {
     let percentiles = std::array::from_fn(|which| {
         let mut peaks: Vec<u32> = senders.iter().map(|(.., client)| client.peaks[which]).collect();
         peaks.sort_unstable();
-        Pressure::PERCENTILES.map(|percent| {
+        TrafficProfile::PERCENTILES.map(|percent| {
             (peaks.len() * percent).div_ceil(100).checked_sub(1).map_or(0, |rank| peaks[rank])
         })
     });
     senders.sort_by_key(|(.., client)| Reverse((client.peaks[2], client.requests)));
-    let busiest = senders.iter().take(Pressure::LISTED).map(|(group, id, client)| Push {
+    let busiest = senders.iter().take(TrafficProfile::LISTED).map(|(group, id, client)| Push {
         client: group.client_name(*id).into_owned(),
         requests: client.requests,
         peaks: client.peaks,
     });
     let logs = || traffic.groups.iter().flat_map(|group| &group.log);
-    Pressure {
+    TrafficProfile {
         has_clients,
         has_accounts: logs().any(|log| log.columns.contains_key(&Field::Account)),
         percentiles,

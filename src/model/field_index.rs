@@ -159,4 +159,4 @@ impl Values {
 }
 
 /// The values of each field that the scenario reads.
-pub type Directory = BTreeMap<Field, Values>;
+pub type FieldIndex = BTreeMap<Field, Values>;

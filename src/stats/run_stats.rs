@@ -49,7 +49,7 @@ pub(super) struct GroupTally {
     before_step: Flow,
 }
 
-pub struct Tally {
+pub struct RunStats {
     pub(super) groups: Vec<GroupTally>,
     pub(super) peak: Peak,
     pub(super) timeline: Option<Timeline>,
@@ -62,7 +62,7 @@ pub struct Tally {
     most_load_in_step: Load,
 }
 
-impl Tally {
+impl RunStats {
     pub fn new(traffic: &Traffic, limits: usize, keep_timeline: bool) -> Self {
         let groups = traffic.groups.iter().map(|group| GroupTally {
             counters: Counters { rejected_by: vec![0; limits], ..Counters::default() },

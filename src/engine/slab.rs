@@ -1,17 +1,17 @@
 //! Numbered places for values that wait. Unlike `slab`'s, they can be fetched without being read.
 
-pub struct Shelf<T> {
+pub struct Slab<T> {
     places: Vec<T>,
     free: Vec<u32>,
 }
 
-impl<T> Default for Shelf<T> {
+impl<T> Default for Slab<T> {
     fn default() -> Self {
         Self { places: Vec::new(), free: Vec::new() }
     }
 }
 
-impl<T: Copy> Shelf<T> {
+impl<T: Copy> Slab<T> {
     #[inline(always)]
     pub fn insert(&mut self, value: T) -> usize {
         let Some(index) = self.free.pop() else {

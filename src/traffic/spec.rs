@@ -12,7 +12,7 @@ use crate::model::{Distribution, Error, Filter, OrTable, Span};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Demand {
+pub struct GroupSpec {
     pub arrivals: Arrivals,
     /// How many clients each follow `arrivals`. The default is 1.
     pub clients: Option<NonZeroU32>,
@@ -57,7 +57,7 @@ impl TryFrom<OrTable<String, IndexMap<String, f64>>> for Endpoints {
     }
 }
 
-impl Demand {
+impl GroupSpec {
     pub const MAX_CLIENTS: u32 = 20_000_000;
     pub(super) const MAX_FAN_OUT: u32 = 1_000_000;
 

@@ -46,14 +46,14 @@ impl Record {
 #[derive(Clone, Copy, Default)]
 pub struct RecordId(u64);
 
-pub struct Witness<'a> {
+pub struct Recorder<'a> {
     observer: &'a mut Observer<'a>,
     /// From the oldest attempt that a limit still delays.
     untold: VecDeque<Record>,
     told: u64,
 }
 
-impl<'a> Witness<'a> {
+impl<'a> Recorder<'a> {
     pub fn new(observer: &'a mut Observer<'a>) -> Self {
         Self { observer, untold: VecDeque::new(), told: 0 }
     }

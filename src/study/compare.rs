@@ -85,7 +85,7 @@ impl Scenario {
                 unix_time: Duration::from_nanos((record.time - Instant::EPOCH).nanos()),
                 keys: limits
                     .iter()
-                    .map(|limit| limit.key.shown(&record.attempt, &self.traffic.directory))
+                    .map(|limit| limit.key.shown(&record.attempt, &self.traffic.field_index))
                     .collect(),
                 cost: record.attempt.request.cost,
             };
