@@ -194,7 +194,7 @@ impl<S: Stack> Simulation<'_, S> {
             Verdict::Reject { .. } if shortcuts.failure_is_instant => entry.failed(),
             Verdict::Reject { .. } if shortcuts.ignores_replies && !self.gate.is_final(verdict) => {
                 self.world.retry_or_fail(
-                    Failure::Rejected,
+                    Failure::Rejected { status: None, is_final: false },
                     &outgoing,
                     &RateLimitHeaders::default(),
                     now,

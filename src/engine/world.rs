@@ -74,7 +74,7 @@ impl<'a> World<'a> {
                     failure_is_instant: unwatched
                         && clients.are_prompt()
                         && behaviour.retry.is_none(),
-                    ignores_replies: observer.is_none() && behaviour.obey.is_empty(),
+                    ignores_replies: observer.is_none() && !behaviour.reads_replies(),
                 };
                 GroupState { shortcuts, clients, workers }
             },
@@ -142,7 +142,7 @@ impl<'a> World<'a> {
     ) {
         let (advice, _) = self.read_reply(gate, outgoing, verdict, now);
         let failure =
-            if gate.is_final(verdict) { Failure::RejectedForGood } else { Failure::Rejected };
+            Failure::Rejected { status: gate.status(verdict), is_final: gate.is_final(verdict) };
         self.retry_or_fail(failure, outgoing, &advice, now);
     }
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::real::{self, nginx::NginxUse};
-use super::settings::{AlgorithmDefaults, Checked, Settings, positive};
+use super::settings::{AlgorithmDefaults, Checked, Settings, positive, require_fixed_length};
 use super::{AnyLimiter, Visitor};
 use super::{
     concurrency, fixed_window, leaky_bucket, quota, sliding_log, sliding_window, token_bucket,
@@ -32,12 +32,15 @@ macro_rules! algorithms {
             }
 
             pub fn defaults(&self) -> AlgorithmDefaults {
-                match self { $(Self::$variant(_) => <$settings>::HABITS,)* }
+                match self { $(Self::$variant(_) => <$settings>::DEFAULTS,)* }
             }
 
             /// Names the setting at fault. Only settings that pass may be built.
             pub fn check(&self) -> Checked {
                 self.rate().map_or(Ok(()), |rate| positive("rate", rate.count()))?;
+                if !match self { $(Self::$variant(_) => <$settings>::FOLLOWS_CALENDAR,)* } {
+                    self.rate().map_or(Ok(()), require_fixed_length)?;
+                }
                 match self { $(Self::$variant(settings) => settings.check(),)* }
             }
 

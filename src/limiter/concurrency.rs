@@ -19,7 +19,7 @@ pub struct Concurrency {
 impl Settings for Concurrency {
     type KeyedLimiter = Keyed<Self>;
 
-    const HABITS: AlgorithmDefaults =
+    const DEFAULTS: AlgorithmDefaults =
         AlgorithmDefaults { has_costs: false, holds_slots: true, ..AlgorithmDefaults::TEXTBOOK };
     const INLINED: bool = false;
 

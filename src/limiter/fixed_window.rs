@@ -1,11 +1,14 @@
 //! A count that starts again with each window.
 
+use std::num::NonZeroU32;
+use std::ops::Range;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::grid::Grid;
 use super::keyed::{Keyed, Rule, admit_within};
-use super::settings::{Settings, resized_rate};
+use super::settings::{Checked, Settings, require_fixed_length, resized_rate};
 use super::{Answer, Gauge, Level};
 use crate::model::{Instant, Rate, Span};
 
@@ -33,8 +36,17 @@ pub enum Anchor {
 impl Settings for FixedWindow {
     type KeyedLimiter = Keyed<Window>;
 
+    const FOLLOWS_CALENDAR: bool = true;
+
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
+    }
+
+    fn check(&self) -> Checked {
+        match self.anchor {
+            Anchor::Clock => Ok(()),
+            Anchor::FirstRequest => require_fixed_length(self.rate),
+        }
     }
 
     fn resized(&self, resize: impl Fn(u64) -> u64) -> Self {
@@ -49,6 +61,8 @@ impl Settings for FixedWindow {
 pub struct Window {
     count: u64,
     grid: Grid,
+    /// The length of a window that follows the calendar.
+    months: Option<NonZeroU32>,
     anchor: Anchor,
     block: Span,
 }
@@ -63,7 +77,13 @@ pub struct Tally {
 
 impl Window {
     pub fn new(rate: Rate, anchor: Anchor) -> Self {
-        Self { count: rate.count(), grid: Grid::new(rate.window()), anchor, block: Span::ZERO }
+        Self {
+            count: rate.count(),
+            grid: Grid::new(rate.window()),
+            months: rate.months(),
+            anchor,
+            block: Span::ZERO,
+        }
     }
 
     /// A window's first rejection shuts the key out for `block`, and then the window ends.
@@ -76,6 +96,10 @@ impl Window {
     fn current(&self, tally: &Tally, now: Instant) -> Tally {
         if now < tally.end {
             return *tally;
+        }
+        if let Some(months) = self.months {
+            let Range { start, end } = now.calendar_window(months);
+            return Tally { since: start, end, used: 0 };
         }
         let window = self.grid.window();
         let (since, start) = match self.anchor {

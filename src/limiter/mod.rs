@@ -24,4 +24,5 @@ pub use any::AnyLimiter;
 pub use contract::{Answer, Claim, Gauge, KeyedLimiter, Level, Slot, Visitor};
 pub use pacer::Pacer;
 pub use real::nginx::NginxUse;
+pub use settings::{DefaultHeaders, require_fixed_length};
 pub use slots::Slots;

@@ -6,12 +6,23 @@ use crate::model::{Error, Rate, thousands};
 /// On failure, the name of the setting at fault and what is wrong with it.
 pub type Checked = Result<(), (&'static str, Error)>;
 
+/// The rate limit headers that a limiter sends unless it is told otherwise, from fewest to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DefaultHeaders {
+    None,
+    RetryAfter,
+    /// Retry-After, and X-RateLimit-Limit, -Remaining and -Reset in Unix seconds.
+    RetryAfterAndXRatelimit,
+}
+
 /// What a limiter does around its arithmetic, unless the policy says otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AlgorithmDefaults {
     /// The status of a rejection.
     pub status: u16,
-    pub sends_headers: bool,
+    pub headers: DefaultHeaders,
+    /// Whether requests that lack the key are counted together, where others skip the limit.
+    pub counts_keyless: bool,
     /// Whether limits before the refusing one keep their charge.
     pub charges_in_order: bool,
     /// Without costs it counts requests, and every claim should cost 1.
@@ -27,23 +38,36 @@ pub struct AlgorithmDefaults {
 impl AlgorithmDefaults {
     pub(super) const TEXTBOOK: Self = Self {
         status: 429,
-        sends_headers: true,
+        headers: DefaultHeaders::RetryAfter,
+        counts_keyless: false,
         charges_in_order: false,
         has_costs: true,
         counts_rejected: false,
         holds_slots: false,
         ipv6_prefix: None,
     };
+
+    /// A library that the application calls: it sends nothing itself, each call charges at once,
+    /// and a missing key is one more key.
+    pub(super) const LIBRARY: Self = Self {
+        headers: DefaultHeaders::None,
+        counts_keyless: true,
+        charges_in_order: true,
+        ..Self::TEXTBOOK
+    };
 }
 
 pub trait Settings {
     type KeyedLimiter: KeyedLimiter + 'static;
 
-    const HABITS: AlgorithmDefaults = AlgorithmDefaults::TEXTBOOK;
+    const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults::TEXTBOOK;
 
     /// Whether the engine is compiled around these counters. Each such type is one more copy of
     /// the engine, so the less used ones go behind a box.
     const INLINED: bool = true;
+
+    /// Whether the rate's window may be calendar months.
+    const FOLLOWS_CALENDAR: bool = false;
 
     fn rate(&self) -> Option<Rate>;
 
@@ -80,4 +104,13 @@ pub fn positive(setting: &'static str, amount: u64) -> Checked {
     let fault = format!("a `{setting}` of 0 would let nothing through");
     require(amount > 0, setting, &fault, "use 1 or more")?;
     at_most(setting, amount, Rate::MAX_COUNT)
+}
+
+/// Refuses a window of calendar months, which have no fixed length.
+pub fn require_fixed_length(rate: Rate) -> Checked {
+    let Some(months) = rate.months() else { return Ok(()) };
+    let days = months.get() / 12 * 365 + months.get() % 12 * 30;
+    let fault =
+        format!("`{rate}` follows the calendar, which only a `fixed-window` on the clock can");
+    Err(("rate", Error::new(fault).help(format!("write {}/{days}d", rate.count()))))
 }

@@ -1,6 +1,7 @@
 //! A whole count per window.
 
 use std::fmt;
+use std::num::NonZeroU32;
 use std::str::FromStr;
 
 use super::{Span, spelled_as_text};
@@ -10,6 +11,7 @@ use super::{Span, spelled_as_text};
 pub struct Rate {
     count: u64,
     window: Span,
+    months: Option<NonZeroU32>,
 }
 
 const NAMED_WINDOWS: [(Span, &str); 4] =
@@ -23,8 +25,14 @@ impl Rate {
         self.count
     }
 
+    /// For calendar months, their average length.
     pub const fn window(self) -> Span {
         self.window
+    }
+
+    /// How many calendar months the window is, if it was written in months or years.
+    pub const fn months(self) -> Option<NonZeroU32> {
+        self.months
     }
 
     pub const fn with_count(self, count: u64) -> Self {
@@ -50,15 +58,38 @@ impl FromStr for Rate {
             return Err(refuse("the largest count is 10^15"));
         }
         let one = if window.starts_with(|first: char| first.is_ascii_digit()) { "" } else { "1" };
-        match format!("{one}{window}").parse() {
-            Ok(window) if window > Span::ZERO => Ok(Self { count, window }),
-            _ => Err(refuse("the window is s, min, h, d or a duration above zero, like 10s")),
+        let text = format!("{one}{window}");
+        match text.parse() {
+            Ok(window) if window > Span::ZERO => Ok(Self { count, window, months: months(&text) }),
+            _ => {
+                Err(refuse("the window is s, min, h, d, month or a duration above zero, like 10s"))
+            }
         }
     }
 }
 
+/// Reads a window such as `1month`, `3months` or `1year`.
+fn months(window: &str) -> Option<NonZeroU32> {
+    let (number, unit) = window.split_at(window.find(|next: char| !next.is_ascii_digit())?);
+    let each = match unit.trim() {
+        "month" | "months" => 1,
+        "y" | "yr" | "yrs" | "year" | "years" => 12,
+        _ => return None,
+    };
+    NonZeroU32::new(number.parse::<u32>().ok()?.checked_mul(each)?)
+}
+
 impl fmt::Display for Rate {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.months.map(NonZeroU32::get) {
+            Some(1) => return write!(out, "{}/month", self.count),
+            Some(12) => return write!(out, "{}/year", self.count),
+            Some(months) if months % 12 == 0 => {
+                return write!(out, "{}/{}years", self.count, months / 12);
+            }
+            Some(months) => return write!(out, "{}/{months}months", self.count),
+            None => {}
+        }
         match NAMED_WINDOWS.iter().find(|(window, _)| *window == self.window) {
             Some((_, name)) => write!(out, "{}/{name}", self.count),
             None => write!(out, "{}/{}", self.count, self.window),

@@ -1,7 +1,8 @@
 //! Points in time and lengths of time, in whole nanoseconds.
 
 use std::fmt;
-use std::ops::{Add, Sub};
+use std::num::NonZeroU32;
+use std::ops::{Add, Range, Sub};
 use std::str::FromStr;
 
 use super::spelled_as_text;
@@ -37,6 +38,21 @@ impl Instant {
     /// The start of the clock window of this length that holds the instant.
     pub fn floor(self, window: Span) -> Self {
         Self(self.0 - self.0 % window.0)
+    }
+
+    /// The run of this many calendar months, in UTC and counted from January 1970, that holds the
+    /// instant.
+    #[cold]
+    pub(crate) fn calendar_window(self, months: NonZeroU32) -> Range<Self> {
+        let today = jiff::tz::Offset::UTC.to_datetime(self.timestamp());
+        let elapsed = (today.year() - 1970) as u32 * 12 + today.month() as u32 - 1;
+        let start_of = |month: u32| {
+            let first = jiff::civil::date(1970 + (month / 12) as i16, 1 + (month % 12) as i8, 1);
+            let seconds = first.duration_since(jiff::civil::date(1970, 1, 1)).as_secs();
+            Self::EPOCH + Span::from_secs(seconds as u64)
+        };
+        let first = elapsed - elapsed % months;
+        start_of(first)..start_of(first + months.get())
     }
 
     pub fn ceil(self, resolution: Span) -> Self {

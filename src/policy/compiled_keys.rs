@@ -20,7 +20,10 @@ impl CompiledKeys {
             let select = |_| {
                 Arc::new(Selection::new(limit.only.as_ref(), limit.except.as_ref(), field_index))
             };
-            (limit.key.lookup(field_index), limit.filters().next().map(select))
+            (
+                limit.key.lookup(field_index, limit.counts_keyless()),
+                limit.filters().next().map(select),
+            )
         });
         let router = match &rules.routes {
             Some(routes) => Lookup::of_number(routes.router.clone(), field_index),
@@ -36,7 +39,11 @@ impl CompiledKeys {
         };
         router(ours) == router(theirs)
             && ours.limits.len() == theirs.limits.len()
-            && (ours.limits.iter().zip(&theirs.limits))
-                .all(|(a, b)| a.key == b.key && a.only == b.only && a.except == b.except)
+            && (ours.limits.iter().zip(&theirs.limits)).all(|(a, b)| {
+                a.key == b.key
+                    && a.counts_keyless() == b.counts_keyless()
+                    && a.only == b.only
+                    && a.except == b.except
+            })
     }
 }

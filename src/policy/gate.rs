@@ -29,6 +29,9 @@ pub trait GateVisitor<'a> {
 
 /// What follows a decision. Except for `release`, it is about the attempt that was decided last.
 pub trait Replies {
+    /// The HTTP status of a rejection.
+    fn status(&self, verdict: Verdict) -> Option<u16>;
+
     fn reply(&self, verdict: Verdict) -> Reply;
 
     /// Works out only the headers that the client reads.

@@ -1,4 +1,4 @@
-//! The six header styles: how each rounds a time, and how it looks on the wire.
+//! The header styles: how each rounds a time, and how it looks on the wire.
 
 use jiff::fmt::rfc2822::DateTimePrinter;
 use schemars::JsonSchema;
@@ -14,6 +14,8 @@ pub enum HeaderStyle {
     RetryAfter,
     RetryAfterDate,
     XRatelimitEpoch,
+    #[serde(skip)]
+    XRatelimitEpochWithoutUsed,
     XRatelimitIso,
     XRatelimitDelta,
     #[serde(rename = "ietf-10")]
@@ -38,9 +40,10 @@ impl HeaderStyle {
     fn time_header(self) -> &'static str {
         match self {
             Self::RetryAfter | Self::RetryAfterDate => "Retry-After",
-            Self::XRatelimitEpoch | Self::XRatelimitIso | Self::XRatelimitDelta => {
-                "X-RateLimit-Reset"
-            }
+            Self::XRatelimitEpoch
+            | Self::XRatelimitEpochWithoutUsed
+            | Self::XRatelimitIso
+            | Self::XRatelimitDelta => "X-RateLimit-Reset",
             Self::Ietf10 => "RateLimit",
         }
     }
@@ -51,7 +54,7 @@ impl HeaderStyle {
             Self::RetryAfter | Self::XRatelimitDelta | Self::Ietf10 => {
                 HeaderTime::After((exact - now).ceil(Span::SECOND))
             }
-            Self::RetryAfterDate | Self::XRatelimitEpoch => {
+            Self::RetryAfterDate | Self::XRatelimitEpoch | Self::XRatelimitEpochWithoutUsed => {
                 HeaderTime::At(exact.ceil(Span::SECOND))
             }
             Self::XRatelimitIso => HeaderTime::At(exact.ceil(Span::MILLISECOND)),
@@ -74,18 +77,19 @@ impl HeaderStyle {
         rules: &Rules,
         limit: &Limit,
         level: Level,
+        reset_at: Option<Instant>,
         now: Instant,
     ) -> Vec<(&'static str, String)> {
         let rate = rules.enforced(limit).and_then(|algorithm| algorithm.rate());
-        let reset = level
-            .full_at
-            .filter(|full| *full <= Instant::HORIZON)
-            .map(|full| self.spell(full, now));
+        let reset = reset_at.filter(|at| *at <= Instant::HORIZON).map(|at| self.spell(at, now));
         if self == Self::Ietf10 {
             let name = structured_string(&limit.name);
             let quota = match rate {
                 // The draft's window is whole seconds, so any other is left out.
-                Some(rate) if rate.window().ceil(Span::SECOND) == rate.window() => {
+                Some(rate)
+                    if rate.months().is_none()
+                        && rate.window().ceil(Span::SECOND) == rate.window() =>
+                {
                     format!("q={};w={}", rate.count(), whole_seconds(rate.window()))
                 }
                 Some(rate) => format!("q={}", rate.count()),
@@ -103,7 +107,7 @@ impl HeaderStyle {
         let used =
             (self == Self::XRatelimitEpoch).then(|| level.capacity.saturating_sub(level.remaining));
         let window = rate
-            .filter(|_| self == Self::XRatelimitIso)
+            .filter(|rate| self == Self::XRatelimitIso && rate.months().is_none())
             .map(|rate| rate.window().nanos().div_ceil(Span::MILLISECOND.nanos()));
         let headers = [
             ("X-RateLimit-Limit", Some(level.capacity.to_string())),
@@ -134,7 +138,9 @@ pub fn wire_headers(rules: &Rules, reply: &Reply, now: Instant) -> Vec<(&'static
             headers
                 .extend(reply.ready_at.map(|ready| (style.time_header(), style.spell(ready, now))));
         } else if let Some((limit, level)) = reply.described {
-            headers.extend(style.describe(rules, &rules.limits[limit], level, now));
+            let reset_at =
+                if style == HeaderStyle::Ietf10 { reply.more_quota_at } else { level.full_at };
+            headers.extend(style.describe(rules, &rules.limits[limit], level, reset_at, now));
         }
     }
     headers

@@ -115,7 +115,8 @@ impl Key {
         }
     }
 
-    pub(super) fn lookup(&self, field_index: &FieldIndex) -> Lookup {
+    /// With `counts_keyless`, the absence of a field is one more value of it.
+    pub(super) fn lookup(&self, field_index: &FieldIndex, counts_keyless: bool) -> Lookup {
         match self {
             Self::Formula(formula) => Lookup::of_text(formula.clone(), field_index),
             Self::Fields { fields, ipv6_prefix } => {
@@ -128,7 +129,14 @@ impl Key {
                     }
                     _ => Lookup::Direct(field_index[field].sources.clone()),
                 };
-                Lookup::joined(fields.iter().map(part).collect())
+                let complete = |field| {
+                    if counts_keyless {
+                        part(field).with_absent_as(field_index[field].count())
+                    } else {
+                        part(field)
+                    }
+                };
+                Lookup::joined(fields.iter().map(complete).collect())
             }
         }
     }

@@ -57,6 +57,25 @@ impl Lookup {
         parts.into_iter().reduce(join).unwrap_or(Self::Constant(Some(0)))
     }
 
+    /// Gives `spare` to the attempts that a lookup of one field has no number for.
+    pub fn with_absent_as(self, spare: u32) -> Self {
+        let fill = |&id: &u32| if id == Column::ABSENT { spare } else { id };
+        let complete = |source| match source {
+            Source::Absent => Source::Fixed(spare),
+            Source::PerRow(ids) if ids.contains(&Column::ABSENT) => {
+                Source::PerRow(Arc::new(ids.iter().map(fill).collect()))
+            }
+            source => source,
+        };
+        match self {
+            Self::Direct(sources) => Self::Direct(sources.into_iter().map(complete).collect()),
+            Self::Mapped { sources, results } => {
+                Self::Mapped { sources, results: results.iter().map(fill).collect() }
+            }
+            other => other,
+        }
+    }
+
     /// Equal texts get one number.
     pub fn of_text(formula: Arc<dyn Formula<Option<String>>>, field_index: &FieldIndex) -> Self {
         let fields = formula.fields().to_vec();

@@ -1,9 +1,9 @@
 //! What the service says about a decision.
 
 use super::ban::Ban;
-use super::{Gate, ReplicaId, Replies, Stack};
-use crate::limiter::{Answer, KeyedLimiter, Level};
-use crate::model::{Attempt, Cause, Instant, Obey, RateLimitHeaders, Verdict};
+use super::{Gate, HeaderStyle, ReplicaId, Replies, Stack};
+use crate::limiter::{Answer, Claim, KeyedLimiter, Level};
+use crate::model::{Attempt, Cause, Instant, Obey, RateLimitHeaders, Span, Verdict};
 
 /// The exact facts from which headers are rounded.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,6 +14,8 @@ pub struct Reply {
     pub ready_at: Option<Instant>,
     /// The limit that refused, else the one with least remaining.
     pub described: Option<(usize, Level)>,
+    /// When the described limit next has more remaining, if the policy sends `ietf-10`.
+    pub more_quota_at: Option<Instant>,
 }
 
 impl<S: Stack> Gate<'_, S> {
@@ -33,21 +35,39 @@ impl<S: Stack> Gate<'_, S> {
         each.reduce(|latest, ready| Some(latest?.max(ready?)))?
     }
 
+    /// One limit's level as the client is shown it: nothing remains during a ban.
+    fn shown_level(&self, limit: usize, claim: Claim) -> Level {
+        let (replica, limit_state) = (self.current_replica(), &self.stack.as_ref()[limit]);
+        let level = limit_state.view(replica).inspect(claim);
+        let banned = |until| Level {
+            remaining: 0,
+            full_at: level.full_at.map(|full| full.max(until)),
+            ..level
+        };
+        limit_state.banned_until(replica, claim).map_or(level, banned)
+    }
+
+    /// The first whole second from now at which more remains than does now.
+    fn more_quota_at(&self, limit: usize, level: Level) -> Option<Instant> {
+        let claim = self.stack.as_ref()[limit].claim?;
+        let after = |seconds| claim.now + Span::from_secs(seconds);
+        let until_full = (level.full_at? - claim.now).nanos().div_ceil(Span::SECOND.nanos());
+        let (mut too_soon, mut enough) = (0, until_full);
+        while enough - too_soon > 1 {
+            let middle = u64::midpoint(too_soon, enough);
+            let then = self.shown_level(limit, Claim { now: after(middle), ..claim });
+            if then.remaining > level.remaining { enough = middle } else { too_soon = middle }
+        }
+        Some(after(enough))
+    }
+
     fn described(&self, verdict: Verdict) -> Option<(usize, Level)> {
-        let replica = self.current_replica();
         let is_candidate =
             |limit| !matches!(verdict, Verdict::Reject { limit: refuser, .. } if refuser != limit);
-        let levels = self.claims().filter(|(limit, ..)| is_candidate(*limit)).map(
-            |(limit, limit_state, claim)| {
-                let level = limit_state.view(replica).inspect(claim);
-                let banned = |until| Level {
-                    remaining: 0,
-                    full_at: level.full_at.map(|full| full.max(until)),
-                    ..level
-                };
-                (limit, limit_state.banned_until(replica, claim).map_or(level, banned))
-            },
-        );
+        let levels = self
+            .claims()
+            .filter(|(limit, ..)| is_candidate(*limit))
+            .map(|(limit, _, claim)| (limit, self.shown_level(limit, claim)));
         levels.min_by_key(|(_, level)| level.remaining)
     }
 
@@ -57,15 +77,30 @@ impl<S: Stack> Gate<'_, S> {
 }
 
 impl<S: Stack> Replies for Gate<'_, S> {
-    fn reply(&self, verdict: Verdict) -> Reply {
-        let status = match verdict {
+    fn status(&self, verdict: Verdict) -> Option<u16> {
+        match verdict {
             Verdict::Accept { .. } => None,
             Verdict::Reject { cause: Cause::Banned, .. } => Some(Ban::STATUS),
             Verdict::Reject { limit, .. } => {
                 Some(self.rules.status_of(self.current_route(), limit))
             }
+        }
+    }
+
+    fn reply(&self, verdict: Verdict) -> Reply {
+        let described = self.described(verdict);
+        let more_quota_at = match described {
+            Some((limit, level)) if self.rules.headers.contains(&HeaderStyle::Ietf10) => {
+                self.more_quota_at(limit, level)
+            }
+            _ => None,
         };
-        Reply { status, ready_at: self.ready_at(verdict), described: self.described(verdict) }
+        Reply {
+            status: self.status(verdict),
+            ready_at: self.ready_at(verdict),
+            described,
+            more_quota_at,
+        }
     }
 
     fn advice(&self, verdict: Verdict, obey: &[Obey]) -> RateLimitHeaders {
@@ -82,9 +117,13 @@ impl<S: Stack> Replies for Gate<'_, S> {
                 self.ready_at(verdict).map(|ready| style.moment(ready, self.now()));
         }
         if let Some(style) = style(Obey::Reset).or_else(|| style(Obey::Remaining))
-            && let Some((_, level)) = self.described(verdict)
+            && let Some((limit, level)) = self.described(verdict)
         {
-            advice.reset = level.full_at.map(|full| style.moment(full, self.now()));
+            let reset_at = match style {
+                HeaderStyle::Ietf10 => self.more_quota_at(limit, level),
+                _ => level.full_at,
+            };
+            advice.reset = reset_at.map(|at| style.moment(at, self.now()));
             advice.none_remaining = level.remaining == 0;
         }
         advice

@@ -10,7 +10,7 @@ use super::ban::Ban;
 use super::key::KeyPart;
 use super::replicas::Sharing;
 use super::{HeaderStyle, Key, Replicas};
-use crate::limiter::Algorithm;
+use crate::limiter::{Algorithm, DefaultHeaders};
 use crate::model::{Counts, Error, Field, Filter, Formula};
 
 /// A setting's name, and what is wrong with it.
@@ -99,6 +99,11 @@ impl Limit {
         })
     }
 
+    /// Whether attempts that lack the key share a counter, and so do not skip the limit.
+    pub fn counts_keyless(&self) -> bool {
+        self.algorithm.defaults().counts_keyless
+    }
+
     pub fn filters(&self) -> impl Iterator<Item = &Filter> {
         self.only.iter().chain(&self.except)
     }
@@ -148,7 +153,13 @@ impl Rules {
     ) -> Result<Self, Fault> {
         let defaults = || limits.iter().map(|limit| limit.algorithm.defaults());
         let in_order = defaults().any(|defaults| defaults.charges_in_order);
-        let silent = !limits.is_empty() && defaults().all(|defaults| !defaults.sends_headers);
+        let headers = match defaults().map(|defaults| defaults.headers).max() {
+            Some(DefaultHeaders::None) => vec![],
+            Some(DefaultHeaders::RetryAfter) | None => vec![HeaderStyle::RetryAfter],
+            Some(DefaultHeaders::RetryAfterAndXRatelimit) => {
+                vec![HeaderStyle::RetryAfter, HeaderStyle::XRatelimitEpochWithoutUsed]
+            }
+        };
         let rules = Self {
             routes,
             status: options.status,
@@ -157,11 +168,7 @@ impl Rules {
             } else {
                 Charge::AllOrNothing
             }),
-            headers: options.headers.unwrap_or(if silent {
-                vec![]
-            } else {
-                vec![HeaderStyle::RetryAfter]
-            }),
+            headers: options.headers.unwrap_or(headers),
             replicas: options.replicas.unwrap_or_default(),
             limits,
         };

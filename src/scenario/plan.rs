@@ -208,7 +208,10 @@ impl<'a> Plan<'a> {
     /// Every field that anything reads.
     pub fn fields(&self) -> impl Iterator<Item = Field> {
         let needed = (0..self.workload.groups.len()).flat_map(|group| self.fields_needed(group));
-        needed.chain(self.policies.iter().flat_map(|policy| policy.rules.fields()))
+        let behaviours = self.policies.iter().flat_map(|policy| &policy.behaviour);
+        needed
+            .chain(self.policies.iter().flat_map(|policy| policy.rules.fields()))
+            .chain(behaviours.filter_map(ClientBehaviour::optional_field))
     }
 }
 

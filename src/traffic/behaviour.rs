@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::retry::{Jitter, Retry, RetryOptions};
+use crate::limiter::require_fixed_length;
 use crate::model::{Counts, Error, Field, Obey, Rate, Span};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -87,6 +88,9 @@ impl ClientBehaviour {
         {
             return Err(("pace", Error::new("a pacer's `rate` and `burst` count from 1 to 10^15")));
         }
+        if let Some(pace) = &options.pace {
+            require_fixed_length(pace.rate).map_err(|(_, error)| ("pace", error))?;
+        }
         let retry = options.retry.as_ref();
         let has_preset = retry.is_some_and(|retry| retry.preset.is_some());
         Ok(Self {
@@ -104,6 +108,17 @@ impl ClientBehaviour {
     /// The field that its pacer is keyed by.
     pub fn field(&self) -> Option<Field> {
         self.pace.as_ref()?.field()
+    }
+
+    /// The field that it reads where the traffic has it.
+    pub fn optional_field(&self) -> Option<Field> {
+        self.retry.as_ref()?.retryable.methods.is_some().then_some(Field::Method)
+    }
+
+    /// Whether the status or the headers of a rejection change what the client does.
+    pub fn reads_replies(&self) -> bool {
+        !self.obey.is_empty()
+            || self.retry.as_ref().is_some_and(|retry| retry.retryable.reads_status())
     }
 
     pub fn is_random(&self) -> bool {

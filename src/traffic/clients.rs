@@ -1,21 +1,13 @@
 //! What one group's clients remember, and what they do next. They know only what replies say.
 
 use super::identity::Identity;
-use super::{ClientBehaviour, Group, Traffic};
+use super::retryable::MethodFilter;
+use super::{ClientBehaviour, Failure, Group, Traffic};
 use crate::limiter::{Pacer, Slots};
 use crate::model::{
     Attempt, ClientId, Counts, Field, GroupId, Instant, Obey, RateLimitHeaders, Seed, Source, Span,
     Turns,
 };
-
-/// Why an attempt did not succeed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Failure {
-    Rejected,
-    RejectedForGood,
-    Unavailable,
-    TimedOut,
-}
 
 /// Attempts of one client that the same hold keeps back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -66,6 +58,7 @@ pub struct Clients<'a> {
     turns: Option<Slots<Turns>>,
     holds: Option<Slots<Holds>>,
     pacing: Option<Pacing>,
+    methods: Option<MethodFilter>,
 }
 
 impl<'a> Clients<'a> {
@@ -96,6 +89,8 @@ impl<'a> Clients<'a> {
             turns: rotates.then(Slots::default),
             holds: holds.then(Slots::default),
             pacing,
+            methods: (behaviour.retry.as_ref())
+                .and_then(|retry| MethodFilter::new(&retry.retryable, &traffic.field_index, id)),
         }
     }
 
@@ -177,15 +172,15 @@ impl<'a> Clients<'a> {
         now: Instant,
     ) -> Option<Span> {
         let client = attempt.request.client;
-        if let Some(turns) = self
-            .turns
-            .as_mut()
-            .filter(|_| matches!(failure, Failure::Rejected | Failure::RejectedForGood))
+        if let Some(turns) = &mut self.turns
+            && matches!(failure, Failure::Rejected { .. })
         {
             turns.entry(client.index()).rejections = attempt.turns.rejections.wrapping_add(1);
         }
         let retry = self.behaviour.retry.as_ref()?;
-        if failure == Failure::RejectedForGood || attempt.number >= retry.attempts {
+        if attempt.number >= retry.attempts
+            || self.methods.as_ref().is_some_and(|methods| !methods.allows(attempt))
+        {
             return None;
         }
         let told = self.behaviour.obey.iter().find_map(|header| match header {
@@ -193,14 +188,14 @@ impl<'a> Clients<'a> {
             Obey::Reset => advice.reset,
             Obey::Remaining => None,
         });
+        if !retry.retryable.covers(failure, told.is_some()) {
+            return None;
+        }
         let luck = self.jitter.for_attempt(attempt);
         let wait = match told {
-            Some(moment) => retry.as_told(moment.read_at(now) - now, luck),
-            // A client that needs a header to retry a status still retries a timeout, at once.
-            None => retry
-                .backoff(attempt.number, previous_wait, luck)
-                .or((failure == Failure::TimedOut).then_some(Span::ZERO)),
-        }?;
+            Some(moment) => retry.as_told(moment.read_at(now) - now, luck)?,
+            None => retry.backoff(attempt.number, previous_wait, luck),
+        };
         if now + wait > self.deadline(&Attempt { number: attempt.number + 1, ..*attempt }) {
             return None;
         }

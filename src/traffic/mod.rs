@@ -9,13 +9,15 @@ mod identity;
 mod merger;
 mod population;
 mod retry;
+mod retryable;
 mod shape;
 mod spec;
 
 pub use arrivals::{Arrivals, Spread};
 pub use behaviour::{BehaviourOptions, ClientBehaviour};
-pub use clients::{Clients, Failure, HoldKey};
+pub use clients::{Clients, HoldKey};
 pub use closed::Workers;
 pub use feed::Feed;
 pub use population::{Draw, Group, Traffic};
+pub use retryable::Failure;
 pub use spec::GroupSpec;

@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::retryable::{Retryable, Statuses};
 use crate::model::{Error, Seed, Span};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -26,6 +27,10 @@ pub struct RetryOptions {
     deadline: Option<Span>,
     /// Whether all of the client's requests are held during a wait.
     pause: bool,
+    /// The HTTP statuses that are retried, with or without a header.
+    statuses: Option<Vec<u16>>,
+    /// The HTTP methods that are retried.
+    methods: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -76,7 +81,8 @@ pub struct Retry {
     pub attempts: u32,
     pub deadline: Option<Span>,
     pub pause: bool,
-    /// Before jitter, for each retry; the last repeats. Empty if only a header starts a retry.
+    pub retryable: Retryable,
+    /// Before jitter, for each retry; the last repeats.
     waits: Vec<Span>,
     base: Span,
     cap: Span,
@@ -100,6 +106,21 @@ impl RetryOptions {
 }
 
 impl Preset {
+    fn retryable(self) -> Retryable {
+        let idempotent = ["GET", "HEAD", "PUT", "DELETE", "OPTIONS", "TRACE"];
+        let (always, with_header): (Vec<u16>, &[u16]) = match self {
+            Self::Urllib3 => (vec![], &[413, 429, 503]),
+            Self::Openai => ([408, 409, 429].into_iter().chain(500..600).collect(), &[]),
+            Self::Got => (vec![408, 429, 500, 502, 503, 504, 521, 522, 524], &[413]),
+            Self::Curl => (vec![408, 429, 500, 502, 503, 504], &[]),
+        };
+        Retryable {
+            statuses: Some(Statuses { always, with_header }),
+            methods: matches!(self, Self::Urllib3 | Self::Got)
+                .then(|| idempotent.map(str::to_owned).into()),
+        }
+    }
+
     fn defaults(self) -> (RetryOptions, Patience) {
         let tries = |attempts| RetryOptions {
             attempts: NonZeroU32::new(attempts),
@@ -146,27 +167,28 @@ impl Retry {
         }
         let base = options.base.or(preset.base).unwrap_or(Span::SECOND);
         let cap = options.cap.or(preset.cap).unwrap_or(Span::from_nanos(u64::MAX));
-        let first = if backoff == Backoff::Immediate { 0.0 } else { base.nanos() as f64 };
+        // urllib3's `backoff_factor` is 0 until it is set.
+        let has_no_backoff = options.preset == Some(Preset::Urllib3)
+            && options.backoff.is_none()
+            && options.base.is_none();
+        let first =
+            if backoff == Backoff::Immediate || has_no_backoff { 0.0 } else { base.nanos() as f64 };
         let grow = |&wait: &f64| {
             (wait * factor > wait && wait < cap.nanos() as f64).then_some(wait * factor)
         };
-        let needs_header = options.preset == Some(Preset::Urllib3)
-            && options.backoff.is_none()
-            && options.base.is_none();
-        let waits = std::iter::successors(Some(first), grow).take(if needs_header {
-            0
-        } else {
-            attempts.get() as usize
-        });
+
+        let waits = std::iter::successors(Some(first), grow).take(attempts.get() as usize);
         Ok(Self {
             attempts: attempts.get(),
             deadline: options.deadline,
             pause: options.pause,
+            retryable: (options.preset.map(Preset::retryable).unwrap_or_default())
+                .with(options.statuses.as_deref(), options.methods.as_deref())?,
             waits: waits.map(|wait| Span::nearest(wait).min(cap)).collect(),
             base,
             cap,
             jitter: match options.jitter.or(preset.jitter) {
-                Some(Jitter::Decorrelated) if backoff == Backoff::Immediate => Jitter::None,
+                Some(Jitter::Decorrelated) if first == 0.0 => Jitter::None,
                 jitter => jitter.unwrap_or(Jitter::None),
             },
             patience,
@@ -179,10 +201,10 @@ impl Retry {
 
     /// The wait after attempt `number`. `previous` is the wait before it, or zero.
     #[inline]
-    pub fn backoff(&self, number: u32, previous: Span, luck: Seed) -> Option<Span> {
-        let wait = self.waits.get(number as usize - 1).or(self.waits.last())?.nanos();
+    pub fn backoff(&self, number: u32, previous: Span, luck: Seed) -> Span {
+        let wait = self.waits[(number as usize).min(self.waits.len()) - 1].nanos();
         let base = self.base.nanos();
-        Some(Span::from_nanos(match self.jitter {
+        Span::from_nanos(match self.jitter {
             Jitter::None => wait,
             Jitter::Full => luck.below(wait),
             Jitter::Equal => wait - luck.below(wait / 2),
@@ -195,7 +217,7 @@ impl Retry {
                 let most = previous.nanos().max(base).saturating_mul(3);
                 (base + luck.below(most - base)).min(self.cap.nanos())
             }
-        }))
+        })
     }
 
     /// The wait when a header asks for this one.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::limiter::fixed_window::{Anchor, Window};
 use crate::limiter::keyed::Keyed;
-use crate::limiter::settings::{AlgorithmDefaults, Settings, resized_rate};
+use crate::limiter::settings::{AlgorithmDefaults, DefaultHeaders, Settings, resized_rate};
 use crate::model::Rate;
 
 /// express-rate-limit's memory store: a fixed window that a key's first request opens.
@@ -19,12 +19,12 @@ pub struct ExpressRateLimit {
 impl Settings for ExpressRateLimit {
     type KeyedLimiter = Keyed<Window>;
 
-    const HABITS: AlgorithmDefaults = AlgorithmDefaults {
-        charges_in_order: true,
+    const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults {
+        headers: DefaultHeaders::RetryAfterAndXRatelimit,
         has_costs: false,
         counts_rejected: true,
         ipv6_prefix: Some(56),
-        ..AlgorithmDefaults::TEXTBOOK
+        ..AlgorithmDefaults::LIBRARY
     };
 
     fn rate(&self) -> Option<Rate> {

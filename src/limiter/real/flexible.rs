@@ -22,8 +22,8 @@ pub struct RateLimiterFlexible {
 impl Settings for RateLimiterFlexible {
     type KeyedLimiter = Keyed<Window>;
 
-    const HABITS: AlgorithmDefaults =
-        AlgorithmDefaults { counts_rejected: true, ..AlgorithmDefaults::TEXTBOOK };
+    const DEFAULTS: AlgorithmDefaults =
+        AlgorithmDefaults { counts_rejected: true, ..AlgorithmDefaults::LIBRARY };
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::limiter::keyed::Keyed;
-use crate::limiter::settings::{Checked, Settings, require, resized_rate};
+use crate::limiter::settings::{AlgorithmDefaults, Checked, Settings, require, resized_rate};
 use crate::limiter::token_bucket::{Bucket, check_burst};
 use crate::model::Rate;
 
@@ -20,6 +20,8 @@ pub struct Governor {
 
 impl Settings for Governor {
     type KeyedLimiter = Keyed<Bucket>;
+
+    const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults::LIBRARY;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)

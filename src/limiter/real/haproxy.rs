@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::limiter::keyed::{Keyed, Rule, admit_within, bisect};
-use crate::limiter::settings::{AlgorithmDefaults, Checked, Settings, require, resized_rate};
+use crate::limiter::settings::{
+    AlgorithmDefaults, Checked, DefaultHeaders, Settings, require, resized_rate,
+};
 use crate::limiter::sliding_window::Pair;
 use crate::limiter::{Answer, Level};
 use crate::model::{Instant, Rate, Span};
@@ -27,9 +29,9 @@ pub struct Haproxy {
 impl Settings for Haproxy {
     type KeyedLimiter = Keyed<StickTable>;
 
-    const HABITS: AlgorithmDefaults = AlgorithmDefaults {
+    const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults {
         status: 403,
-        sends_headers: false,
+        headers: DefaultHeaders::None,
         charges_in_order: true,
         has_costs: false,
         counts_rejected: true,

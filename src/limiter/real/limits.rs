@@ -21,8 +21,8 @@ pub struct LimitsFixedWindow {
 impl Settings for LimitsFixedWindow {
     type KeyedLimiter = Keyed<Window>;
 
-    const HABITS: AlgorithmDefaults =
-        AlgorithmDefaults { counts_rejected: true, ..AlgorithmDefaults::TEXTBOOK };
+    const DEFAULTS: AlgorithmDefaults =
+        AlgorithmDefaults { counts_rejected: true, ..AlgorithmDefaults::LIBRARY };
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
@@ -48,6 +48,8 @@ pub struct LimitsMovingWindow {
 
 impl Settings for LimitsMovingWindow {
     type KeyedLimiter = Keyed<Log>;
+
+    const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults::LIBRARY;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::limiter::keyed::{Keyed, Rule, admit_within, bisect};
-use crate::limiter::settings::{Checked, Settings, require, resized_rate};
+use crate::limiter::settings::{AlgorithmDefaults, Checked, Settings, require, resized_rate};
 use crate::limiter::sliding_window::Pair;
 use crate::limiter::{Answer, Level};
 use crate::model::{Instant, Rate, Span};
@@ -19,6 +19,8 @@ pub struct LimitsSlidingWindow {
 
 impl Settings for LimitsSlidingWindow {
     type KeyedLimiter = Keyed<InDoubles>;
+
+    const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults::LIBRARY;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::nginx_zone::Zone;
 use crate::limiter::settings::{
-    AlgorithmDefaults, Checked, Settings, at_most, require, resized_rate,
+    AlgorithmDefaults, Checked, DefaultHeaders, Settings, at_most, require, resized_rate,
 };
 use crate::model::{Rate, Span};
 
@@ -58,9 +58,9 @@ impl Nginx {
 impl Settings for Nginx {
     type KeyedLimiter = Zone;
 
-    const HABITS: AlgorithmDefaults = AlgorithmDefaults {
+    const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults {
         status: 503,
-        sends_headers: false,
+        headers: DefaultHeaders::None,
         has_costs: false,
         ..AlgorithmDefaults::TEXTBOOK
     };
