@@ -52,7 +52,13 @@ pub fn duration(span: Span) -> String {
 }
 
 fn with_margin(estimate: Estimate, unit: Unit) -> String {
-    let margin = estimate.bounds().1 - estimate.value;
+    let (low, high) = estimate.bounds();
+    let margin = high - estimate.value;
+    // The interval of a rare event, or one that was cut off at 0 or 100%, is not symmetric.
+    if (margin - (estimate.value - low)).abs() > high.abs() * 1e-9 {
+        let [value, low, high] = [estimate.value, low, high].map(|each| show(each, unit));
+        return format!("{value} ({low}–{high})");
+    }
     if margin <= estimate.value.abs() * 1e-12 {
         return show(estimate.value, unit);
     }
@@ -108,11 +114,14 @@ mod tests {
                 value,
                 interval: Some((value - margin, value + margin)),
                 is_partial: false,
+                is_constant: false,
             })
         };
         assert_eq!(estimates(&[around(12_345.6, 432.1)], Unit::Count), "12,300 ± 400");
         assert_eq!(estimates(&[around(0.123_45, 0.014_2)], Unit::Share), "12.3 ± 1.4%");
         assert_eq!(estimates(&[around(20.0, 0.0)], Unit::Count), "20");
+        let rare = around(0.1, 0.0).map(|mean| Estimate { interval: Some((0.0, 0.56)), ..mean });
+        assert_eq!(estimates(&[rare], Unit::Count), "0.1 (0–0.56)");
         assert_eq!(estimates(&[around(0.43, 0.0), around(0.027, 0.0)], Unit::Share), "2.7%–43%");
     }
 }

@@ -98,6 +98,12 @@ impl Counters {
             Metric::RejectRate => over(flow.rejected, flow.attempts()),
             Metric::FailRate => over(flow.failed, flow.requests),
             Metric::Amplification => over(flow.attempts(), flow.requests),
+            // The attempts came from a log that names no clients.
+            Metric::Clients | Metric::ClientsRejected
+                if clients.senders == 0 && flow.attempts() > 0 =>
+            {
+                None
+            }
             Metric::Clients => count(clients.senders),
             Metric::ClientsRejected => count(clients.rejected),
             Metric::ClientRejectRate => over(clients.rejected, clients.senders),

@@ -9,7 +9,7 @@ mod timeline;
 
 pub use clients::RejectedClient;
 pub use flow::Flow;
-pub use measures::{Details, RunOutcome, Totals};
+pub use measures::{Details, MetricValues, RunOutcome, Totals};
 pub use run_stats::RunStats;
 pub use spans::Spans;
 pub use timeline::{Bin, Load, Timeline};

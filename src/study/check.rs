@@ -51,7 +51,8 @@ impl Check {
 
     fn judged_values(&self) -> impl Iterator<Item = Option<f64>> {
         let ends = |estimate: Estimate| {
-            if self.needs_whole_interval {
+            // No number of runs could prove `rejected == 0` over the interval of a rare event.
+            if self.needs_whole_interval && !estimate.is_constant {
                 estimate.bounds()
             } else {
                 (estimate.value, estimate.value)

@@ -15,6 +15,8 @@ pub struct Estimate {
     pub interval: Option<(f64, f64)>,
     /// Whether some runs had no value.
     pub(crate) is_partial: bool,
+    /// Whether every run gave the same value.
+    pub(crate) is_constant: bool,
 }
 
 impl Estimate {

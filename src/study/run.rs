@@ -1,6 +1,7 @@
 //! Scenarios to results: every policy, replication and reading of a log.
 
 use super::batch::{self, IsHopeless, Job};
+use super::estimate::{Randomness, estimates};
 use super::{Check, Estimate, LogTotals, Results, Row, RunOptions};
 use crate::engine::{self, Observer, RunControls, Stop};
 use crate::model::{Error, Metric, Seed, thousands};
@@ -135,8 +136,8 @@ fn summarise(scenario: &Scenario, mut outcomes: Vec<RunOutcome>) -> Results {
     Timeline::align(details.iter_mut().map(|details| &mut details.timeline));
     let by_policy: Vec<_> = outcomes.chunks(scenario.runs as usize).collect();
     let (logged, spread) = by_policy.split_at(scenario.policies.len());
-    let spread_rows = (!spread.is_empty()).then(|| rows(scenario, spread));
-    let rows = rows(scenario, logged);
+    let spread_rows = (!spread.is_empty()).then(|| rows(scenario, spread, true));
+    let rows = rows(scenario, logged, false);
     Results {
         seed: scenario.seed,
         runs: scenario.runs,
@@ -153,20 +154,22 @@ fn summarise(scenario: &Scenario, mut outcomes: Vec<RunOutcome>) -> Results {
     }
 }
 
-fn rows(scenario: &Scenario, by_policy: &[&[RunOutcome]]) -> Vec<Row> {
+fn rows(scenario: &Scenario, by_policy: &[&[RunOutcome]], is_spread: bool) -> Vec<Row> {
     let scopes = [ALL_TRAFFIC]
         .into_iter()
         .chain(scenario.traffic.groups.iter().map(|group| group.name.as_str()));
     let mut rows = Vec::new();
     for (policy, runs) in scenario.policies.iter().zip(by_policy) {
+        let randomness = Randomness {
+            is_random: scenario.traffic.is_random() || policy.is_random() || is_spread,
+            can_fail: !policy.rules.limits.is_empty() || policy.backend.is_some(),
+        };
         for (scope, traffic) in scopes.clone().enumerate() {
-            let metrics = runs[0].scopes[scope].iter().enumerate().map(|(index, (metric, _))| {
-                (metric.clone(), Estimate::of(runs.iter().map(|run| run.scopes[scope][index].1)))
-            });
+            let values: Vec<_> = runs.iter().map(|run| &run.scopes[scope]).collect();
             rows.push(Row {
                 policy: policy.name.clone(),
                 traffic: traffic.to_owned(),
-                metrics: metrics.collect(),
+                metrics: estimates(&values, randomness),
             });
         }
     }
