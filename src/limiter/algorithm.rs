@@ -12,17 +12,28 @@ use super::{
 use crate::model::Rate;
 
 macro_rules! algorithms {
-    ($($name:literal => $variant:ident($settings:ty),)*) => {
+    (
+        $($name:literal => $variant:ident($settings:ty),)*
+        from configurations only: $($program:literal => $imported:ident($its_settings:ty),)*
+    ) => {
+        impl Algorithm {
+            pub const NAMES: &[&str] = &[$($name,)*];
+        }
+
+        algorithms! {
+            $(#[serde(rename = $name)] $name => $variant($settings),)*
+            $(#[serde(skip)] $program => $imported($its_settings),)*
+        }
+    };
+    ($(#[$serde:meta] $name:literal => $variant:ident($settings:ty),)*) => {
         /// How a limit decides, with that algorithm's own settings.
         #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
         #[schemars(tag = "algorithm")]
         pub enum Algorithm {
-            $(#[serde(rename = $name)] $variant($settings),)*
+            $(#[$serde] $variant($settings),)*
         }
 
         impl Algorithm {
-            pub const NAMES: &[&str] = &[$($name,)*];
-
             pub fn name(&self) -> &'static str {
                 match self { $(Self::$variant(_) => $name,)* }
             }
@@ -86,6 +97,8 @@ algorithms! {
     "quota" => Quota(quota::Quota),
     "nginx" => Nginx(real::nginx::Nginx),
     "haproxy" => Haproxy(real::haproxy::Haproxy),
+    "traefik" => Traefik(real::traefik::Traefik),
+    "envoy" => Envoy(real::envoy::Envoy),
     "governor" => Governor(real::governor::Governor),
     "go-x-time-rate" => GoXTimeRate(real::go::GoXTimeRate),
     "express-rate-limit" => ExpressRateLimit(real::express::ExpressRateLimit),
@@ -93,6 +106,8 @@ algorithms! {
     "limits-fixed-window" => LimitsFixedWindow(real::limits::LimitsFixedWindow),
     "limits-moving-window" => LimitsMovingWindow(real::limits::LimitsMovingWindow),
     "limits-sliding-window" => LimitsSlidingWindow(real::limits_sliding::LimitsSlidingWindow),
+    from configurations only:
+    "haproxy" => HaproxyTable(real::haproxy_table::HaproxyTable),
 }
 
 impl Algorithm {

@@ -21,9 +21,9 @@ const EVEN_MILLISECOND: Span = Span::from_nanos(2 * MILLISECOND);
 #[serde(deny_unknown_fields)]
 pub struct Haproxy {
     /// N requests per P.
-    rate: Rate,
+    pub rate: Rate,
     /// The stick table forgets a key that is silent for this long; by default, never.
-    expire: Option<Span>,
+    pub expire: Option<Span>,
 }
 
 impl Settings for Haproxy {
@@ -110,13 +110,14 @@ fn timer(span: Span) -> String {
     }
 }
 
+/// The arithmetic of `http_req_rate` with one threshold.
 pub struct StickTable {
     count: u64,
     period: Span,
     expire: Span,
 }
 
-/// A key that the table does not hold has a current count of zero.
+/// One key's counts. A key that the table does not hold has a current count of zero.
 #[derive(Default)]
 pub struct Entry {
     pair: Pair,
@@ -127,17 +128,24 @@ impl StickTable {
     /// The counts that a request finds, with `now` in whole milliseconds.
     #[inline]
     fn current(&self, Entry { pair, last_seen }: &Entry, now: Instant) -> Pair {
-        let age = now - pair.start;
-        let forgotten = pair.current == 0 || now - *last_seen >= self.expire;
-        let (start, previous) = if forgotten || age >= self.period + self.period {
-            (now, 0)
-        } else if age >= self.period {
-            (pair.start + self.period, pair.current)
-        } else {
-            return *pair;
-        };
-        Pair { start: start.floor(EVEN_MILLISECOND), previous, current: 0 }
+        let is_forgotten = now - *last_seen >= self.expire;
+        rolled(if is_forgotten { Pair::default() } else { *pair }, now, self.period)
     }
+}
+
+/// A rate's counts as seen at `now`, in whole milliseconds. With a current count of zero, nothing
+/// has been counted yet.
+#[inline]
+pub fn rolled(pair: Pair, now: Instant, period: Span) -> Pair {
+    let age = now - pair.start;
+    let (start, previous) = if pair.current == 0 || age >= period + period {
+        (now, 0)
+    } else if age >= period {
+        (pair.start + period, pair.current)
+    } else {
+        return pair;
+    };
+    Pair { start: start.floor(EVEN_MILLISECOND), previous, current: 0 }
 }
 
 impl Rule for StickTable {

@@ -56,6 +56,21 @@ impl Recency {
         self.len -= 1;
     }
 
+    /// Makes any slot the newest. If more than `most` are then listed, takes out the oldest.
+    #[inline]
+    pub fn touch(&mut self, slot: Slot, most: usize) -> Option<Slot> {
+        if self.contains(slot) {
+            self.refresh(slot);
+            return None;
+        }
+        let dropped = if self.len >= most { self.oldest() } else { None };
+        if let Some(oldest) = dropped {
+            self.remove(oldest);
+        }
+        self.push(slot);
+        dropped
+    }
+
     /// Makes a slot that is listed the newest.
     #[inline]
     pub fn refresh(&mut self, slot: Slot) {

@@ -20,6 +20,8 @@ fn extreme_settings() -> Vec<String> {
                 for name in ["token-bucket", "token-bucket refill=step", "governor", "nginx"] {
                     texts.push(format!("{name} {rate} burst={burst}"));
                 }
+                texts.push(format!("traefik {rate} burst={burst}"));
+                texts.push(format!("envoy {rate} burst={burst} max_keys=1"));
                 texts.push(format!("leaky-bucket {rate} queue={burst}"));
             }
         }

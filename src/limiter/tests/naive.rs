@@ -117,3 +117,28 @@ pub fn haproxy(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> {
     }
     (current + previous * (start + period - seen?) / period <= limit.count).then_some(0)
 }
+
+/// Tokens are counted in parts, of which one token has as many as the window has nanoseconds.
+pub fn traefik(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> {
+    const SECOND: i128 = 1_000 * MILLISECOND;
+    let rate = (limit.count * SECOND) as f64 / limit.window as f64;
+    let (longest, ttl) = match rate {
+        ..1.0 => (SECOND / 2, 1 + (1.0 / rate) as i128),
+        _ => (SECOND / 2 / rate as i128, 2),
+    };
+    let refilled = |before: Option<(i128, i128)>, now: i128| match before {
+        Some((tokens, last)) if now / SECOND < last / SECOND + ttl => {
+            (tokens + (now - last) * limit.count).min(limit.burst * limit.window)
+        }
+        _ => limit.burst * limit.window,
+    };
+    let mut bucket = None;
+    for charge in past {
+        let tokens = refilled(bucket, charge.at);
+        let floor = if charge.rejected { tokens.min(0) } else { i128::MIN };
+        bucket = Some(((tokens - charge.cost * limit.window).max(floor), charge.at));
+    }
+    let lacking = (limit.window - refilled(bucket, new.at)).max(0);
+    let wait = (lacking + limit.count - 1) / limit.count;
+    (wait <= longest).then_some(wait)
+}

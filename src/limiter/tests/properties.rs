@@ -74,6 +74,10 @@ fn kinds() -> Vec<Kind> {
         },
         Kind { model: Some(naive::haproxy), ..plain("haproxy C/W", 3 * MILLISECOND) },
         plain("haproxy C/W expire=W", 2 * MILLISECOND),
+        exact("envoy C/W burst=B", 50 * MILLISECOND, naive::token_bucket, burst_and_refill),
+        plain("envoy C/W burst=B max_keys=2", 50 * MILLISECOND),
+        Kind { model: Some(naive::traefik), ..plain("traefik C/W burst=B", SECOND / 8) },
+        Kind { model: Some(naive::traefik), ..plain("traefik C/W burst=B", SECOND) },
         plain("rate-limiter-flexible C/W block=Bns", 1),
         plain("governor C/W burst=B", MILLISECOND),
         plain("nginx C/s burst=Q", SECOND / 20),
@@ -153,6 +157,9 @@ proptest! {
             prop_assert_eq!(delay, model(case.limit, &past[claim.slot], new), "{:?}", claim);
             if case.counted || !rejected {
                 past[claim.slot].push(new);
+            } else if case.text.starts_with("traefik") {
+                // A refusal takes nothing, but keeps the bucket from being forgotten.
+                past[claim.slot].push(Charge { cost: 0, ..new });
             }
         }
     }
@@ -201,8 +208,9 @@ proptest! {
 
     #[test]
     fn keys_do_not_affect_each_other(case in cases()) {
-        // In a slow nginx zone they do, by design.
+        // In a slow nginx zone they do, and where Envoy keeps only some buckets.
         prop_assume!(!case.kind.template.starts_with("nginx C/min"));
+        prop_assume!(!case.kind.template.contains("max_keys"));
         let together = case.claims.iter().zip(case.play(&case.claims).1);
         let (own, answers): (Vec<Claim>, Vec<_>) =
             together.filter(|(claim, _)| claim.slot == 1).unzip();

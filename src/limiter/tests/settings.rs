@@ -55,7 +55,7 @@ fn dividing_rounds_down_and_may_leave_nothing() {
 fn the_schema_has_one_flat_object_for_each_name() {
     let schema = schemars::schema_for!(Algorithm).to_value();
     let variants = schema["oneOf"].as_array().unwrap();
-    assert_eq!(variants.len(), 17);
+    assert_eq!(variants.len(), 19);
     for variant in variants {
         let name = variant["properties"]["algorithm"]["const"].as_str().unwrap();
         let required = variant["required"].as_array().unwrap();

@@ -227,3 +227,23 @@ fn the_doubles_of_pythons_limits_decide_ties() {
     timeline("sliding-window 10/10s", &rows("-"));
     timeline("limits-sliding-window 10/10s", &rows("+"));
 }
+
+#[test]
+fn traefik_lets_a_request_wait_briefly_and_forgets_an_idle_bucket() {
+    let attempts = [("0s", 1), ("149ms", 1), ("150ms", 1)];
+    assert_eq!(delays("traefik 150/min", &attempts), "0s - 250ms");
+    // The pause that fills the bucket is shorter when it starts late in a second.
+    timeline("traefik 1/s burst=4", &[("900ms", 1, "++++-"), ("2s", 1, "++++-")]);
+    timeline("traefik 1/s burst=4", &[("1s", 1, "++++-"), ("2999ms", 1, "+d-")]);
+}
+
+#[test]
+fn envoy_drops_the_least_recently_used_bucket() {
+    let passes = |clients: usize| {
+        let mut counters = algorithm("envoy 1/min max_keys=20").boxed();
+        let turns = (0..100).map(|turn| claim(turn % clients, at("0s"), 1));
+        turns.filter(|&claim| admits(attempt(&mut counters, claim, false))).count()
+    };
+    assert_eq!((passes(20), passes(21)), (20, 100));
+    timeline("envoy 5/s burst=0", &[("0s", 1, "-"), ("1h", 1, "-")]);
+}

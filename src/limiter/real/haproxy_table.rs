@@ -1,0 +1,245 @@
+//! A HAProxy stick table with the rules of a configuration that count in it and test it.
+
+use std::sync::Arc;
+
+use super::haproxy::{Haproxy, rolled};
+use super::recency::Recency;
+use crate::limiter::keyed::{admit_if, bisect};
+use crate::limiter::settings::{AlgorithmDefaults, Checked, Settings, resized_rate};
+use crate::limiter::sliding_window::Pair;
+use crate::limiter::{Answer, Claim, Gauge, KeyedLimiter, Level, Slot, Slots};
+use crate::model::{Cause, Instant, Rate, Span};
+
+/// A stick table from a haproxy.cfg. Users cannot type one.
+#[derive(Clone, Debug, PartialEq)]
+pub struct HaproxyTable {
+    /// The limit that stands for the table in reports.
+    pub rate: Option<Rate>,
+    /// The period of each stored counter, or `None` for a running total.
+    pub periods: Vec<Option<Span>>,
+    pub expire: Option<Span>,
+    pub size: usize,
+    /// `nopurge`: a full table tracks no new key, where it would drop its oldest.
+    pub keeps_oldest: bool,
+    /// By `Claim::usage`.
+    pub uses: Arc<[TableUse]>,
+}
+
+/// What one step of a route does in a table.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TableUse<T = Threshold> {
+    /// The rules of this request's earlier steps. A step is asked before any of them is charged.
+    pub earlier: Vec<TableRule<T>>,
+    pub own: Vec<TableRule<T>>,
+}
+
+/// An action that is taken if all of its thresholds hold.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TableRule<T = Threshold> {
+    pub when: Vec<T>,
+    pub action: TableAction,
+}
+
+/// A test of one counter: it holds from `from` up, or if `is_negated`, below that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Threshold {
+    pub counter: usize,
+    pub from: u64,
+    pub is_negated: bool,
+}
+
+/// What a rule does to a key's entry. A number is a position in `HaproxyTable::periods`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TableAction {
+    /// Creates the entry if need be, and starts its expiry again.
+    Track,
+    Add(usize),
+    Set(usize, u64),
+    /// Refuses the request, and adds one to these counters of errors.
+    Deny([Option<usize>; 2]),
+}
+
+impl Settings for HaproxyTable {
+    type KeyedLimiter = TableEntries;
+
+    const DEFAULTS: AlgorithmDefaults = Haproxy::DEFAULTS;
+    const INLINED: bool = false;
+
+    fn rate(&self) -> Option<Rate> {
+        self.rate
+    }
+
+    fn check(&self) -> Checked {
+        self.rate.map_or(Ok(()), |rate| Haproxy { rate, expire: self.expire }.check())
+    }
+
+    fn resized(&self, resize: impl Fn(u64) -> u64) -> Self {
+        let mut uses = self.uses.to_vec();
+        let rules =
+            uses.iter_mut().flat_map(|usage| usage.earlier.iter_mut().chain(&mut usage.own));
+        for threshold in rules.flat_map(|rule| &mut rule.when) {
+            threshold.from = threshold.from.checked_sub(1).map_or(0, |most| resize(most) + 1);
+        }
+        let rate = self.rate.map(|rate| resized_rate(rate, &resize));
+        Self { rate, uses: uses.into(), ..self.clone() }
+    }
+
+    fn counters(&self) -> TableEntries {
+        TableEntries { table: self.clone(), entries: Slots::default(), recency: Recency::default() }
+    }
+}
+
+impl HaproxyTable {
+    /// The most counters of one table that rules may read.
+    pub const MAX_COUNTERS: usize = 4;
+}
+
+/// The entries of a stick table, by key.
+pub struct TableEntries {
+    table: HaproxyTable,
+    entries: Slots<Stored>,
+    recency: Recency,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Stored {
+    counts: [Pair; HaproxyTable::MAX_COUNTERS],
+    last_seen: Option<Instant>,
+}
+
+impl TableEntries {
+    /// A key's entry as a request finds it, with `now` in whole milliseconds.
+    fn found(&self, slot: Slot, now: Instant) -> Stored {
+        let is_live = |seen| self.table.expire.is_none_or(|expire| now - seen < expire);
+        match self.entries.get(slot) {
+            Some(stored) if stored.last_seen.is_some_and(is_live) => *stored,
+            _ => Stored::default(),
+        }
+    }
+
+    fn has_room_for(&self, slot: Slot, now: Instant) -> bool {
+        !self.table.keeps_oldest
+            || self.recency.len() < self.table.size
+            || self.recency.contains(slot)
+            || self.recency.oldest().is_some_and(|old| self.found(old, now).last_seen.is_none())
+    }
+
+    fn value(&self, stored: &Stored, counter: usize, now: Instant) -> u64 {
+        let pair = stored.counts[counter];
+        let Some(period) = self.table.periods[counter] else { return pair.current };
+        let Pair { start, previous, current } = rolled(pair, now, period);
+        let in_view = u128::from((start + period - now).min(period).nanos());
+        current + (u128::from(previous) * in_view / u128::from(period.nanos())) as u64
+    }
+
+    fn add(&self, stored: &mut Stored, counter: usize, now: Instant) {
+        let pair = &mut stored.counts[counter];
+        if let Some(period) = self.table.periods[counter] {
+            *pair = rolled(*pair, now, period);
+        }
+        pair.current += 1;
+    }
+
+    /// Runs rules up to the first denial, and says whether there was none.
+    fn run(&self, rules: &[TableRule], stored: &mut Stored, now: Instant) -> bool {
+        for TableRule { when, action } in rules {
+            let holds = |test: &Threshold| {
+                (self.value(stored, test.counter, now) >= test.from) != test.is_negated
+            };
+            match *action {
+                _ if !when.iter().all(holds) => {}
+                TableAction::Track => stored.last_seen = stored.last_seen.max(Some(now)),
+                TableAction::Add(counter) => self.add(stored, counter, now),
+                TableAction::Set(counter, value) => stored.counts[counter].current = value,
+                TableAction::Deny(errors) => {
+                    errors.into_iter().flatten().for_each(|counter| self.add(stored, counter, now));
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    /// How many more requests like this one would pass at this instant.
+    fn remaining(&self, claim: Claim, stored: Stored) -> u64 {
+        let TableUse { earlier, own } = &self.table.uses[claim.usage];
+        let now = claim.now.floor(Span::MILLISECOND);
+        let Some(test) = self.deciding(claim) else { return u64::MAX };
+        let mut after = stored;
+        if !(self.run(earlier, &mut after, now) && self.run(own, &mut after, now)) {
+            return 0;
+        }
+        test.from.saturating_sub(self.value(&after, test.counter, now)).max(1)
+    }
+
+    /// The threshold that a step's level is measured against: the first that tests a rate.
+    fn deciding(&self, claim: Claim) -> Option<&Threshold> {
+        let tests = || self.table.uses[claim.usage].own.iter().flat_map(|rule| &rule.when);
+        tests().find(|test| self.table.periods[test.counter].is_some()).or(tests().next())
+    }
+
+    /// A wait after which every rate is zero, and the entry has expired if it ever does.
+    fn long_enough(&self) -> Span {
+        let rates = self.table.periods.iter().flatten().map(|&period| period + period);
+        rates.chain(self.table.expire).max().unwrap_or_default()
+    }
+}
+
+impl KeyedLimiter for TableEntries {
+    fn visit(&mut self, _: Claim) {}
+
+    fn ask(&self, claim: Claim) -> Answer {
+        let TableUse { earlier, own } = &self.table.uses[claim.usage];
+        let now = claim.now.floor(Span::MILLISECOND);
+        let mut stored = self.found(claim.slot, now);
+        self.run(earlier, &mut stored, now);
+        let passes = !self.has_room_for(claim.slot, now) || self.run(own, &mut stored, now);
+        admit_if(passes, Cause::TooFast)
+    }
+
+    fn charge(&mut self, claim: Claim) {
+        let now = claim.now.floor(Span::MILLISECOND);
+        let mut stored = self.found(claim.slot, now);
+        self.run(&self.table.uses[claim.usage].own, &mut stored, now);
+        if stored.last_seen >= Some(now) && self.has_room_for(claim.slot, now) {
+            if let Some(dropped) = self.recency.touch(claim.slot, self.table.size) {
+                *self.entries.entry(dropped) = Stored::default();
+            }
+            *self.entries.entry(claim.slot) = stored;
+        }
+    }
+
+    fn refused(&mut self, claim: Claim, _: bool) {
+        self.charge(claim);
+    }
+
+    fn release(&mut self, _: Claim) {}
+
+    fn ready_at(&self, claim: Claim) -> Option<Instant> {
+        bisect(claim.now, self.long_enough(), |now| self.ask(Claim { now, ..claim }))
+    }
+
+    fn inspect(&self, claim: Claim) -> Level {
+        let stored = |now: Instant| self.found(claim.slot, now.floor(Span::MILLISECOND));
+        let capacity = self.remaining(claim, Stored::default());
+        let is_full = |now| self.remaining(Claim { now, ..claim }, stored(now)) >= capacity;
+        let counter = self.deciding(claim).map_or(0, |test| test.counter);
+        let now = claim.now.floor(Span::MILLISECOND);
+        let period = self.table.periods.get(counter).copied().flatten();
+        let pair = stored(now).counts[counter];
+        Level {
+            gauge: if period.is_some() { Gauge::Estimate } else { Gauge::Count },
+            reading: period.map_or(pair.current, |_| self.value(&stored(now), counter, now)) as f64,
+            capacity,
+            remaining: self.remaining(claim, stored(now)),
+            full_at: bisect(claim.now, self.long_enough(), |then| {
+                admit_if(is_full(then), Cause::TooFast)
+            }),
+            window_end: period.map(|period| rolled(pair, now, period).start + period),
+        }
+    }
+
+    fn prefetch(&self, slot: Slot) {
+        self.entries.prefetch(slot);
+    }
+}
