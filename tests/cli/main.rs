@@ -13,6 +13,7 @@ mod mutation;
 mod nginx;
 mod playground;
 mod random;
+mod real_clients;
 mod sandbox;
 mod saved_files;
 mod service;
