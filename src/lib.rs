@@ -24,12 +24,11 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
-#[doc(hidden)]
-pub mod cli;
 mod engine;
 mod limiter;
 mod logs;
 mod model;
+pub mod playground;
 mod policy;
 mod report;
 mod scenario;
@@ -37,6 +36,24 @@ mod stats;
 mod study;
 mod traffic;
 
-pub use model::{Error, Metric, Unit};
-pub use scenario::{Draft, Scenario};
-pub use study::{Call, Check, Difference, Estimate, Results, Row};
+pub use logs::Allowance;
+pub use model::{AllowedFiles, Disk, FileSystem, MemoryFiles};
+pub use model::{Error, ErrorKind, Metric, Unit, Warning, WarningKind};
+pub use report::Report;
+pub use report::check::CheckedFile;
+#[cfg(feature = "junit")]
+pub use report::check::junit;
+pub use report::events::EventWriter;
+pub use scenario::{Draft, EXAMPLES, Example, Loader, LogCache, Scenario, schema};
+pub use study::{Axis, AxisValue, Grid, Point, Sweep, sweep};
+pub use study::{Call, Difference};
+pub use study::{Check, Estimate, Progress, Results, Row, RunOptions};
+pub use study::{Explanation, explain};
+pub use study::{Goal, Tuning, tune};
+pub use study::{TrafficProfile, traffic_profile};
+pub use study::{Verification, verify};
+
+/// Text as people type and read it.
+pub mod text {
+    pub use crate::model::{did_you_mean, printable, share};
+}

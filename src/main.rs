@@ -1,3 +1,9 @@
+//! The `ratesim` program, which is a client of the library's public API.
+
+#![forbid(unsafe_code)]
+
+mod cli;
+
 fn main() -> std::process::ExitCode {
-    ratesim::cli::main()
+    cli::main()
 }

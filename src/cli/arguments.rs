@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 
-use crate::logs::Allowance;
+use ratesim::Allowance;
 
 /// Simulates rate limiters, and the clients that retry against them.
 #[derive(Parser)]
@@ -206,7 +206,7 @@ pub struct Goal {
 }
 
 fn part(text: &str) -> Result<f64, &'static str> {
-    crate::model::share(text)
+    ratesim::text::share(text)
         .filter(|share| 0.0 < *share && *share < 1.0)
         .ok_or("write a share between 0 and 1, such as 25% or 0.25")
 }

@@ -2,17 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use ratesim::{CheckedFile, Draft, Error, Report, Results, RunOptions, Scenario};
 use rayon::prelude::*;
-use serde_json::json;
 
-use super::arguments::{Changes, Format, Output};
+use super::arguments::{Changes, Output};
 use super::files::Files;
-use super::{Exit, console, input, run};
-use crate::model::Error;
-use crate::report::check::{self, Checked};
-use crate::report::{csv, json, terminal};
-use crate::scenario::{Draft, Scenario};
-use crate::study::{self, Results, RunOptions};
+use super::{Exit, console, flags, input};
 
 fn scenarios_in(path: &Path) -> Vec<PathBuf> {
     if !path.is_dir() {
@@ -47,7 +42,7 @@ fn run_one(
     let scenario = draft.build()?;
     let results = draft
         .has_expectations()
-        .then(|| study::run(&scenario, &RunOptions { details, ..RunOptions::default() }))
+        .then(|| scenario.run_with(&RunOptions { details, ..RunOptions::default() }))
         .transpose()?;
     Ok((draft, scenario, results))
 }
@@ -59,7 +54,7 @@ pub fn check(
     output: &Output,
 ) -> Result<Exit, Error> {
     let paths: Vec<_> = paths.iter().flat_map(|path| scenarios_in(path)).collect();
-    let folder = output.out.as_ref().filter(|_| !output.no_files);
+    let folder = output.named_folder();
     let runs: Vec<_> = paths
         .par_iter()
         .with_max_len(1)
@@ -68,20 +63,17 @@ pub fn check(
     let mut checked = Vec::new();
     for (path, run) in paths.iter().zip(&runs) {
         let checks = run.as_ref().map(|(.., results)| {
-            results.iter().flat_map(|results| results.checks.clone()).collect()
+            results.iter().flat_map(|results| results.checks().to_vec()).collect()
         });
-        checked.push(Checked {
+        checked.push(CheckedFile {
             file: path.display().to_string(),
-            checks: checks.map_err(Error::clone),
+            checks: checks
+                .map_err(|error| error.clone().respelled(flags::respell, flags::flag_for)),
         });
         match run {
-            Ok((_, scenario, _)) => console::warn(
-                &scenario
-                    .warnings
-                    .iter()
-                    .map(|warning| format!("{}: {warning}", path.display()))
-                    .collect::<Vec<_>>(),
-            ),
+            Ok((_, scenario, _)) => scenario.warnings().iter().for_each(|warning| {
+                console::note(&format!("warning: {}: {warning}", path.display()))
+            }),
             Err(error) => console::error(error),
         }
     }
@@ -91,23 +83,15 @@ pub fn check(
             "add a line such as expect = [\"fail_rate <= 1%\"] at the top of a .toml scenario",
         ));
     }
-    let failed = checked.iter().flat_map(Checked::failures).count();
-    console::print(&match output.format {
-        Format::Table => terminal::render(&check::blocks(&checked)),
-        Format::Json => json::text(
-            &json!({ "format": json::FORMAT, "failed": failed, "expectations": check::rows(&checked) }),
-        ),
-        Format::Csv => {
-            csv::records(&check::rows(&checked).iter().map(csv::flattened).collect::<Vec<_>>())
-        }
-    })?;
+    let failed = checked.iter().flat_map(CheckedFile::failures).count();
+    output.format.print(&Report::checks(&checked))?;
 
     let ran = || paths.iter().zip(&runs).filter_map(|(path, run)| Some((path, run.as_ref().ok()?)));
     let inputs: Vec<_> =
-        ran().flat_map(|(_, (_, scenario, _))| &scenario.inputs).chain(&paths).cloned().collect();
+        ran().flat_map(|(_, (_, scenario, _))| scenario.inputs()).chain(&paths).cloned().collect();
     let mut files = Files::sparing(&inputs);
     junit.into_iter().try_for_each(|path| {
-        files.add_with(path, |out| Ok(out.write_all(check::junit(&checked).as_bytes())?))
+        files.add_with(path, |out| Ok(out.write_all(ratesim::junit(&checked).as_bytes())?))
     })?;
     let label =
         |path: &Path| if paths.len() > 1 { format!("[{}]", path.display()) } else { String::new() };
@@ -119,7 +103,7 @@ pub fn check(
         if let Some((folder, results)) = folder.zip(results.as_ref()) {
             files.add_folder(
                 &folder.join(input::stem(path)),
-                &run::with_findings(draft, scenario, results, |findings| findings.files())?,
+                &Report::run(draft, scenario, results).with_spelling(flags::respell).files()?,
             )?;
         }
     }

@@ -2,11 +2,10 @@
 
 use std::io::{self, ErrorKind, Write};
 
-use serde_json::Value;
+use ratesim::text::printable;
+use ratesim::{Error, Warning};
 
-use super::arguments::Format;
-use crate::model::{Error, printable};
-use crate::report::{Block, csv, json, terminal};
+use super::flags;
 
 /// A reader that has gone, as `head` does, is no fault.
 pub fn unless_closed(written: io::Result<()>) -> io::Result<()> {
@@ -20,23 +19,14 @@ pub fn print(text: &str) -> Result<(), Error> {
         .map_err(|cause| Error::new(format!("cannot write to standard output: {cause}")))
 }
 
-/// For an answer that is one record.
-pub fn answer(format: Format, blocks: &[Block], object: &Value) -> Result<(), Error> {
-    print(&match format {
-        Format::Table => terminal::render(blocks),
-        Format::Json => json::text(object),
-        Format::Csv => csv::records(&[csv::flattened(object)]),
-    })
-}
-
 pub fn note(text: &str) {
-    let _ = writeln!(io::stderr(), "{}", printable(text));
+    let _ = writeln!(io::stderr(), "{}", printable(&flags::respell(text)));
 }
 
-pub fn warn(warnings: &[String]) {
+pub fn warn(warnings: &[Warning]) {
     warnings.iter().for_each(|warning| note(&format!("warning: {warning}")));
 }
 
 pub fn error(error: &Error) {
-    let _ = writeln!(io::stderr(), "{error}");
+    let _ = writeln!(io::stderr(), "{}", error.clone().respelled(flags::respell, flags::flag_for));
 }

@@ -8,11 +8,7 @@ use tempfile::TempPath;
 
 use super::console;
 use super::input::folder_of;
-use crate::model::Error;
-use crate::report::csv::inert;
-use crate::report::events::Events;
-use crate::scenario::Scenario;
-use crate::study::observe;
+use ratesim::{Error, EventWriter, Scenario};
 
 /// Lists the size and name of each file that the last run wrote in a folder.
 const MANIFEST: &str = ".ratesim-files";
@@ -24,7 +20,7 @@ pub enum Fault {
 
 impl From<io::Error> for Fault {
     fn from(cause: io::Error) -> Self {
-        Self::Writing(cause)
+        cause.downcast().map_or_else(Self::Writing, Self::Running)
     }
 }
 
@@ -115,19 +111,9 @@ impl Files {
     ) -> Result<(), Error> {
         let Some(path) = path else { return Ok(()) };
         self.add_with(path, |out| {
-            let mut events = Events::new(out)?;
+            let mut events = EventWriter::new(out)?;
             for (label, scenario) in scenarios {
-                for (position, policy) in scenario.policies.iter().enumerate() {
-                    let (name, mut written) =
-                        (inert(format!("{} {label}", policy.name).trim_end()).into_owned(), Ok(()));
-                    let observed = observe(scenario, position, &mut |record| {
-                        if written.is_ok() {
-                            written = events.write(&scenario.traffic, policy, &name, record);
-                        }
-                    });
-                    written?;
-                    observed.map_err(Fault::Running)?;
-                }
+                events.write(scenario, &label)?;
             }
             Ok(events.finish()?)
         })

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use super::arguments::{Changes, Input};
 use super::console;
 use super::files::Files;
-use crate::model::Error;
-use crate::scenario::{Draft, Scenario};
+use ratesim::{Draft, Error, Scenario};
 
 pub fn is_scenario(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
@@ -44,9 +43,9 @@ impl Changes {
             match flag {
                 "--field" => {
                     let (role, name) = assignment(flag, value, "ip=client_address")?;
-                    draft.set_for_logs(flag, &["field", role], name)?;
+                    draft.set_for_logs(&["field", role], name)?;
                 }
-                _ => draft.set_for_logs(flag, &[&flag[2..].replace('-', "_")], value)?,
+                _ => draft.set_for_logs(&[&flag[2..].replace('-', "_")], value)?,
             }
         }
         for text in &self.set {
@@ -54,7 +53,7 @@ impl Changes {
             draft.set(path, value)?;
         }
         for (flag, value) in [("--seed", &self.seed), ("--runs", &self.runs)] {
-            value.iter().try_for_each(|value| draft.set_by_flag(flag, &flag[2..], value))?;
+            value.iter().try_for_each(|value| draft.set_from(&flag[2..], &flag[2..], value))?;
         }
         Ok(draft)
     }
@@ -110,9 +109,9 @@ impl Input {
 
     /// Says what was read, and gives the files that go with the run, with the scenario if it is asked for.
     pub fn announce(&self, draft: &Draft, scenario: &Scenario) -> Result<Files, Error> {
-        scenario.notes.iter().for_each(|note| console::note(note));
-        console::warn(&scenario.warnings);
-        let mut files = Files::sparing(&scenario.inputs);
+        scenario.notes().iter().for_each(|note| console::note(note));
+        console::warn(scenario.typed_warnings());
+        let mut files = Files::sparing(scenario.inputs());
         if let Some(path) = &self.save_scenario {
             files.add_with(path, |out| {
                 Ok(out.write_all(draft.to_toml(folder_of(path)).as_bytes())?)

@@ -3,8 +3,9 @@
 mod arguments;
 mod check;
 mod console;
+mod deliver;
 mod files;
-mod findings;
+mod flags;
 mod input;
 mod progress;
 mod run;
@@ -16,10 +17,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::model::{Error, did_you_mean};
-use crate::report::{self, Block, Table};
-use crate::scenario::{self, EXAMPLES};
-use crate::study;
+use ratesim::text::did_you_mean;
+use ratesim::{EXAMPLES, Error, Report};
+
 use arguments::{Arguments, Command};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -64,15 +64,11 @@ fn dispatch(arguments: Arguments) -> Result<Exit, Error> {
         }
         Command::Serve { paths, changes, port } => serve::serve(&paths, &changes, port)?,
         Command::Explain { policy, format, .. } => {
-            let found = study::explain(&policy.join(" "))?;
-            console::answer(
-                format,
-                &report::explain::blocks(&found),
-                &report::explain::object(&found),
-            )?;
+            let found = ratesim::explain(&policy.join(" "))?;
+            format.print(&Report::explanation(&found).with_spelling(flags::respell))?;
         }
         Command::Example { name } => console::print(&example(name.as_deref())?)?,
-        Command::Schema => console::print(&scenario::schema())?,
+        Command::Schema => console::print(&ratesim::schema())?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "ratesim", &mut script);
@@ -83,14 +79,7 @@ fn dispatch(arguments: Arguments) -> Result<Exit, Error> {
 }
 
 fn example(name: Option<&str>) -> Result<String, Error> {
-    let Some(name) = name else {
-        let rows = EXAMPLES.iter().map(|example| vec![example.name.to_owned(), example.question()]);
-        let next = "ratesim example edge-burst > e.toml && ratesim run e.toml".to_owned();
-        return Ok(report::terminal::render(&[
-            Block::Table(Table::new(2, ["name", "question"], rows)),
-            Block::Code(next),
-        ]));
-    };
+    let Some(name) = name else { return Ok(Report::examples().to_text()) };
     let found = EXAMPLES.iter().find(|example| example.name == name.trim_end_matches(".toml"));
     let unknown = || {
         Error::new(format!("there is no example `{name}`"))

@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use crate::scenario::Loader;
-use crate::study::{Progress, RunOptions};
+use ratesim::{Loader, Progress, RunOptions};
 
 const PATIENCE: Duration = Duration::from_millis(300);
 

@@ -1,11 +1,9 @@
 //! `ratesim sweep` and `ratesim tune`.
 
+use ratesim::{Axis, Error, Grid, Report};
+
 use super::arguments::{Goal, Input, Output};
-use super::findings::Findings;
 use super::{Exit, progress};
-use crate::model::Error;
-use crate::report::{csv, json, plot, search};
-use crate::study::{self, Axis, Grid};
 
 fn axes(vary: &[String]) -> Result<Vec<Axis>, Error> {
     vary.iter().map(|text| text.parse()).collect()
@@ -23,23 +21,12 @@ pub fn sweep(input: &Input, vary: &[String], output: &Output) -> Result<Exit, Er
     let grid = progress::reading(|loader| Grid::to_sweep(&draft, axes, loader))?;
     let scenario = &grid.scenarios[0];
     let mut files = input.announce(&draft, scenario)?;
-    let sweep = progress::simulating(false, |run_options| study::sweep(&grid, run_options))?;
-    let labels =
-        sweep.points.iter().map(|point| format!("[{}]", search::setting(&sweep.axes, point)));
+    let sweep = progress::simulating(false, |run_options| ratesim::sweep(&grid, run_options))?;
+    let labels = sweep.points.iter().map(|point| format!("[{}]", sweep.setting(point)));
     files.add_events(output.events.as_deref(), labels.zip(&grid.scenarios))?;
-    let findings = Findings {
-        draft: &draft,
-        scenario,
-        command: format!("sweep scenario.toml{}", typed("--vary", vary)),
-        finding: (search::sweep_finding(&sweep), false),
-        warnings: &[],
-        blocks: &|| search::sweep(&sweep),
-        json: &|| json::sweep(&sweep),
-        csv: &|| csv::summary(&sweep.axes, &json::found(&sweep.points)),
-        plots: &|| plot::of_sweep(&sweep, &[]),
-        details: None,
-    };
-    findings.deliver(output, output.folder(&input.paths[0], "sweep").as_deref(), files)?;
+    let command = format!("sweep scenario.toml{}", typed("--vary", vary));
+    let report = Report::sweep(&draft, scenario, &sweep).with_command(command);
+    output.deliver(report, output.folder(&input.paths[0], "sweep").as_deref(), files)?;
     Ok(Exit::Done)
 }
 
@@ -53,9 +40,9 @@ pub fn tune(input: &Input, goal: &Goal, output: &Output) -> Result<Exit, Error> 
     }
     let grid = progress::reading(|loader| Grid::to_tune(&draft, axes, loader))?;
     let folder = output.folder(&input.paths[0], "tune");
-    let wanted = study::Goal { maximize: goal.maximize, holdout: goal.holdout };
+    let wanted = ratesim::Goal { maximize: goal.maximize, holdout: goal.holdout };
     let (tuning, scenario) = progress::simulating(folder.is_some(), |run_options| {
-        study::tune(grid, wanted, run_options)
+        ratesim::tune(grid, wanted, run_options)
     })?;
     let setting = tuning
         .axes
@@ -66,28 +53,9 @@ pub fn tune(input: &Input, goal: &Goal, output: &Output) -> Result<Exit, Error> 
     let mut files = input.announce(&tuned, &scenario)?;
     files.add_events(output.events.as_deref(), [(String::new(), &scenario)])?;
     let holdout = goal.holdout.map(|share| format!(" --holdout {share}")).unwrap_or_default();
-    let findings = Findings {
-        draft: &tuned,
-        scenario: &scenario,
-        command: format!(
-            "tune scenario.toml{}{}{holdout}",
-            typed("--vary", &goal.vary),
-            if goal.maximize { " --maximize" } else { "" }
-        ),
-        finding: (search::tuning_finding(&tuning), true),
-        warnings: &tuning.warnings,
-        blocks: &|| search::tuning(&tuning, &tuned, &scenario),
-        json: &|| json::tuning(&tuning),
-        csv: &|| csv::summary(&tuning.axes, &json::found(tuning.points())),
-        plots: &|| {
-            tuning
-                .landscape
-                .iter()
-                .flat_map(|sweep| plot::of_sweep(sweep, &tuning.answers))
-                .collect()
-        },
-        details: Some(&tuning.lead().results),
-    };
-    findings.deliver(output, folder.as_deref(), files)?;
+    let maximize = if goal.maximize { " --maximize" } else { "" };
+    let command = format!("tune scenario.toml{}{maximize}{holdout}", typed("--vary", &goal.vary));
+    let report = Report::tuning(&tuned, &scenario, &tuning).with_command(command);
+    output.deliver(report, folder.as_deref(), files)?;
     Ok(Exit::unless_met(!tuning.answers.is_empty()))
 }

@@ -1,13 +1,12 @@
 //! A file, however it is packed and encoded, as blocks of whole lines.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::formats::Syntax;
-use crate::model::Error;
+use crate::model::{Error, FileSystem};
 
 /// Small enough to stay in a core's cache between being read and being parsed.
 const BLOCK_BYTES: usize = 1 << 18;
@@ -49,15 +48,17 @@ impl<R: Read> Read for Counted<'_, R> {
 }
 
 fn unpacked<'a>(
+    files: &'a dyn FileSystem,
     path: &Path,
     on_read: &'a (dyn Fn(u64) + Sync),
 ) -> io::Result<Box<dyn Read + Send + 'a>> {
-    let stored: Box<dyn Read + Send> =
-        if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let mut stored = BufReader::with_capacity(1 << 16, Counted(stored, on_read));
+    let mut stored = BufReader::with_capacity(1 << 16, Counted(files.open(path)?, on_read));
     let plain: Box<dyn Read + Send> = match stored.fill_buf()? {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(stored)),
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [_, 0x2a, 0x4d, 0x18, ..] => {
+            #[cfg(not(feature = "zstd"))]
+            return Err(io::Error::new(ErrorKind::Unsupported, "this build cannot unpack zstd"));
+            #[cfg(feature = "zstd")]
             Box::new(zstd::Decoder::with_buffer(stored)?)
         }
         _ => Box::new(stored),
@@ -75,11 +76,12 @@ fn unpacked<'a>(
 
 impl<'a> Blocks<'a> {
     pub fn open(
+        files: &'a dyn FileSystem,
         path: &Path,
         name: &'a str,
         on_read: &'a (dyn Fn(u64) + Sync),
     ) -> Result<Self, Error> {
-        let bytes = unpacked(path, on_read).map_err(|cause| {
+        let bytes = unpacked(files, path, on_read).map_err(|cause| {
             let is_damaged = matches!(
                 cause.kind(),
                 ErrorKind::UnexpectedEof | ErrorKind::InvalidInput | ErrorKind::Other

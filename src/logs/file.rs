@@ -16,11 +16,12 @@ use crate::model::{Error, Place};
 
 pub fn read_into(
     merged: &mut Merged,
+    files: &dyn crate::model::FileSystem,
     path: &Path,
     on_read: &(dyn Fn(u64) + Sync),
 ) -> Result<(), Error> {
     let name = if path == "-" { "standard input".to_owned() } else { path.display().to_string() };
-    let mut blocks = Blocks::open(path, &name, on_read)?;
+    let mut blocks = Blocks::open(files, path, &name, on_read)?;
     let sample = blocks.sample()?;
     let mut lines = (1..).zip(sample.text().split(|byte| *byte == b'\n'));
     // A log that was just rotated is empty.

@@ -68,17 +68,18 @@ pub struct LogSummary {
 pub fn read(
     settings: &LogSettings,
     wanted: &Wanted,
+    files: &dyn crate::model::FileSystem,
     on_read: &(dyn Fn(u64) + Sync),
 ) -> Result<Log, Error> {
     let mut seen = BTreeSet::new();
-    let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
+    let real = |path: &PathBuf| files.real_path(path).unwrap_or_else(|_| path.clone());
     if let Some(twice) = settings.files.iter().find(|path| !seen.insert(real(path))) {
         let error = Error::new(format!("`{}` is given twice", twice.display()));
         return Err(error.help("name it once, or each of its requests would count twice"));
     }
     let mut merged = merge::Merged::new(settings, wanted);
     for path in &settings.files {
-        file::read_into(&mut merged, path, on_read)?;
+        file::read_into(&mut merged, files, path, on_read)?;
     }
     merged.finish()
 }

@@ -60,11 +60,14 @@ pub enum DateOrder {
 /// How many of something are tolerated.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Allowance {
+    /// At most this many.
     Count(u64),
+    /// At most this share of the total, from 0 to 1.
     Share(f64),
 }
 
 impl Allowance {
+    /// Whether `found` out of `total` is tolerated.
     pub fn permits(self, found: u64, total: u64) -> bool {
         match self {
             Self::Count(most) => found <= most,

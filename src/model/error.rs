@@ -1,5 +1,6 @@
 //! What was wrong with the input, where, and the cure.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
@@ -7,22 +8,44 @@ use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use super::printable;
 
-/// Bad input. Its `Display` shows the place, the offending text and the cure.
+/// Why ratesim could not go on. Its `Display` shows the place, the offending text and the cure.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Error(Box<Details>);
 
 #[derive(Clone, Debug, PartialEq)]
 struct Details {
+    kind: ErrorKind,
+    setting: Option<String>,
     message: String,
     place: Option<Place>,
     help: Option<String>,
 }
 
-/// One line of a file or flag, with the part of it to point at.
+/// The class of an [`Error`], for programs that react to some errors and not to others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A setting, log or configuration is wrong or ambiguous.
+    Invalid,
+    /// A file, stream or process could not be read or written.
+    Io,
+    /// The input or the run is past one of the stated limits.
+    TooLarge,
+    /// The input is valid, but could change a decision in a way that is not modelled.
+    Unsupported,
+    /// The caller cancelled the run.
+    Cancelled,
+}
+
+/// One line of a file or argument, with the part of it to point at.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Place {
     origin: String,
+    /// Whether `origin` names an argument, and not a file.
+    is_argument: bool,
     line: usize,
+    /// Of the whole source, where it is known.
+    bytes: Option<Range<usize>>,
     text: String,
     marked: Range<usize>,
 }
@@ -32,7 +55,7 @@ impl Place {
 
     /// A whole line, counted from 1.
     pub fn line(origin: impl fmt::Display, line: usize, text: &str) -> Self {
-        Self { line, ..Self::within(origin, text, 0..text.len()) }
+        Self { line, bytes: None, ..Self::within(origin, text, 0..text.len()) }
     }
 
     /// The line of `source` on which these bytes start.
@@ -48,16 +71,30 @@ impl Place {
             [lead, marked, after].map(|part| printable(&part.replace('\t', " ")).into_owned());
         Self {
             origin: printable(&origin.to_string()).into_owned(),
+            is_argument: false,
+            bytes: Some(bytes),
             line: before.matches('\n').count() + 1,
             marked: lead.len()..lead.len() + marked.len(),
             text: lead + &marked + &after,
         }
     }
+
+    /// The same place in an argument that was given to a function or on the command line.
+    pub fn in_argument(self) -> Self {
+        Self { is_argument: true, ..self }
+    }
 }
 
 impl Error {
-    pub(crate) fn new(message: impl fmt::Display) -> Self {
-        Self(Box::new(Details { message: message.to_string(), place: None, help: None }))
+    /// An error of the kind [`ErrorKind::Invalid`].
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self::of(ErrorKind::Invalid, message)
+    }
+
+    /// An error of any kind.
+    pub fn of(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        let message = message.to_string();
+        Self(Box::new(Details { kind, setting: None, message, place: None, help: None }))
     }
 
     /// Keeps a place that is already known, since the innermost is the most exact.
@@ -66,14 +103,66 @@ impl Error {
         self
     }
 
-    pub(crate) fn help(mut self, cure: impl fmt::Display) -> Self {
+    /// Notes that the fault lies under this key of a scenario's table.
+    pub(crate) fn under(mut self, key: &str) -> Self {
+        let path = self.0.setting.take().map_or(key.to_owned(), |inner| format!("{key}.{inner}"));
+        self.0.setting = Some(path);
+        self
+    }
+
+    /// Sets the cure. It names a setting as a scenario does, as in `` `time_unit = "ms"` ``.
+    pub fn help(mut self, cure: impl fmt::Display) -> Self {
         self.0.help = Some(cure.to_string());
         self
+    }
+
+    /// The class of the error.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// What is wrong, without the place or the cure.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// What to do about it, where that is known.
+    pub fn cure(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+
+    /// The end of the dotted path of the setting at fault, such as `retry.attempts`.
+    pub fn setting(&self) -> Option<&str> {
+        self.0.setting.as_deref()
     }
 
     /// The line at fault, counted from 1, where there is one.
     pub fn line(&self) -> Option<usize> {
         self.0.place.as_ref().map(|place| place.line)
+    }
+
+    /// The bytes at fault, in the text of a scenario, configuration or argument.
+    pub fn span(&self) -> Option<Range<usize>> {
+        self.0.place.as_ref()?.bytes.clone()
+    }
+
+    /// The same error in a front end's own words: `sentence` respells the message and the cure,
+    /// and `argument` gives another name to the argument at fault.
+    pub fn respelled(
+        mut self,
+        sentence: impl Fn(&str) -> Cow<'_, str>,
+        argument: impl Fn(&str) -> Option<String>,
+    ) -> Self {
+        let Details { message, help, place, .. } = &mut *self.0;
+        for text in [message].into_iter().chain(help) {
+            *text = sentence(text).into_owned();
+        }
+        if let Some(place) = place.as_mut().filter(|place| place.is_argument)
+            && let Some(name) = argument(&place.origin)
+        {
+            place.origin = name;
+        }
+        self
     }
 }
 

@@ -1,29 +1,46 @@
 //! What `check` found in each file: for people, programs and CI servers.
 
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::{Value, json};
 
-use super::{Block, json, run};
+use super::{Block, Report, csv, json, run};
 use crate::model::{Error, counted, printable};
 use crate::study::Check;
 
-pub struct Checked {
+/// The expectations of one scenario file, as `check` found them.
+pub struct CheckedFile {
+    /// The file's name.
     pub file: String,
+    /// Its expectations, or why it could not be run.
     pub checks: Result<Vec<Check>, Error>,
 }
 
-impl Checked {
+impl CheckedFile {
+    /// Every expectation that was checked.
     pub fn all(&self) -> &[Check] {
         self.checks.as_deref().unwrap_or_default()
     }
 
+    /// Those that do not hold.
     pub fn failures(&self) -> impl Iterator<Item = &Check> {
         self.all().iter().filter(|check| !check.holds())
     }
 }
 
-pub fn blocks(files: &[Checked]) -> Vec<Block> {
-    let line = |checked: &Checked| {
+impl<'a> Report<'a> {
+    /// The report of `check`.
+    pub fn checks(files: &'a [CheckedFile]) -> Self {
+        let failed = files.iter().flat_map(CheckedFile::failures).count();
+        let json = move || json!({ "format": json::FORMAT, "failed": failed, "expectations": rows(files) });
+        let mut report = Self::new(move || blocks(files), json);
+        report.csv = Some(Box::new(move || {
+            csv::records(&rows(files).iter().map(csv::flattened).collect::<Vec<_>>())
+        }));
+        report
+    }
+}
+
+fn blocks(files: &[CheckedFile]) -> Vec<Block> {
+    let line = |checked: &CheckedFile| {
         let mark = match (&checked.checks, checked.failures().count()) {
             (Err(_), _) => "ERROR",
             (Ok(checks), _) if checks.is_empty() => "none ",
@@ -37,7 +54,7 @@ pub fn blocks(files: &[Checked]) -> Vec<Block> {
     blocks.extend(
         failing.map(|checked| run::checks(checked.failures()).titled(format!("{}:", checked.file))),
     );
-    let total = |count: fn(&Checked) -> usize| files.iter().map(count).sum::<usize>() as u64;
+    let total = |count: fn(&CheckedFile) -> usize| files.iter().map(count).sum::<usize>() as u64;
     let unread = Some(total(|checked| checked.checks.is_err().into())).filter(|count| *count > 0);
     blocks.push(Block::Text(format!(
         "{} in {} checked, {} failed{}.",
@@ -51,7 +68,7 @@ pub fn blocks(files: &[Checked]) -> Vec<Block> {
     blocks
 }
 
-pub fn rows(files: &[Checked]) -> Vec<Value> {
+fn rows(files: &[CheckedFile]) -> Vec<Value> {
     let rows = files.iter().flat_map(|checked| {
         let error = checked
             .checks
@@ -66,9 +83,13 @@ pub fn rows(files: &[Checked]) -> Vec<Value> {
     rows.collect()
 }
 
-pub fn junit(files: &[Checked]) -> String {
+/// The checks as JUnit XML, with one test suite for each file.
+#[cfg(feature = "junit")]
+pub fn junit(files: &[CheckedFile]) -> String {
+    use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
     let mut report = Report::new("ratesim");
-    for Checked { file, checks } in files {
+    for CheckedFile { file, checks } in files {
         let case = |name: &str, fault: Option<(NonSuccessKind, String)>| {
             let status = fault.map_or(TestCaseStatus::success(), |(kind, message)| {
                 let mut status = TestCaseStatus::non_success(kind);

@@ -10,6 +10,8 @@ use crate::engine::{Policy, Record};
 use crate::limiter::{Gauge, Level};
 use crate::model::{Cause, Span, Verdict, thousands};
 use crate::policy::wire_headers;
+use crate::scenario::Scenario;
+use crate::study::observe;
 use crate::traffic::Traffic;
 
 const COLUMNS: [&str; 16] = [
@@ -55,21 +57,40 @@ fn reason(record: &Record) -> &'static str {
     }
 }
 
-pub struct Events<W: Write> {
+/// Writes a CSV row for each attempt of a scenario's first run.
+pub struct EventWriter<W: Write> {
     writer: csv::Writer<W>,
     row: csv::ByteRecord,
     text: String,
 }
 
-impl<W: Write> Events<W> {
+impl<W: Write> EventWriter<W> {
+    /// Writes the header.
     pub fn new(out: W) -> io::Result<Self> {
         let mut writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(out);
         writer.write_record(COLUMNS)?;
         Ok(Self { writer, row: csv::ByteRecord::new(), text: String::new() })
     }
 
+    /// Runs each policy again and writes its attempts, with `label` after the policy's name.
+    /// If a run fails, the I/O error holds its [`Error`](crate::Error).
+    pub fn write(&mut self, scenario: &Scenario, label: &str) -> io::Result<()> {
+        for (position, policy) in scenario.policies.iter().enumerate() {
+            let name = inert(format!("{} {label}", policy.name).trim_end()).into_owned();
+            let mut written = Ok(());
+            let observed = observe(scenario, position, &mut |record| {
+                if written.is_ok() {
+                    written = self.write_row(&scenario.traffic, policy, &name, record);
+                }
+            });
+            written?;
+            observed.map_err(io::Error::other)?;
+        }
+        Ok(())
+    }
+
     /// `name` is the policy's, already made inert.
-    pub fn write(
+    fn write_row(
         &mut self,
         traffic: &Traffic,
         policy: &Policy,
@@ -129,6 +150,7 @@ impl<W: Write> Events<W> {
         })
     }
 
+    /// Writes what is still buffered.
     pub fn finish(mut self) -> io::Result<()> {
         self.writer.flush()
     }

@@ -130,3 +130,12 @@ pub fn object(found: &Explanation) -> Value {
         "recovery": found.recovery.map(seconds), "surprises": surprises(found),
     })
 }
+
+super::json::serialize_with!(Explanation, object);
+
+impl<'a> super::Report<'a> {
+    /// The report of `explain`.
+    pub fn explanation(found: &'a Explanation) -> Self {
+        Self::new(move || blocks(found), move || object(found))
+    }
+}

@@ -5,6 +5,7 @@ use askama::Template;
 use super::Block;
 use super::plot::Plot;
 
+/// The style sheet of reports.
 pub const STYLE: &str = include_str!("style.css");
 
 #[derive(Template)]

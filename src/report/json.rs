@@ -1,8 +1,9 @@
 //! Results for programs.
 
+use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
-use crate::model::Instant;
+use crate::model::{Instant, Warning};
 use crate::study::{Axis, AxisValue, Check, Point, Results, Row, Sweep, Tuning};
 
 pub const FORMAT: u32 = 1;
@@ -104,6 +105,8 @@ fn summary(axes: &[Axis], found: &[Found]) -> Value {
         object["log"] = json!({ "records": log.records, "skipped": log.skipped, "first": unix_seconds(log.first), "last": unix_seconds(log.last) });
     }
     tables(axes, found).into_iter().for_each(|(name, rows)| object[name] = rows);
+    let warnings: IndexSet<&Warning> = found.iter().flat_map(|found| &found.1.warnings).collect();
+    object["warnings"] = json!(warnings);
     object
 }
 
@@ -130,8 +133,28 @@ pub fn tuning(tuning: &Tuning) -> Value {
     }
     object["nearest_failing"] =
         json!(tuning.runner_up.as_ref().map(|point| setting(axes, &point.values)));
+    if let Value::Array(warnings) = &mut object["warnings"] {
+        warnings.extend(tuning.warnings.iter().map(|warning| json!(warning)));
+    }
     if !tuning.held_out.is_empty() {
         object["holdout"] = Value::Object(tables(axes, &found(&tuning.held_out)));
     }
     object
 }
+
+/// Lets a result be serialized as the JSON that the program writes for it.
+macro_rules! serialize_with {
+    ($type:ty, $object:path) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+                $object(self).serialize(to)
+            }
+        }
+    };
+}
+pub(super) use serialize_with;
+
+serialize_with!(Results, run);
+serialize_with!(Sweep, sweep);
+serialize_with!(Tuning, tuning);
+serialize_with!(Check, check);

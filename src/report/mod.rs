@@ -3,10 +3,12 @@
 pub mod check;
 pub mod csv;
 pub mod events;
+mod examples;
 pub mod explain;
 pub mod html;
 pub mod json;
 mod number;
+mod output;
 pub mod plot;
 pub mod profile;
 mod prose;
@@ -16,4 +18,5 @@ mod side_by_side;
 pub mod terminal;
 pub mod verify;
 
+pub use output::Report;
 pub use prose::{Block, Table};

@@ -72,3 +72,29 @@ pub fn object(pressure: &TrafficProfile) -> Value {
     let busiest = busiest.map(|push| json!({ "client": push.client, "requests": push.requests, "busiest": by_window(push.peaks.map(Value::from)) }));
     json!({ "busiest": by_window(percentiles), "clients": busiest.collect::<Value>() })
 }
+
+super::json::serialize_with!(TrafficProfile, object);
+
+impl<'a> super::Report<'a> {
+    /// The report of a run with no limits, led by how hard its clients push. `input` is what
+    /// names the same traffic in the commands that it suggests.
+    pub fn profile(
+        draft: &'a crate::scenario::Draft,
+        scenario: &'a crate::scenario::Scenario,
+        results: &'a Results,
+        profile: &'a TrafficProfile,
+        input: String,
+    ) -> Self {
+        let mut report = Self::run(draft, scenario, results);
+        report.blocks = Box::new(move || blocks(profile, &input));
+        report.json = Box::new(move || {
+            let mut summary = super::json::run(results);
+            summary["profile"] = object(profile);
+            summary
+        });
+        if let Some(page) = &mut report.page {
+            (page.headline, page.headline_is_the_answer) = (finding(profile, results), true);
+        }
+        report
+    }
+}

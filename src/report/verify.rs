@@ -61,7 +61,7 @@ pub fn blocks(found: &Verification) -> Vec<Block> {
             Block::Text(format!("Of {requests}, the log has {logged} rejected, and the policy rejects {simulated}.")),
             Block::Text("Whole-second stamps cannot settle single decisions, so none was compared. Log milliseconds; for nginx:".to_owned()),
             Block::Code(format!("{TIMED_LOG_FORMAT}\naccess_log access.log timed;")),
-            Block::Text("If these stamps are exact, add --spread none.".to_owned()),
+            Block::Text("If these stamps are exact, add `spread = \"none\"`.".to_owned()),
         ];
     }
     let mut summary = format!(
@@ -75,7 +75,7 @@ pub fn blocks(found: &Verification) -> Vec<Block> {
         );
     }
     if found.mismatches > 0 && found.logged_rejections == 0 {
-        summary += "\nIf the limiter rejects with another status than the policy's, give it with --reject-status.";
+        summary += "\nIf the limiter rejects with another status than the policy's, give it with `reject_status = N`.";
     }
     [Block::Text(summary)].into_iter().chain(found.first_few.iter().flat_map(mismatch)).collect()
 }
@@ -104,4 +104,24 @@ pub fn object(found: &Verification) -> Value {
         object["log_format"] = json!(TIMED_LOG_FORMAT);
     }
     object
+}
+
+super::json::serialize_with!(Verification, object);
+
+impl<'a> super::Report<'a> {
+    /// The report of `verify`.
+    pub fn verification(found: &'a Verification) -> Self {
+        Self::new(move || blocks(found), move || object(found))
+    }
+}
+
+impl Verification {
+    /// The error to give when the log's stamps were too coarse to compare any decision.
+    pub fn too_coarse(&self) -> Option<crate::model::Error> {
+        let cure = format!(
+            "log milliseconds, or say with `spread = \"none\"` that these are exact. For nginx:\n{TIMED_LOG_FORMAT}"
+        );
+        let error = crate::model::Error::new("whole-second stamps cannot settle single decisions");
+        self.coarse.map(|_| error.help(cure))
+    }
 }

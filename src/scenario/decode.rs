@@ -60,7 +60,11 @@ impl de::Error for Fault {
     }
 
     fn invalid_type(found: Unexpected, expected: &dyn Expected) -> Self {
-        let found = found.to_string().replace("sequence", "a list").replace("map", "a table");
+        let found = match found {
+            Unexpected::Seq => "a list".to_owned(),
+            Unexpected::Map => "a table".to_owned(),
+            other => other.to_string(),
+        };
         Self(
             Error::new(format!("{found} does not fit here"))
                 .help(format!("write {}", plainly(expected))),
@@ -113,13 +117,14 @@ impl<'a> Decoder<'a> {
         visitor: V,
     ) -> Result<V::Value, Fault> {
         let entries = self.node.entries().filter(|(key, _)| wanted(key));
-        visitor.visit_map(Entries { entries, value: self.node })
+        visitor.visit_map(Entries { entries, key: "", value: self.node })
     }
 }
 
 /// Hands out a table's values, and blames each for whatever is raised while it is read.
 struct Entries<'a, I> {
     entries: I,
+    key: &'a str,
     value: &'a Node,
 }
 
@@ -131,13 +136,13 @@ impl<'de, 'a, I: Iterator<Item = (&'a str, &'a Node)>> de::MapAccess<'de> for En
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
         let Some((key, value)) = self.entries.next() else { return Ok(None) };
-        self.value = value;
+        (self.key, self.value) = (key, value);
         Decoder::new(value).placed(seed.deserialize(key.into_deserializer())).map(Some)
     }
 
     fn next_value_seed<S: de::DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
         let decoder = Decoder::new(self.value);
-        decoder.placed(seed.deserialize(decoder))
+        decoder.placed(seed.deserialize(decoder)).map_err(|fault| Fault(fault.0.under(self.key)))
     }
 }
 
@@ -256,7 +261,7 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
         {
             let error = Error::new(format!("there is no setting `{key}` here"))
                 .help(did_you_mean(key, known.borrow().iter()));
-            return Err(Fault(node.blame(error)));
+            return Err(Fault(node.blame(error.under(key))));
         }
         self.visit_entries(|key| keys.contains(&key), visitor)
     }

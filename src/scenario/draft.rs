@@ -2,12 +2,13 @@
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::expectation::split_name;
 use super::saving::hide_secrets;
 use super::tree::{Node, Origin, Value};
-use super::{Loader, Scenario, file, one_line, path};
-use crate::model::{Error, Seed};
+use super::{Loader, Scenario, one_line, path};
+use crate::model::{Disk, Error, FileSystem, Seed};
 
 /// What stands for an API key or a session in a policy's line starts with this.
 pub const HIDDEN: &str = "hidden-";
@@ -28,6 +29,8 @@ pub const HIDDEN: &str = "hidden-";
 pub struct Draft {
     pub(super) root: Node,
     pub(super) file: Option<PathBuf>,
+    /// Where the logs and configurations that it names are read from.
+    pub(crate) files: Arc<dyn FileSystem>,
     /// Policies named by their own text, as they first were.
     unnamed: Vec<(String, Node)>,
 }
@@ -41,7 +44,7 @@ impl Default for Draft {
 impl Draft {
     /// No traffic and no policies.
     pub fn new() -> Self {
-        Self::around(Origin::flag("scenario", "").table([]))
+        Self::around(Origin::argument("scenario", "").table([]))
     }
 
     /// Reads a scenario file. Paths in it are relative to the file.
@@ -49,7 +52,7 @@ impl Draft {
         let path = path.as_ref();
         Ok(Self {
             file: Some(path.to_owned()),
-            ..Self::from_text_of(path, &file::read_text(path)?)?
+            ..Self::from_text_of(path, &Disk.read_text(path)?)?
         })
     }
 
@@ -62,7 +65,7 @@ impl Draft {
     pub fn from_logs<P: AsRef<Path>>(files: impl IntoIterator<Item = P>) -> Self {
         let files: Vec<_> =
             files.into_iter().map(|file| file.as_ref().display().to_string()).collect();
-        let at = Origin::flag("input", &files.join(" "));
+        let at = Origin::argument("input", &files.join(" "));
         let files = at.node(Value::List(files.iter().map(|file| at.text(file)).collect()));
         let arrivals = at.table([("kind", at.text("log")), ("files", files)]);
         Self::around(
@@ -70,17 +73,23 @@ impl Draft {
         )
     }
 
-    pub(crate) fn from_text_of(path: &Path, text: &str) -> Result<Self, Error> {
+    /// Reads logs and configurations from `files`, in place of the disk.
+    pub fn with_files(self, files: Arc<dyn FileSystem>) -> Self {
+        Self { files, ..self }
+    }
+
+    /// Parses a scenario's text as if it were the file at `path`.
+    pub fn from_text_of(path: &Path, text: &str) -> Result<Self, Error> {
         Origin::file(path, text).parse_toml().map(Self::around)
     }
 
     fn around(root: Node) -> Self {
-        Self { root, file: None, unnamed: Vec::new() }
+        Self { root, file: None, files: Arc::new(Disk), unnamed: Vec::new() }
     }
 
     /// Adds a traffic group, from the lines that would follow `[traffic.NAME]`.
     pub fn traffic(&mut self, name: &str, settings: &str) -> Result<&mut Self, Error> {
-        self.add("traffic", name, Origin::flag(name, settings).parse_toml()?)
+        self.add("traffic", name, Origin::argument(name, settings).parse_toml()?)
     }
 
     /// Adds a one-line policy, such as `api: token-bucket 10/s burst=20`.
@@ -93,9 +102,9 @@ impl Draft {
         self.add("policy", &name, policy)
     }
 
-    /// Changes a setting, as `--set PATH=VALUE` does.
+    /// Changes a setting, by a path such as `burst` or `traffic.bots.clients`.
     pub fn set(&mut self, path: &str, value: impl Display) -> Result<&mut Self, Error> {
-        self.set_by_flag("--set", path, &value.to_string()).map(|()| self)
+        self.set_from("set", path, &value.to_string()).map(|()| self)
     }
 
     /// Checks everything, and reads the logs and configs that it names.
@@ -103,19 +112,20 @@ impl Draft {
         Loader::default().one(self)
     }
 
-    pub(crate) fn set_by_flag(&mut self, flag: &str, path: &str, value: &str) -> Result<(), Error> {
-        let value = Origin::flag(flag, &format!("{path}={value}")).typed(value)?;
+    /// The same as [`set`](Self::set), with errors that blame the argument of this name.
+    pub fn set_from(&mut self, argument: &str, path: &str, value: &str) -> Result<(), Error> {
+        let value = Origin::argument(argument, &format!("{path}={value}")).typed(value)?;
         path::set(&mut self.root, path, &value).map(drop)
     }
 
     /// A copy with each path set to its value.
-    pub(crate) fn varied<'a>(
+    pub fn varied<'a>(
         &self,
         settings: impl Iterator<Item = (&'a str, String)>,
     ) -> Result<Self, Error> {
         let mut draft = self.clone();
         for (path, value) in settings {
-            draft.set_by_flag("--vary", path, &value)?;
+            draft.set_from("vary", path, &value)?;
         }
         Ok(draft)
     }
@@ -144,13 +154,9 @@ impl Draft {
     }
 
     /// Changes a setting in the `arrivals` of every log group.
-    pub(crate) fn set_for_logs(
-        &mut self,
-        flag: &str,
-        key: &[&str],
-        value: &str,
-    ) -> Result<(), Error> {
-        let at = Origin::flag(flag, value);
+    pub fn set_for_logs(&mut self, key: &[&str], value: &str) -> Result<(), Error> {
+        let setting = key.first().copied().unwrap_or_default();
+        let at = Origin::argument(setting, value);
         let value = if key.len() > 1 { at.text(value) } else { at.typed(value)? };
         let is_log = |group: &Node| {
             group.or_self("arrivals").get("kind").is_some_and(|kind| kind.spelled() == "log")
@@ -161,7 +167,8 @@ impl Draft {
             .map(|(name, _)| name.to_owned())
             .collect();
         if logs.is_empty() {
-            return Err(Error::new(format!("`{flag}` is for logs, and this scenario has none")));
+            return Err(Error::new(format!("`{setting}` is for logs, and this scenario has none"))
+                .at(at.place()));
         }
         for name in &logs {
             let address: Vec<_> = ["traffic", name, "arrivals"]
@@ -174,14 +181,11 @@ impl Draft {
         Ok(())
     }
 
-    pub(crate) fn nginx_policy(
-        &mut self,
-        config: &Path,
-        server: Option<&str>,
-    ) -> Result<(), Error> {
+    /// Adds a policy that is read from an nginx.conf.
+    pub fn nginx_policy(&mut self, config: &Path, server: Option<&str>) -> Result<(), Error> {
         let text = config.display().to_string();
-        let at = Origin::flag("--nginx", &text);
-        let server = server.map(|name| ("server", Origin::flag("--server", name).text(name)));
+        let at = Origin::argument("nginx", &text);
+        let server = server.map(|name| ("server", Origin::argument("server", name).text(name)));
         let name =
             if self.section("policy").any(|(name, _)| name == "nginx") { &text } else { "nginx" };
         self.add("policy", name, at.table([("nginx", at.text(&text))].into_iter().chain(server)))
@@ -189,7 +193,7 @@ impl Draft {
     }
 
     /// Removes the policies, and the expectations that name them.
-    pub(crate) fn drop_policies(&mut self) {
+    pub fn drop_policies(&mut self) {
         let Some(policies) = self.root.entries_mut().shift_remove("policy") else { return };
         if let Some(expect) = self.root.get_mut("expect") {
             let is_general = |line: &&Node| {
@@ -201,8 +205,8 @@ impl Draft {
     }
 
     /// Replaces the expectations.
-    pub(crate) fn require(&mut self, lines: &[String]) {
-        let lines = lines.iter().map(|line| Origin::flag("--require", line).text(line)).collect();
+    pub fn require(&mut self, lines: &[String]) {
+        let lines = lines.iter().map(|line| Origin::argument("require", line).text(line)).collect();
         let list = self.root.origin.node(Value::List(lines));
         self.root.entries_mut().insert("expect".to_owned(), list);
     }
@@ -220,7 +224,8 @@ impl Draft {
         (self.section("policy").count() * (self.section("traffic").count() + 1)) as u64
     }
 
-    pub(crate) fn has_policies(&self) -> bool {
+    /// Whether it has any policy.
+    pub fn has_policies(&self) -> bool {
         self.section("policy").next().is_some()
     }
 
@@ -243,7 +248,8 @@ impl Draft {
         self
     }
 
-    pub(crate) fn has_expectations(&self) -> bool {
+    /// Whether it has any `expect` line.
+    pub fn has_expectations(&self) -> bool {
         self.root.get("expect").is_some_and(|lines| !lines.items().is_empty())
     }
 

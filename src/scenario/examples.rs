@@ -1,11 +1,15 @@
 //! The scenarios that ship inside the binary.
 
+/// A lesson: a scenario that ships with ratesim.
 pub struct Example {
+    /// The stem of its file.
     pub name: &'static str,
+    /// The scenario, as TOML.
     pub text: &'static str,
 }
 
 impl Example {
+    /// The question that it answers.
     pub fn question(&self) -> String {
         let table: toml::Table = self.text.parse().expect("examples are TOML");
         table["description"].as_str().expect("examples have a description").to_owned()

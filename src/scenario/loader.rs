@@ -8,7 +8,9 @@ use super::plan::{Configs, Plan};
 use super::{Draft, Scenario, warnings};
 use crate::engine::Policy;
 use crate::logs::{self, Log, LogSettings, Wanted};
-use crate::model::{Error, Field, Filter, GroupId, Instant, Span, counted, thousands};
+use crate::model::{
+    Error, Field, Filter, GroupId, Instant, Span, Warning, WarningKind, counted, thousands,
+};
 use crate::policy::Limit;
 use crate::traffic::{Arrivals, ClientBehaviour, Group, Traffic};
 
@@ -17,15 +19,18 @@ type OnLog<'a> = dyn Fn(&[std::path::PathBuf]) + Sync + 'a;
 /// Told how many more bytes of a log have been read.
 pub type OnRead<'a> = dyn Fn(u64) + Sync + 'a;
 
+/// Builds scenarios from drafts, with progress reports and a cache of logs.
 #[derive(Clone, Copy, Default)]
 pub struct Loader<'a> {
     /// Whether to keep what a log says its limiter decided.
     pub decisions: bool,
     /// Given the files of a log that is about to be read.
     pub on_log: Option<&'a OnLog<'a>>,
+    /// Given the number of bytes of a log that have just been read.
     pub on_read: Option<&'a OnRead<'a>>,
     /// When given, naming any other file is an error.
     pub allowed_files: Option<&'a [std::path::PathBuf]>,
+    /// Keeps logs from one build to the next.
     pub cache: Option<&'a LogCache>,
 }
 
@@ -56,10 +61,12 @@ impl LogCache {
 type Logs<'a> = Vec<(&'a LogSettings, Arc<Log>)>;
 
 impl Loader<'_> {
+    /// Checks a draft, and reads the logs and configurations that it names.
     pub fn one(self, draft: &Draft) -> Result<Scenario, Error> {
         Ok(self.all(std::slice::from_ref(draft))?.remove(0))
     }
 
+    /// Does the same for several drafts, and reads each file once.
     pub fn all(self, drafts: &[Draft]) -> Result<Vec<Scenario>, Error> {
         drafts.iter().try_for_each(|draft| self.check_files(draft))?;
         let mut configs = Configs::default();
@@ -116,10 +123,13 @@ impl Loader<'_> {
                 policies: plan.policies.clone(),
                 expectations: plan.expectations.clone(),
                 notes: notes.clone(),
+                warning_messages: Default::default(),
                 warnings: proxy_warning
                     .iter()
-                    .cloned()
+                    .map(|message| Warning::new(WarningKind::ProxyAddress, message))
                     .chain(warnings::about(plan, traffic))
+                    // Logged decisions are exact however short the log is.
+                    .filter(|warning| !self.decisions || warning.kind != WarningKind::ShortRun)
                     .collect(),
                 inputs: inputs.clone(),
             });
@@ -174,8 +184,15 @@ impl Loader<'_> {
                 fields.iter().filter(|field| **field != Field::Traffic).cloned().collect();
             let wanted = Wanted { optional: &fields - &needed.fields, fields, ..needed };
             self.on_log.inspect(|on_log| on_log(&settings.files));
-            let read =
-                || logs::read(settings, &wanted, self.on_read.unwrap_or(&|_| ())).map(Arc::new);
+            let read = || {
+                logs::read(
+                    settings,
+                    &wanted,
+                    &*plans[0].draft.files,
+                    self.on_read.unwrap_or(&|_| ()),
+                )
+                .map(Arc::new)
+            };
             let log = self.cache.map_or_else(read, |cache| cache.get_or(settings, &wanted, read));
             let log = log.map_err(|error| {
                 if plans[0].draft.file.is_some() {

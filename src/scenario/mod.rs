@@ -18,18 +18,17 @@ mod warnings;
 mod zones;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use document::schema;
 pub use draft::{Draft, HIDDEN};
-pub use examples::EXAMPLES;
+pub use examples::{EXAMPLES, Example};
 pub use expectation::{Comparison, Expectation};
-pub use file::read_text;
 pub use knobs::{KnobTurn, knobs, turned};
 pub use loader::{Loader, LogCache};
 
 use crate::engine::Policy;
-use crate::model::Error;
+use crate::model::{Error, Warning};
 use crate::traffic::Traffic;
 
 /// The name of the row that covers every group.
@@ -46,7 +45,8 @@ pub struct Scenario {
     pub(crate) expectations: Vec<Expectation>,
     /// What was read from logs and configs.
     pub(crate) notes: Vec<String>,
-    pub(crate) warnings: Vec<String>,
+    pub(crate) warnings: Vec<Warning>,
+    warning_messages: OnceLock<Vec<String>>,
     /// Every file that was read.
     pub(crate) inputs: Vec<PathBuf>,
 }
@@ -64,7 +64,22 @@ impl Scenario {
 
     /// Settings that are allowed, but that have no effect or may mislead.
     pub fn warnings(&self) -> &[String] {
+        self.warning_messages.get_or_init(|| self.warnings.iter().map(Warning::to_string).collect())
+    }
+
+    /// The same warnings, each with its kind.
+    pub fn typed_warnings(&self) -> &[Warning] {
         &self.warnings
+    }
+
+    /// A few lines that say what was read from logs and configurations, and how it was understood.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// Every file that was read.
+    pub fn inputs(&self) -> &[PathBuf] {
+        &self.inputs
     }
 
     /// Whether another seed could give other results.

@@ -9,7 +9,7 @@ use crate::model::Error;
 
 /// Gives the name, if the line has one, and the policy as its TOML table would be.
 pub fn parse(text: &str) -> Result<(Option<String>, Node), Error> {
-    let origin = Origin::flag("--policy", text);
+    let origin = Origin::argument("policy", text);
     let name = text.split_once(':').map(|(name, _)| name).filter(|name| !name.contains('='));
     let mut policy = origin.table([("limits", origin.node(Value::List(vec![])))]);
     let policy_keys = keys_for::<PolicyTable>(&policy);

@@ -17,6 +17,7 @@ pub struct Source {
     text: String,
     /// What paths written in it are relative to.
     folder: PathBuf,
+    is_argument: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -56,14 +57,19 @@ impl Origin {
                 name: path.display().to_string(),
                 text: text.to_owned(),
                 folder,
+                is_argument: false,
             }),
             bytes: 0..0,
         }
     }
 
-    pub fn flag(name: &str, text: &str) -> Self {
-        let source =
-            Source { name: name.to_owned(), text: text.to_owned(), folder: PathBuf::new() };
+    pub fn argument(name: &str, text: &str) -> Self {
+        let source = Source {
+            name: name.to_owned(),
+            text: text.to_owned(),
+            folder: PathBuf::new(),
+            is_argument: true,
+        };
         Self { source: Arc::new(source), bytes: 0..text.len() }
     }
 
@@ -72,7 +78,8 @@ impl Origin {
     }
 
     pub fn place(&self) -> Place {
-        Place::within(&self.source.name, &self.source.text, self.bytes.clone())
+        let place = Place::within(&self.source.name, &self.source.text, self.bytes.clone());
+        if self.source.is_argument { place.in_argument() } else { place }
     }
 
     pub fn node(&self, value: Value) -> Node {
@@ -213,7 +220,7 @@ impl Node {
     }
 
     pub fn blame_setting(&self, (setting, error): (&str, Error)) -> Error {
-        self.or_self(setting).blame(error)
+        self.or_self(setting).blame(error.under(setting))
     }
 
     /// As a path from the current folder.

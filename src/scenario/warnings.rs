@@ -2,10 +2,10 @@
 
 use super::plan::Plan;
 use crate::engine::Policy;
-use crate::model::{Obey, Span};
+use crate::model::{Obey, Span, Warning, WarningKind};
 use crate::traffic::{Arrivals, ClientBehaviour, Traffic};
 
-pub fn about(plan: &Plan, traffic: &Traffic) -> Vec<String> {
+pub fn about(plan: &Plan, traffic: &Traffic) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for (index, group) in traffic.groups.iter().enumerate() {
         let under_each = plan.policies.iter().map(|policy| (policy, &policy.behaviour[index]));
@@ -28,8 +28,9 @@ pub fn about(plan: &Plan, traffic: &Traffic) -> Vec<String> {
     if plan.workload.start.is_some_and(|start| start != traffic.origin) {
         warnings.push("`start` has no effect: time 0 is the log's first record".to_owned());
     }
-    warnings.extend(short_run(&plan.policies, traffic));
-    warnings
+    let unused = warnings.iter().map(|message| Warning::new(WarningKind::UnusedSetting, message));
+    let short = short_run(&plan.policies, traffic);
+    unused.chain(short.map(|message| Warning::new(WarningKind::ShortRun, message))).collect()
 }
 
 fn unused_behaviour(under_each: Vec<(&Policy, &ClientBehaviour)>) -> Vec<String> {

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 
 use crate::engine::{self, Policy, RunControls, Stop};
-use crate::model::{Error, thousands};
+use crate::model::{Error, ErrorKind, thousands};
 use crate::policy::CompiledKeys;
 use crate::stats::{RunOutcome, RunStats};
 use crate::traffic::{Draw, Feed, Traffic};
@@ -18,13 +18,17 @@ pub struct RunOptions<'a> {
     pub details: bool,
     /// For one policy in one run.
     pub max_attempts: Option<u64>,
+    /// Once this is set, the run ends with an error of the kind `Cancelled`.
     pub cancelled: Option<&'a AtomicBool>,
+    /// Is told how far the work has come.
     pub progress: Option<&'a dyn Progress>,
 }
 
 /// Counts requests, once for each simulation that they go through.
 pub trait Progress: Sync {
+    /// This many more requests are to be simulated.
     fn expect(&self, requests: u64);
+    /// This many have just been simulated.
     fn advance(&self, requests: u64);
 }
 
@@ -154,16 +158,19 @@ fn side_by_side<'a>(
 }
 
 impl RunOptions<'_> {
-    pub fn check(&self, attempts: f64) -> Result<(), Error> {
+    pub(crate) fn check(&self, attempts: f64) -> Result<(), Error> {
         if self.cancelled.is_some_and(|cancelled| cancelled.load(Ordering::Relaxed)) {
-            return Err(Error::new("this run was dropped for a newer one"));
+            return Err(Error::of(ErrorKind::Cancelled, "this run was cancelled"));
         }
         match self.max_attempts {
             Some(most) if attempts > most as f64 => {
-                let error = Error::new(format!(
-                    "this run needs more than the {} attempts allowed here",
-                    thousands(most)
-                ));
+                let error = Error::of(
+                    ErrorKind::TooLarge,
+                    format!(
+                        "this run needs more than the {} attempts allowed here",
+                        thousands(most)
+                    ),
+                );
                 Err(error.help("lower `duration`, `clients` or the rates, or use `ratesim run`"))
             }
             _ => Ok(()),

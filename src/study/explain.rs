@@ -6,26 +6,29 @@ use crate::model::{Attempt, Error, Instant, Rate, Seed, Span, Verdict, thousands
 use crate::policy::{AnyStack, CompiledKeys, Gate, Limit, ReplicaId, Replicas, Replies, Rules};
 use crate::scenario::{Draft, Scenario};
 
+/// What a policy really permits to one client.
 #[derive(Clone, Debug)]
 pub struct Explanation {
-    pub policy: String,
-    /// `None` throughout means no limit.
+    pub(crate) policy: String,
+    /// How many requests pass at once from idle. `None`, here and below, means no limit.
     pub at_once: Option<u64>,
+    /// How many of those pass with no delay.
     pub undelayed: Option<u64>,
+    /// The rate that passes in the long run.
     pub per_second: Option<f64>,
     /// The rate, as written, that allows least in the long run.
-    pub nominal: Option<Rate>,
+    pub(crate) nominal: Option<Rate>,
     /// In any one window of the nominal rate.
-    pub most_in_window: Option<u64>,
+    pub(crate) most_in_window: Option<u64>,
     /// Whether the nominal limit counts in windows, one after another.
-    pub has_edges: bool,
-    pub longest_delay: Span,
+    pub(crate) has_edges: bool,
+    pub(crate) longest_delay: Span,
     /// From a full burst until the same burst passes again; `None` if it never does.
-    pub recovery: Option<Span>,
+    pub(crate) recovery: Option<Span>,
     /// How many replicas' counters one client can draw on; the figures include them.
-    pub replicas: u64,
-    pub has_filters: bool,
-    pub rules: Rules,
+    pub(crate) replicas: u64,
+    pub(crate) has_filters: bool,
+    pub(crate) rules: Rules,
 }
 
 const MAX_PASSES: u64 = 40_000_000;
@@ -33,6 +36,7 @@ const MAX_PASSES: u64 = 40_000_000;
 const WANTED_PERIODS: u64 = 2_000;
 const WANTED_PASSES: u64 = 200_000;
 
+/// Finds what a one-line policy really permits, by driving it with one greedy client.
 pub fn explain(line: &str) -> Result<Explanation, Error> {
     let (draft, has_filters) = Draft::for_one_client(line)?;
     let scenario = draft.build()?;

@@ -14,7 +14,9 @@ pub(super) const MAX_ROWS_SEARCHED: u64 = 400_000;
 
 /// A scenario for every combination of values, with the last axis changing fastest.
 pub struct Grid {
+    /// The settings that vary.
     pub axes: Vec<Axis>,
+    /// One for each point.
     pub scenarios: Vec<Scenario>,
 }
 
@@ -40,7 +42,7 @@ impl Grid {
         for (index, axis) in axes.iter().enumerate() {
             if axes[..index].iter().any(|other| draft.overlap(&axis.path, &other.path)) {
                 return Err(Error::new(format!("`{}` is varied twice", axis.path))
-                    .help("list all its values in one --vary"));
+                    .help("list all its values at once, as in `vary = \"burst=1,5,10\"`"));
             }
         }
         let mut grid = Self { axes, scenarios: Vec::new() };
@@ -56,10 +58,12 @@ impl Grid {
         Ok(grid)
     }
 
+    /// Builds the draft at every point, reading each file once.
     pub fn to_sweep(draft: &Draft, axes: Vec<Axis>, loader: Loader) -> Result<Self, Error> {
         Self::new(draft, axes, loader, MAX_ROWS_KEPT)
     }
 
+    /// The value of each axis at a point.
     pub fn values(&self, mut point: usize) -> Vec<AxisValue> {
         let mut values = Vec::new();
         for axis in self.axes.iter().rev() {
@@ -84,6 +88,7 @@ impl Grid {
     }
 }
 
+/// Runs every point of the grid.
 pub fn sweep(grid: &Grid, run_options: &RunOptions) -> Result<Sweep, Error> {
     let every: Vec<_> = (0..grid.scenarios.len()).collect();
     Ok(Sweep {

@@ -8,6 +8,7 @@ use crate::model::{ClientId, Field, Instant, Span};
 use crate::scenario::Scenario;
 use crate::traffic::{Draw, Feed};
 
+/// How hard the clients of a scenario or log push, before any limit is chosen.
 #[derive(Clone, Debug)]
 pub struct TrafficProfile {
     /// False when the log names no clients: then all of it counts as one.
@@ -15,9 +16,9 @@ pub struct TrafficProfile {
     has_accounts: bool,
     has_costs: bool,
     /// For each of `WINDOWS`, then each of `PERCENTILES`: over clients, of their busiest window.
-    pub percentiles: [[u32; 4]; 3],
+    pub(crate) percentiles: [[u32; 4]; 3],
     /// By their busiest minute.
-    pub busiest: Vec<Push>,
+    pub(crate) busiest: Vec<Push>,
 }
 
 #[derive(Clone, Debug)]
@@ -29,8 +30,8 @@ pub struct Push {
 }
 
 impl TrafficProfile {
-    pub const WINDOWS: [Span; 3] = [Span::SECOND, Span::from_secs(10), Span::MINUTE];
-    pub const PERCENTILES: [usize; 4] = [50, 90, 99, 100];
+    pub(crate) const WINDOWS: [Span; 3] = [Span::SECOND, Span::from_secs(10), Span::MINUTE];
+    pub(crate) const PERCENTILES: [usize; 4] = [50, 90, 99, 100];
     const LISTED: usize = 10;
 
     /// A limit to start from, which about one client in a hundred exceeds.
@@ -53,6 +54,7 @@ struct Client {
     peaks: [u32; 3],
 }
 
+/// Measures how hard each client pushes, in the scenario's first run.
 pub fn traffic_profile(scenario: &Scenario) -> TrafficProfile {
     let traffic = &*scenario.traffic;
     let mut groups: Vec<_> = traffic

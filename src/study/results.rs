@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::model::{Instant, Metric};
+use crate::model::{Instant, Metric, Warning};
 use crate::scenario::Expectation;
 use crate::stats::Details;
 
@@ -43,6 +43,11 @@ impl Row {
         self.metrics.get(metric).copied().flatten()
     }
 
+    /// Every metric that this policy has, in the order in which they are written.
+    pub fn metrics(&self) -> impl Iterator<Item = (&Metric, Option<Estimate>)> {
+        self.metrics.iter().map(|(metric, estimate)| (metric, *estimate))
+    }
+
     /// The estimate without its interval.
     pub fn value(&self, metric: &Metric) -> Option<f64> {
         self.estimate(metric).map(|estimate| estimate.value)
@@ -74,6 +79,7 @@ pub struct LogTotals {
 pub struct Results {
     pub(crate) seed: u64,
     pub(crate) runs: u32,
+    pub(crate) warnings: Vec<Warning>,
     /// For each policy in turn: `all`, then each group.
     pub(crate) rows: Vec<Row>,
     /// The `traffic` of each of a policy's rows.
@@ -109,6 +115,11 @@ impl Results {
         &self.checks
     }
 
+    /// Reasons to doubt these results.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
     /// Each policy's row for all traffic.
     pub(crate) fn totals(&self) -> impl Iterator<Item = &Row> + Clone {
         self.rows.iter().step_by(self.scopes.len())
@@ -120,9 +131,11 @@ impl Results {
 pub struct Axis {
     /// As typed.
     pub path: String,
+    /// In the order in which they are tried.
     pub values: Vec<AxisValue>,
 }
 
+/// One value of a varied setting.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AxisValue {
     /// As it would be typed: `5`, `14/min`, `250ms` or `full`.
@@ -131,6 +144,7 @@ pub struct AxisValue {
     pub size: Option<f64>,
 }
 
+/// The results at one combination of the varied settings.
 #[derive(Clone, Debug)]
 pub struct Point {
     /// One for each axis.
@@ -139,8 +153,10 @@ pub struct Point {
     pub results: Results,
 }
 
+/// The results at every combination of the varied settings.
 #[derive(Clone, Debug)]
 pub struct Sweep {
+    /// The settings that vary.
     pub axes: Vec<Axis>,
     /// The whole grid, with the last axis changing fastest.
     pub points: Vec<Point>,
@@ -151,6 +167,7 @@ pub struct Sweep {
 pub struct Tuning {
     /// One or two.
     pub axes: Vec<Axis>,
+    /// Whether the largest setting was wanted, and not the smallest.
     pub maximize: bool,
     /// The best setting, or the frontier by the first setting; empty if nothing qualifies.
     pub answers: Vec<Point>,
@@ -160,7 +177,8 @@ pub struct Tuning {
     pub held_out: Vec<Point>,
     /// A coarser grid that includes the answers, run in full for the plots. Only with details.
     pub landscape: Option<Sweep>,
-    pub warnings: Vec<String>,
+    /// Reasons to doubt the answer, apart from the scenario's own.
+    pub warnings: Vec<Warning>,
 }
 
 impl Tuning {

@@ -16,7 +16,12 @@ const MAX_ROWS: f64 = 2e6;
 impl Scenario {
     /// Simulates every policy, on rayon's current thread pool.
     pub fn run(&self) -> Result<Results, Error> {
-        run(self, &RunOptions::default())
+        self.run_with(&RunOptions::default())
+    }
+
+    /// The same, with details, progress reports or cancellation.
+    pub fn run_with(&self, options: &RunOptions) -> Result<Results, Error> {
+        run(self, options)
     }
 }
 
@@ -108,7 +113,7 @@ pub(super) fn check_size(scenarios: &[&Scenario], run_options: &RunOptions) -> R
     for scenario in scenarios {
         if scenario.policies.is_empty() {
             return Err(Error::new("there is no policy to simulate")
-                .help("add one, such as --policy 'token-bucket 10/s burst=20'"));
+                .help("add one, such as `policy = \"token-bucket 10/s burst=20\"`"));
         }
         let (own, each) = (simulations(scenario), scenario.traffic.expected_requests());
         run_options.check(own as f64 * each)?;
@@ -141,6 +146,7 @@ fn summarise(scenario: &Scenario, mut outcomes: Vec<RunOutcome>) -> Results {
     Results {
         seed: scenario.seed,
         runs: scenario.runs,
+        warnings: scenario.warnings.clone(),
         checks: Check::all(scenario, &rows, spread_rows.as_deref()),
         scopes: rows[..=scenario.traffic.groups.len()]
             .iter()

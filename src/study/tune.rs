@@ -12,11 +12,15 @@ use super::grid::MAX_ROWS_SEARCHED;
 use super::run::{check_size, run_unless};
 use super::{Axis, Check, Grid, Point, Results, RunOptions, Sweep, Tuning};
 use crate::model::{Error, Metric, Span};
+use crate::model::{Warning, WarningKind};
 use crate::scenario::{Comparison, Draft, Loader, Scenario};
 use crate::stats::{RunStats, Totals};
 use crate::traffic::Traffic;
 
+/// What `tune` looks for.
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Goal {
+    /// Whether the largest setting is wanted, and not the smallest.
     pub maximize: bool,
     /// The share of a log's records, at its end, to leave out of the search.
     pub holdout: Option<f64>,
@@ -42,7 +46,7 @@ impl Grid {
     }
 }
 
-/// Also gives the scenario that was searched, at the leading setting.
+/// Finds the best setting that meets every requirement. Also gives the scenario that was searched, at the leading setting.
 pub fn tune(
     mut grid: Grid,
     goal: Goal,
@@ -212,7 +216,7 @@ impl<'a> Search<'a> {
         Ok(Sweep { axes, points: strictly(self.grid.run(&points, &self.run_options)?) })
     }
 
-    fn warnings(&self, answers: &[usize], held_out: &[Point]) -> Vec<String> {
+    fn warnings(&self, answers: &[usize], held_out: &[Point]) -> Vec<Warning> {
         let mut warnings = Vec::new();
         let (better, end) = if self.maximize { ("larger", "top") } else { ("smaller", "bottom") };
         for (index, axis) in
@@ -224,23 +228,23 @@ impl<'a> Search<'a> {
             let (first, last) =
                 if self.maximize { (axis.values.len() - 1, 0) } else { (0, axis.values.len() - 1) };
             if is_answer(first) {
-                warnings.push(format!("an answer is at the {end} end of the range of `{}`: a {better} value may qualify too", axis.path));
+                warnings.push(Warning::new(WarningKind::RangeEnd, format!("an answer is at the {end} end of the range of `{}`: a {better} value may qualify too", axis.path)));
             } else if is_answer(last) {
-                warnings.push(format!("an answer is at the far end of the range of `{}`: nothing shows that it has any margin", axis.path));
+                warnings.push(Warning::new(WarningKind::RangeEnd, format!("an answer is at the far end of the range of `{}`: nothing shows that it has any margin", axis.path)));
             }
         }
         let scenario = &self.grid.scenarios[0];
         if scenario.runs == 1 && scenario.is_random() {
-            warnings.push(
-                "this is one run of random traffic, so the answer may be luck: add --runs 10"
-                    .to_owned(),
-            );
+            warnings.push(Warning::new(
+                WarningKind::SingleRun,
+                "this is one run of random traffic, so the answer may be luck: add `runs = 10`",
+            ));
         }
         if held_out.iter().any(|point| !point.results.meets_expectations()) {
-            warnings.push(
-                "an answer does not meet the requirements on the held-out part of the log"
-                    .to_owned(),
-            );
+            warnings.push(Warning::new(
+                WarningKind::Holdout,
+                "an answer does not meet the requirements on the held-out part of the log",
+            ));
         }
         warnings
     }

@@ -33,14 +33,18 @@ pub struct Mismatch {
     pub history: Vec<(u64, Instant, Decision)>,
 }
 
+/// How a log's decisions compare with a policy's.
 #[derive(Clone, Debug, Default)]
 pub struct Verification {
+    /// How many records were compared.
     pub requests: u64,
+    /// How many of them the real limiter rejected.
     pub logged_rejections: u64,
+    /// How many the policy would have decided otherwise.
     pub mismatches: u64,
     /// Decisions that one tick of the log's clock would turn, and so are not held against anyone.
     pub too_close_to_call: u64,
-    pub first_few: Vec<Mismatch>,
+    pub(crate) first_few: Vec<Mismatch>,
     /// With whole-second stamps nothing is compared; this is the fewest and most rejections simulated.
     pub coarse: Option<(u64, u64)>,
 }
@@ -52,12 +56,13 @@ const HISTORY: usize = 5;
 const SEARCHED_FOR_HISTORY: usize = 200_000;
 const MOST_PASSES_OVER_A_TIE: usize = 8;
 
+/// Compares a log's decisions with a policy's. Build the scenario with [`Loader::decisions`](crate::Loader::decisions).
 /// With no `reject_statuses`, a logged status is a rejection if it is the policy's own.
 pub fn verify(scenario: &Scenario, reject_statuses: &[u16]) -> Result<Verification, Error> {
     let traffic = &*scenario.traffic;
     let ([policy], [group]) = (&scenario.policies[..], &traffic.groups[..]) else {
         return Err(Error::new("`verify` takes one log and one policy")
-            .help("give one --policy or --nginx; stack limits with ` + `"));
+            .help("give one policy or one configuration, and stack limits with ` + `"));
     };
     let logged = group.log.as_deref().and_then(|log| Some((log, log.decisions.as_ref()?)));
     let (log, decisions) =

@@ -1,7 +1,5 @@
 //! `ratesim serve`: the playground's HTTP side.
 
-mod playground;
-
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,10 +12,9 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 
 use super::arguments::Changes;
-use super::console;
-use crate::model::Error;
-use crate::report::html::STYLE;
-use playground::{Playground, Question};
+use super::{console, input, progress};
+use ratesim::playground::{Playground, Question, STYLE};
+use ratesim::{Disk, Error, FileSystem};
 
 const MAX_REQUEST_BYTES: usize = 256 << 10;
 const SECURITY_HEADERS: [(&str, &str); 3] = [
@@ -27,7 +24,7 @@ const SECURITY_HEADERS: [(&str, &str); 3] = [
 ];
 
 pub fn serve(paths: &[PathBuf], changes: &Changes, port: u16) -> Result<(), Error> {
-    let playground = Arc::new(Playground::new(paths, changes)?);
+    let playground = Arc::new(playground(paths, changes)?);
     let served =
         tokio::runtime::Builder::new_current_thread().enable_all().build().and_then(|runtime| {
             runtime.block_on(async {
@@ -44,6 +41,23 @@ pub fn serve(paths: &[PathBuf], changes: &Changes, port: u16) -> Result<(), Erro
         Error::new(format!("cannot serve on port {port}: {cause}"))
             .help("choose another with --port; 0 takes any free one")
     })
+}
+
+fn playground(paths: &[PathBuf], changes: &Changes) -> Result<Playground, Error> {
+    let (mut playground, is_changed) = (Playground::new(), *changes != Changes::default());
+    if paths.is_empty() && !is_changed {
+        return Ok(playground);
+    }
+    if paths.is_empty() || paths.iter().any(|path| path == "-") {
+        let problem = "`serve` needs a scenario or a log in a file, since it reads it again as settings change";
+        return Err(Error::new(problem).help("name one, or leave out the flags for the lessons"));
+    }
+    let (draft, is_scenario) = (changes.draft(paths)?, input::is_scenario(&paths[0]));
+    let path = if is_scenario { paths[0].clone() } else { "scenario.toml".into() };
+    let saved = (is_scenario && !is_changed).then(|| Disk.read_text(&path)).transpose()?;
+    let notes = progress::reading(|loader| playground.open(&path, draft, saved, loader))?;
+    notes.iter().for_each(|note| console::note(note));
+    Ok(playground)
 }
 
 fn routes(playground: Arc<Playground>) -> Router {

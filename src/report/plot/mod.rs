@@ -7,13 +7,12 @@ mod curves;
 mod heat_map;
 mod palette;
 mod panel;
+#[cfg(feature = "png")]
 mod png;
 mod refused;
 mod scale;
 mod timeline;
 mod waits;
-
-pub use png::png;
 
 use crate::scenario::Scenario;
 use crate::study::{Point, Results, Sweep, Trace};
@@ -65,6 +64,14 @@ pub fn of_sweep(sweep: &Sweep, answers: &[Point]) -> Vec<Plot> {
     } else {
         heat_map::draw(sweep, answers)
     }]
+}
+
+/// The plot as a PNG file, unless ratesim was built without the `png` feature.
+pub fn png(_plot: &Plot) -> Option<Vec<u8>> {
+    #[cfg(feature = "png")]
+    return Some(png::png(_plot));
+    #[cfg(not(feature = "png"))]
+    None
 }
 
 /// Says which part of the results a plot of details shows.

@@ -1,24 +1,26 @@
 //! Runs the text that the page sends, within bounds.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::cli::arguments::Changes;
-use crate::cli::{console, input, progress};
 use crate::model::Error;
 use crate::report::html::{Body, Part};
 use crate::report::{self, Block, events, plot};
-use crate::scenario::{Draft, EXAMPLES, KnobTurn, Loader, LogCache, knobs, read_text, turned};
+use crate::scenario::{Draft, EXAMPLES, KnobTurn, Loader, LogCache, knobs, turned};
 use crate::study::{self, RunOptions};
+
+pub use crate::report::html::STYLE;
 
 /// Over all policies and runs: a second or two of work.
 const MAX_ATTEMPTS: u64 = 50_000_000;
 const MAX_CLIENTS: u64 = 20_000_000;
 
+/// The playground's side of the page: it lists the lessons and runs scenarios.
+#[derive(Default)]
 pub struct Playground {
     /// The user's own scenario, if they gave one.
     own: Option<String>,
@@ -32,6 +34,7 @@ pub struct Playground {
     running: Mutex<()>,
 }
 
+/// What the page asks: a scenario's text, and the controls that were moved.
 #[derive(Deserialize)]
 pub struct Question {
     text: String,
@@ -40,51 +43,40 @@ pub struct Question {
 }
 
 impl Playground {
-    pub fn new(paths: &[PathBuf], changes: &Changes) -> Result<Self, Error> {
-        let path = paths
-            .first()
-            .filter(|path| input::is_scenario(path))
-            .cloned()
-            .unwrap_or("scenario.toml".into());
-        let mut playground = Self {
-            own: None,
-            path,
-            allowed_files: Vec::new(),
-            logs: LogCache::default(),
-            last_run: Mutex::default(),
-            running: Mutex::default(),
-        };
-        let is_changed = *changes != Changes::default();
-        if paths.is_empty() && !is_changed {
-            return Ok(playground);
-        }
-        if paths.is_empty() || paths.iter().any(|path| path == "-") {
-            return Err(Error::new("`serve` needs a scenario or a log in a file, since it reads it again as settings change").help("name one, or leave out the flags for the lessons"));
-        }
-        let mut draft = changes.draft(paths)?;
-        let is_as_saved = input::is_scenario(&paths[0]) && !is_changed && draft.has_policies();
-        if !draft.has_policies() {
-            let mut unlimited = draft.clone();
-            let scenario = progress::reading(|loader| loader.one(unlimited.policy("none")?))?;
-            draft.policy(&study::traffic_profile(&scenario).first_policy())?;
-        }
-        let text = if is_as_saved {
-            read_text(&playground.path)?
-        } else {
-            draft.renamed_policies().to_toml(input::folder_of(&playground.path))
-        };
-        let draft = Draft::from_text_of(&playground.path, &text)?;
-        let scenario = progress::reading(|loader| {
-            Loader { cache: Some(&playground.logs), ..loader }.one(&draft)
-        })?;
-        scenario.notes.iter().for_each(|note| console::note(note));
-        (playground.own, playground.allowed_files) = (Some(text), scenario.inputs);
-        Ok(playground)
+    /// A playground with the lessons alone.
+    pub fn new() -> Self {
+        Self { path: "scenario.toml".into(), ..Self::default() }
     }
 
+    /// Adds the user's own scenario, as the file at `path`, and gives the notes on what was read.
+    /// `saved` is its text, if it is exactly what the draft holds.
+    pub fn open(
+        &mut self,
+        path: &Path,
+        mut draft: Draft,
+        saved: Option<String>,
+        loader: Loader,
+    ) -> Result<Vec<String>, Error> {
+        let text = match saved {
+            Some(text) if draft.has_policies() => text,
+            _ => {
+                if !draft.has_policies() {
+                    let scenario = loader.one(draft.clone().policy("none")?)?;
+                    draft.policy(&study::traffic_profile(&scenario).first_policy())?;
+                }
+                draft.renamed_policies().to_toml(path.parent().unwrap_or(path))
+            }
+        };
+        let draft = Draft::from_text_of(path, &text)?;
+        let scenario = Loader { cache: Some(&self.logs), ..loader }.one(&draft)?;
+        (self.own, self.path, self.allowed_files) = (Some(text), path.to_owned(), scenario.inputs);
+        Ok(scenario.notes)
+    }
+
+    /// The user's own scenario, and then the lessons.
     pub fn lessons(&self) -> Value {
-        let own =
-            self.own.iter().map(|text| json!({ "name": input::stem(&self.path), "text": text }));
+        let name = self.path.file_stem().unwrap_or_default().to_string_lossy();
+        let own = self.own.iter().map(|text| json!({ "name": name, "text": text }));
         own.chain(
             EXAMPLES.iter().map(|example| json!({ "name": example.name, "text": example.text })),
         )
@@ -102,6 +94,7 @@ impl Playground {
         fresh
     }
 
+    /// Runs the scenario, and gives what the page shows.
     pub fn answer(&self, question: &Question, is_replaced: &AtomicBool) -> Value {
         let _running = self.running.lock();
         let text = turned(&question.text, &question.turns);

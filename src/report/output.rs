@@ -1,0 +1,247 @@
+//! What a command found, in each of the forms in which it can be written out.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+use serde_json::Value;
+
+use super::html::{Body, Page, Part};
+use super::plot::{self, Plot};
+use super::{Block, csv, json, run, search, terminal};
+use crate::model::{Error, Warning};
+use crate::scenario::{Draft, Scenario};
+use crate::study::{self, Results, Sweep, Tuning};
+
+/// A part of a report that is made only if it is asked for.
+pub(crate) type Lazy<'a, T> = Box<dyn Fn() -> T + 'a>;
+
+/// The findings of a run, sweep, search or check, as text, JSON, CSV or a folder of files.
+pub struct Report<'a> {
+    pub(crate) blocks: Lazy<'a, Vec<Block>>,
+    pub(crate) json: Lazy<'a, Value>,
+    /// Without it, the CSV is the JSON as one record.
+    pub(crate) csv: Option<Lazy<'a, String>>,
+    pub(crate) warnings: &'a [Warning],
+    pub(crate) page: Option<PageContents<'a>>,
+    /// What to type after `ratesim` to get the same from the scenario's text.
+    command: String,
+    respell: fn(&str) -> Cow<'_, str>,
+}
+
+/// What report.html and the files beside it show, beyond the report's blocks.
+pub(crate) struct PageContents<'a> {
+    pub draft: &'a Draft,
+    pub scenario: &'a Scenario,
+    /// The result in a sentence or two.
+    pub headline: String,
+    /// Whether the terminal opens with the headline, in place of closing with the expectations.
+    pub headline_is_the_answer: bool,
+    pub plots: Lazy<'a, Vec<Plot>>,
+    /// The one run that is looked at closely.
+    pub details: Option<&'a Results>,
+}
+
+impl<'a> Report<'a> {
+    pub(crate) fn new(blocks: impl Fn() -> Vec<Block> + 'a, json: impl Fn() -> Value + 'a) -> Self {
+        Self {
+            blocks: Box::new(blocks),
+            json: Box::new(json),
+            csv: None,
+            warnings: &[],
+            page: None,
+            command: "run scenario.toml".to_owned(),
+            respell: |text| text.into(),
+        }
+    }
+
+    /// The report of one run. Its plots need results that were run with `details`.
+    pub fn run(draft: &'a Draft, scenario: &'a Scenario, results: &'a Results) -> Self {
+        Self {
+            csv: Some(Box::new(move || csv::summary(&[], &[(&[], results)]))),
+            page: Some(PageContents {
+                draft,
+                scenario,
+                headline: run::finding(results),
+                headline_is_the_answer: false,
+                plots: Box::new(Vec::new),
+                details: Some(results),
+            }),
+            ..Self::new(move || run::table(results), move || json::run(results))
+        }
+    }
+
+    /// The report of a sweep, with the scenario at its first point.
+    pub fn sweep(draft: &'a Draft, scenario: &'a Scenario, sweep: &'a Sweep) -> Self {
+        Self {
+            csv: Some(Box::new(move || csv::summary(&sweep.axes, &json::found(&sweep.points)))),
+            page: Some(PageContents {
+                draft,
+                scenario,
+                headline: search::sweep_finding(sweep),
+                headline_is_the_answer: false,
+                plots: Box::new(move || plot::of_sweep(sweep, &[])),
+                details: None,
+            }),
+            ..Self::new(move || search::sweep(sweep), move || json::sweep(sweep))
+        }
+    }
+
+    /// The report of a search, with the draft and the scenario at its leading setting.
+    pub fn tuning(draft: &'a Draft, scenario: &'a Scenario, tuning: &'a Tuning) -> Self {
+        let plots = move || {
+            tuning
+                .landscape
+                .iter()
+                .flat_map(|sweep| plot::of_sweep(sweep, &tuning.answers))
+                .collect()
+        };
+        Self {
+            csv: Some(Box::new(move || csv::summary(&tuning.axes, &json::found(tuning.points())))),
+            warnings: &tuning.warnings,
+            page: Some(PageContents {
+                draft,
+                scenario,
+                headline: search::tuning_finding(tuning),
+                headline_is_the_answer: true,
+                plots: Box::new(plots),
+                details: Some(&tuning.lead().results),
+            }),
+            ..Self::new(
+                move || search::tuning(tuning, draft, scenario),
+                move || json::tuning(tuning),
+            )
+        }
+    }
+
+    /// Sets the words after `ratesim` that the page gives for reproducing it from scenario.toml.
+    pub fn with_command(self, command: String) -> Self {
+        Self { command, ..self }
+    }
+
+    /// Passes each sentence through `respell`, so that a front end can name settings its own way.
+    pub fn with_spelling(self, respell: fn(&str) -> Cow<'_, str>) -> Self {
+        Self { respell, ..self }
+    }
+
+    /// The warnings about these findings, apart from the scenario's own.
+    pub fn warnings(&self) -> &[Warning] {
+        self.warnings
+    }
+
+    /// Whether [`files`](Self::files) includes report.html.
+    pub fn has_page(&self) -> bool {
+        self.page.is_some()
+    }
+
+    fn respelled(&self, blocks: impl IntoIterator<Item = Block>) -> Vec<Block> {
+        let respell = |block| match block {
+            Block::Text(text) => Block::Text((self.respell)(&text).into_owned()),
+            other => other,
+        };
+        blocks.into_iter().map(respell).collect()
+    }
+
+    /// What a terminal or a pull request shows.
+    pub(crate) fn summary(&self) -> Vec<Block> {
+        let mut blocks = (self.blocks)();
+        if let Some(page) = &self.page {
+            if page.headline_is_the_answer {
+                blocks.insert(0, Block::Text(page.headline.clone()));
+            } else {
+                blocks.extend(page.details.and_then(run::expectations));
+            }
+            blocks.splice(..0, page.scenario.description.clone().map(Block::Text));
+        }
+        self.respelled(blocks)
+    }
+
+    /// Sentences and tables for a terminal of 80 columns.
+    pub fn to_text(&self) -> String {
+        terminal::render(&self.summary())
+    }
+
+    /// The text of summary.json.
+    pub fn to_json(&self) -> String {
+        json::text(&(self.json)())
+    }
+
+    /// The text of summary.csv.
+    pub fn to_csv(&self) -> String {
+        match &self.csv {
+            Some(csv) => csv(),
+            None => csv::records(&[csv::flattened(&(self.json)())]),
+        }
+    }
+
+    /// The name and bytes of each file of an output folder. The summary comes last.
+    pub fn files(&self) -> Result<Vec<(String, Vec<u8>)>, Error> {
+        let mut files = Vec::new();
+        let mut add = |name: &str, text: String| files.push((name.to_owned(), text.into_bytes()));
+        let mut plots = Vec::new();
+        if let Some(page @ PageContents { scenario, .. }) = &self.page {
+            plots = (page.plots)();
+            if let Some(results) = page.details.filter(|results| !results.details.is_empty()) {
+                let trace = study::trace(scenario, results)?;
+                plots.extend(plot::of_run(scenario, results, trace.as_ref()));
+                add("timeline.csv", csv::timeline(scenario, results));
+                add("clients.csv", csv::clients(scenario, results));
+            }
+            plots.iter().for_each(|plot| add(&format!("{}.svg", plot.name), plot.svg.clone()));
+            add("report.html", self.html(page, &plots));
+        }
+        add("summary.csv", self.to_csv());
+        add("summary.json", self.to_json());
+        let pictures = plots
+            .par_iter()
+            .with_max_len(1)
+            .filter_map(|plot| Some((format!("{}.png", plot.name), plot::png(plot)?)));
+        Ok(pictures.collect::<Vec<_>>().into_iter().chain(files).collect())
+    }
+
+    fn html(&self, page: &PageContents, plots: &[Plot]) -> String {
+        let scenario = page.scenario;
+        let warnings = scenario.warnings.iter().chain(self.warnings);
+        let warnings = warnings.map(|warning| Block::Text(format!("Warning: {warning}.")));
+        let blocks = self.respelled((self.blocks)().into_iter().chain(warnings));
+        let clients = page
+            .details
+            .and_then(|results| run::clients(scenario, results, "Up to ten for each policy", 10));
+        let checks = page
+            .details
+            .filter(|results| !results.checks.is_empty())
+            .map(|results| Block::Table(run::checks(&results.checks)));
+        let version = env!("CARGO_PKG_VERSION");
+        let recipe = [
+            Block::Text(format!(
+                "With ratesim {version} and seed {}, save this as scenario.toml in the folder that the command was run from:",
+                scenario.seed
+            )),
+            Block::Code(page.draft.to_shareable_toml()),
+            Block::Code(format!("ratesim {}", self.command)),
+        ];
+        let mut parts: Vec<_> =
+            blocks.iter().map(Part::Block).chain(plots.iter().map(Part::Plot)).collect();
+        for (heading, blocks) in [
+            ("The most rejected clients", clients.as_slice()),
+            ("Expectations", checks.as_slice()),
+            ("To reproduce this", &recipe[..]),
+        ] {
+            if !blocks.is_empty() {
+                parts.push(Part::Heading(heading));
+                parts.extend(blocks.iter().map(Part::Block));
+            }
+        }
+        Page {
+            title: scenario.description.as_deref().unwrap_or("Rate limit simulation"),
+            body: Body { finding: &page.headline, parts },
+        }
+        .to_string()
+    }
+}
+
+impl Sweep {
+    /// A point's settings as text, such as `burst=5`.
+    pub fn setting(&self, point: &study::Point) -> String {
+        search::setting(&self.axes, point)
+    }
+}
