@@ -9,7 +9,7 @@ use crate::model::{
 };
 use crate::policy::{CompiledKeys, Gate, GateVisitor, Replies, Stack};
 use crate::stats::RunOutcome;
-use crate::traffic::{Draw, Failure, Traffic, Workers};
+use crate::traffic::{Failure, Traffic, TrafficSample, Workers};
 
 pub trait Run {
     /// Simulates up to and including these requests.
@@ -23,7 +23,7 @@ pub fn start<'a>(
     traffic: &'a Traffic,
     policy: &'a Policy,
     compiled_keys: CompiledKeys,
-    draw: Draw,
+    draw: TrafficSample,
     controls: RunControls<'a>,
 ) -> Box<dyn Run + 'a> {
     let (seeds, room) = (traffic.group_seeds(draw), MAX_PENDING / controls.side_by_side);

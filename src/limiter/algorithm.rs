@@ -4,8 +4,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::real::{self, nginx::NginxUse};
-use super::settings::{AlgorithmDefaults, Checked, Settings, positive, require_fixed_length};
-use super::{AnyLimiter, Visitor};
+use super::settings::{
+    AlgorithmDefaults, AlgorithmSettings, SettingsCheck, positive, require_fixed_length,
+};
+use super::{AnyLimiter, LimiterVisitor};
 use super::{
     concurrency, fixed_window, leaky_bucket, quota, sliding_log, sliding_window, token_bucket,
 };
@@ -47,7 +49,7 @@ macro_rules! algorithms {
             }
 
             /// Names the setting at fault. Only settings that pass may be built.
-            pub fn check(&self) -> Checked {
+            pub fn check(&self) -> SettingsCheck {
                 self.rate().map_or(Ok(()), |rate| positive("rate", rate.count()))?;
                 if !match self { $(Self::$variant(_) => <$settings>::FOLLOWS_CALENDAR,)* } {
                     self.rate().map_or(Ok(()), require_fixed_length)?;
@@ -64,7 +66,7 @@ macro_rules! algorithms {
                 divided.check().is_ok().then_some(divided)
             }
 
-            pub fn build<V: Visitor>(&self, visitor: V) -> V::Output {
+            pub fn build<V: LimiterVisitor>(&self, visitor: V) -> V::Output {
                 match self {
                     $(Self::$variant(settings) => if <$settings>::INLINED {
                         visitor.visit(|| settings.counters())
@@ -111,7 +113,7 @@ algorithms! {
 }
 
 impl Algorithm {
-    /// One `limit_req_zone` with every `limit_req` that names it. `Claim::usage` indexes `uses`.
+    /// One `limit_req_zone` with every `limit_req` that names it. `Hit::usage` indexes `uses`.
     pub fn nginx_zone(rate: Rate, uses: Vec<NginxUse>, max_keys: Option<usize>) -> Self {
         Self::Nginx(real::nginx::Nginx::shared(rate, uses, max_keys))
     }

@@ -2,34 +2,41 @@
 
 use std::any::Any;
 
-use super::fixed_window::Window;
-use super::keyed::Keyed;
+use super::fixed_window::WindowCounter;
+use super::keyed::KeyedAlgorithm;
 use super::token_bucket::Bucket;
-use super::{Answer, Claim, KeyedLimiter, Level, Slot};
+use super::{Admission, Hit, KeyIndex, KeyedLimiter, Level};
 use crate::model::Instant;
 
 /// Buckets and windows do so little that a call through a pointer would double their cost.
 pub enum AnyLimiter {
-    Bucket(Keyed<Bucket>),
-    Window(Keyed<Window>),
+    Bucket(KeyedAlgorithm<Bucket>),
+    Window(KeyedAlgorithm<WindowCounter>),
     Other(Box<dyn DynLimiter>),
 }
 
-/// The calls made for every attempt. A whole `Claim` would go through memory, and stall there.
+/// The calls made for every attempt. A whole `Hit` would go through memory, and stall there.
 pub trait DynLimiter: KeyedLimiter {
     #[inline(always)]
-    fn meet_parts(&mut self, slot: Slot, now: Instant, cost: u64, usage: usize) -> Answer {
-        self.check(Claim { slot, now, cost, usage })
+    fn check_parts(&mut self, key: KeyIndex, now: Instant, cost: u64, usage: usize) -> Admission {
+        self.check(Hit { key, now, cost, usage })
     }
 
     #[inline(always)]
-    fn charge_parts(&mut self, slot: Slot, now: Instant, cost: u64, usage: usize) {
-        self.charge(Claim { slot, now, cost, usage });
+    fn charge_parts(&mut self, key: KeyIndex, now: Instant, cost: u64, usage: usize) {
+        self.charge(Hit { key, now, cost, usage });
     }
 
     #[inline(always)]
-    fn refused_parts(&mut self, slot: Slot, now: Instant, cost: u64, usage: usize, counted: bool) {
-        self.refused(Claim { slot, now, cost, usage }, counted);
+    fn refused_parts(
+        &mut self,
+        key: KeyIndex,
+        now: Instant,
+        cost: u64,
+        usage: usize,
+        counted: bool,
+    ) {
+        self.refused(Hit { key, now, cost, usage }, counted);
     }
 }
 
@@ -56,43 +63,43 @@ macro_rules! on_any {
 }
 
 impl KeyedLimiter for AnyLimiter {
-    fn visit(&mut self, claim: Claim) {
-        on_any!(self, visit(claim));
+    fn visit(&mut self, hit: Hit) {
+        on_any!(self, visit(hit));
     }
 
-    fn ask(&self, claim: Claim) -> Answer {
-        on_any!(self, ask(claim))
-    }
-
-    #[inline(always)]
-    fn check(&mut self, claim: Claim) -> Answer {
-        on_any!(self, meet_parts(claim.slot, claim.now, claim.cost, claim.usage))
+    fn ask(&self, hit: Hit) -> Admission {
+        on_any!(self, ask(hit))
     }
 
     #[inline(always)]
-    fn charge(&mut self, claim: Claim) {
-        on_any!(self, charge_parts(claim.slot, claim.now, claim.cost, claim.usage));
+    fn check(&mut self, hit: Hit) -> Admission {
+        on_any!(self, check_parts(hit.key, hit.now, hit.cost, hit.usage))
     }
 
     #[inline(always)]
-    fn refused(&mut self, claim: Claim, counted: bool) {
-        on_any!(self, refused_parts(claim.slot, claim.now, claim.cost, claim.usage, counted));
+    fn charge(&mut self, hit: Hit) {
+        on_any!(self, charge_parts(hit.key, hit.now, hit.cost, hit.usage));
     }
 
-    fn release(&mut self, claim: Claim) {
-        on_any!(self, release(claim));
+    #[inline(always)]
+    fn refused(&mut self, hit: Hit, counted: bool) {
+        on_any!(self, refused_parts(hit.key, hit.now, hit.cost, hit.usage, counted));
     }
 
-    fn ready_at(&self, claim: Claim) -> Option<Instant> {
-        on_any!(self, ready_at(claim))
+    fn release(&mut self, hit: Hit) {
+        on_any!(self, release(hit));
     }
 
-    fn inspect(&self, claim: Claim) -> Level {
-        on_any!(self, inspect(claim))
+    fn ready_at(&self, hit: Hit) -> Option<Instant> {
+        on_any!(self, ready_at(hit))
+    }
+
+    fn inspect(&self, hit: Hit) -> Level {
+        on_any!(self, inspect(hit))
     }
 
     #[inline]
-    fn prefetch(&self, slot: Slot) {
-        on_any!(self, prefetch(slot));
+    fn prefetch(&self, key: KeyIndex) {
+        on_any!(self, prefetch(key));
     }
 }

@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::keyed::{Keyed, Rule, admit_if};
-use super::settings::{AlgorithmDefaults, Checked, Settings, positive};
-use super::{Answer, Gauge, Level};
+use super::keyed::{KeyedAlgorithm, PerKeyAlgorithm, admit_if};
+use super::settings::{AlgorithmDefaults, AlgorithmSettings, SettingsCheck, positive};
+use super::{Admission, Gauge, Level};
 use crate::model::{Cause, Instant, Rate};
 
 /// A request holds one slot, whatever its cost, until the backend answers.
@@ -16,8 +16,8 @@ pub struct Concurrency {
     max: u64,
 }
 
-impl Settings for Concurrency {
-    type KeyedLimiter = Keyed<Self>;
+impl AlgorithmSettings for Concurrency {
+    type KeyedLimiter = KeyedAlgorithm<Self>;
 
     const DEFAULTS: AlgorithmDefaults =
         AlgorithmDefaults { has_costs: false, holds_slots: true, ..AlgorithmDefaults::TEXTBOOK };
@@ -27,7 +27,7 @@ impl Settings for Concurrency {
         None
     }
 
-    fn check(&self) -> Checked {
+    fn check(&self) -> SettingsCheck {
         positive("max", self.max)
     }
 
@@ -36,15 +36,15 @@ impl Settings for Concurrency {
     }
 
     fn counters(&self) -> Self::KeyedLimiter {
-        Keyed::new(self.clone())
+        KeyedAlgorithm::new(self.clone())
     }
 }
 
-impl Rule for Concurrency {
+impl PerKeyAlgorithm for Concurrency {
     type State = u64;
 
     #[inline]
-    fn ask(&self, held: &u64, _: Instant, _: u64) -> Answer {
+    fn ask(&self, held: &u64, _: Instant, _: u64) -> Admission {
         admit_if(*held < self.max, Cause::Busy)
     }
 

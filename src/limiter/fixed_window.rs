@@ -6,10 +6,10 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::grid::Grid;
-use super::keyed::{Keyed, Rule, admit_within};
-use super::settings::{Checked, Settings, require_fixed_length, resized_rate};
-use super::{Answer, Gauge, Level};
+use super::clock_windows::ClockWindows;
+use super::keyed::{KeyedAlgorithm, PerKeyAlgorithm, admit_within};
+use super::settings::{AlgorithmSettings, SettingsCheck, require_fixed_length, resized_rate};
+use super::{Admission, Gauge, Level};
 use crate::model::{Instant, Rate, Span};
 
 /// Counts up to the limit, and starts again from zero with each window.
@@ -33,8 +33,8 @@ pub enum Anchor {
     FirstRequest,
 }
 
-impl Settings for FixedWindow {
-    type KeyedLimiter = Keyed<Window>;
+impl AlgorithmSettings for FixedWindow {
+    type KeyedLimiter = KeyedAlgorithm<WindowCounter>;
 
     const FOLLOWS_CALENDAR: bool = true;
 
@@ -42,7 +42,7 @@ impl Settings for FixedWindow {
         Some(self.rate)
     }
 
-    fn check(&self) -> Checked {
+    fn check(&self) -> SettingsCheck {
         match self.anchor {
             Anchor::Clock => Ok(()),
             Anchor::FirstRequest => require_fixed_length(self.rate),
@@ -54,13 +54,13 @@ impl Settings for FixedWindow {
     }
 
     fn counters(&self) -> Self::KeyedLimiter {
-        Keyed::new(Window::new(self.rate, self.anchor))
+        KeyedAlgorithm::new(WindowCounter::new(self.rate, self.anchor))
     }
 }
 
-pub struct Window {
+pub struct WindowCounter {
     count: u64,
-    grid: Grid,
+    windows: ClockWindows,
     /// The length of a window that follows the calendar.
     months: Option<NonZeroU32>,
     anchor: Anchor,
@@ -68,18 +68,18 @@ pub struct Window {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
+pub struct WindowCount {
     /// Charges dated before this belong to a window that has ended.
     since: Instant,
     end: Instant,
     used: u64,
 }
 
-impl Window {
+impl WindowCounter {
     pub fn new(rate: Rate, anchor: Anchor) -> Self {
         Self {
             count: rate.count(),
-            grid: Grid::new(rate.window()),
+            windows: ClockWindows::new(rate.window()),
             months: rate.months(),
             anchor,
             block: Span::ZERO,
@@ -93,74 +93,74 @@ impl Window {
 
     /// The window that a charge at `now` would count in.
     #[inline]
-    fn current(&self, tally: &Tally, now: Instant) -> Tally {
-        if now < tally.end {
-            return *tally;
+    fn current(&self, state: &WindowCount, now: Instant) -> WindowCount {
+        if now < state.end {
+            return *state;
         }
         if let Some(months) = self.months {
             let Range { start, end } = now.calendar_window(months);
-            return Tally { since: start, end, used: 0 };
+            return WindowCount { since: start, end, used: 0 };
         }
-        let window = self.grid.window();
+        let window = self.windows.window();
         let (since, start) = match self.anchor {
-            Anchor::Clock => (self.grid.start_of(now), self.grid.start_of(now)),
+            Anchor::Clock => (self.windows.start_of(now), self.windows.start_of(now)),
             // Another replica may have opened this same window a little earlier.
             Anchor::FirstRequest => {
                 let still_open = (now.nanos().saturating_add(1)).saturating_sub(window.nanos());
-                (tally.end.max(Instant::from_nanos(still_open)), now)
+                (state.end.max(Instant::from_nanos(still_open)), now)
             }
         };
-        Tally { since, end: start + window, used: 0 }
+        WindowCount { since, end: start + window, used: 0 }
     }
 }
 
-impl Rule for Window {
-    type State = Tally;
+impl PerKeyAlgorithm for WindowCounter {
+    type State = WindowCount;
 
     #[inline]
-    fn visit(&mut self, _: &mut Tally, now: Instant) {
-        self.grid.advance(now);
+    fn visit(&mut self, _: &mut WindowCount, now: Instant) {
+        self.windows.advance(now);
     }
 
     #[inline]
-    fn ask(&self, tally: &Tally, now: Instant, cost: u64) -> Answer {
-        admit_within(self.count, cost, |room| (now >= tally.end) | (tally.used <= room))
+    fn ask(&self, state: &WindowCount, now: Instant, cost: u64) -> Admission {
+        admit_within(self.count, cost, |room| (now >= state.end) | (state.used <= room))
     }
 
     #[inline]
-    fn charge(&self, tally: &mut Tally, at: Instant, cost: u64) {
-        *tally = self.current(tally, at);
-        if at >= tally.since {
-            tally.used = tally.used.saturating_add(cost);
+    fn charge(&self, state: &mut WindowCount, at: Instant, cost: u64) {
+        *state = self.current(state, at);
+        if at >= state.since {
+            state.used = state.used.saturating_add(cost);
         }
     }
 
     #[inline]
-    fn refused(&self, tally: &mut Tally, now: Instant, cost: u64, counted: bool) {
-        let blocks = self.block > Span::ZERO && self.current(tally, now).used <= self.count;
+    fn refused(&self, state: &mut WindowCount, now: Instant, cost: u64, counted: bool) {
+        let blocks = self.block > Span::ZERO && self.current(state, now).used <= self.count;
         if counted || blocks {
-            self.charge(tally, now, cost);
+            self.charge(state, now, cost);
         }
         if blocks {
-            tally.end = now + self.block;
-            tally.used = tally.used.max(self.count + 1);
+            state.end = now + self.block;
+            state.used = state.used.max(self.count + 1);
         }
     }
 
-    fn ready_at(&self, tally: &Tally, now: Instant, cost: u64) -> Option<Instant> {
+    fn ready_at(&self, state: &WindowCount, now: Instant, cost: u64) -> Option<Instant> {
         let room = self.count.checked_sub(cost)?;
-        Some(if tally.used <= room { now } else { now.max(tally.end) })
+        Some(if state.used <= room { now } else { now.max(state.end) })
     }
 
-    fn inspect(&self, tally: &Tally, now: Instant) -> Level {
-        let Tally { end, used, .. } = self.current(tally, now);
+    fn inspect(&self, state: &WindowCount, now: Instant) -> Level {
+        let WindowCount { end, used, .. } = self.current(state, now);
         Level {
             gauge: Gauge::Count,
             reading: used as f64,
             capacity: self.count,
             remaining: self.count.saturating_sub(used),
-            full_at: self.ready_at(tally, now, self.count),
-            window_end: (self.anchor == Anchor::Clock || now < tally.end).then_some(end),
+            full_at: self.ready_at(state, now, self.count),
+            window_end: (self.anchor == Anchor::Clock || now < state.end).then_some(end),
         }
     }
 }

@@ -1,17 +1,17 @@
 //! Turns the rule for one key into counters for every key.
 
-use super::{Answer, Claim, KeyedLimiter, Level, Slot, Slots};
+use super::{Admission, Hit, KeyIndex, KeyedLimiter, Level, PerKey};
 use crate::model::{Cause, Instant, Span};
 
 /// The settings that all keys share. Each method is that of `KeyedLimiter`, for one key.
-pub trait Rule {
+pub trait PerKeyAlgorithm {
     /// The default is an idle key.
     type State: Default;
 
     #[inline]
     fn visit(&mut self, _state: &mut Self::State, _now: Instant) {}
 
-    fn ask(&self, state: &Self::State, now: Instant, cost: u64) -> Answer;
+    fn ask(&self, state: &Self::State, now: Instant, cost: u64) -> Admission;
 
     fn charge(&self, state: &mut Self::State, at: Instant, cost: u64);
 
@@ -29,87 +29,87 @@ pub trait Rule {
     fn inspect(&self, state: &Self::State, now: Instant) -> Level;
 }
 
-pub struct Keyed<R: Rule> {
-    rule: R,
-    states: Slots<R::State>,
+pub struct KeyedAlgorithm<R: PerKeyAlgorithm> {
+    algorithm: R,
+    states: PerKey<R::State>,
     idle: R::State,
 }
 
-impl<R: Rule> Keyed<R> {
-    pub fn new(rule: R) -> Self {
-        Self { rule, states: Slots::default(), idle: R::State::default() }
+impl<R: PerKeyAlgorithm> KeyedAlgorithm<R> {
+    pub fn new(algorithm: R) -> Self {
+        Self { algorithm, states: PerKey::default(), idle: R::State::default() }
     }
 
     #[inline]
-    fn state(&self, slot: Slot) -> &R::State {
-        self.states.get(slot).unwrap_or(&self.idle)
+    fn state(&self, key: KeyIndex) -> &R::State {
+        self.states.get(key).unwrap_or(&self.idle)
     }
 }
 
-impl<R: Rule> KeyedLimiter for Keyed<R> {
+impl<R: PerKeyAlgorithm> KeyedLimiter for KeyedAlgorithm<R> {
     #[inline]
-    fn visit(&mut self, claim: Claim) {
-        self.rule.visit(self.states.entry(claim.slot), claim.now);
-    }
-
-    #[inline]
-    fn ask(&self, claim: Claim) -> Answer {
-        self.rule.ask(self.state(claim.slot), claim.now, claim.cost)
-    }
-
-    #[inline(always)]
-    fn check(&mut self, claim: Claim) -> Answer {
-        let state = self.states.entry(claim.slot);
-        self.rule.visit(state, claim.now);
-        self.rule.ask(state, claim.now, claim.cost)
-    }
-
-    #[inline(always)]
-    fn charge(&mut self, claim: Claim) {
-        self.rule.charge(self.states.entry(claim.slot), claim.now, claim.cost);
-    }
-
-    #[inline(always)]
-    fn refused(&mut self, claim: Claim, counted: bool) {
-        self.rule.refused(self.states.entry(claim.slot), claim.now, claim.cost, counted);
-    }
-
-    fn release(&mut self, claim: Claim) {
-        self.rule.release(self.states.entry(claim.slot));
-    }
-
-    fn ready_at(&self, claim: Claim) -> Option<Instant> {
-        self.rule.ready_at(self.state(claim.slot), claim.now, claim.cost)
-    }
-
-    fn inspect(&self, claim: Claim) -> Level {
-        self.rule.inspect(self.state(claim.slot), claim.now)
+    fn visit(&mut self, hit: Hit) {
+        self.algorithm.visit(self.states.entry(hit.key), hit.now);
     }
 
     #[inline]
-    fn prefetch(&self, slot: Slot) {
-        self.states.prefetch(slot);
+    fn ask(&self, hit: Hit) -> Admission {
+        self.algorithm.ask(self.state(hit.key), hit.now, hit.cost)
+    }
+
+    #[inline(always)]
+    fn check(&mut self, hit: Hit) -> Admission {
+        let state = self.states.entry(hit.key);
+        self.algorithm.visit(state, hit.now);
+        self.algorithm.ask(state, hit.now, hit.cost)
+    }
+
+    #[inline(always)]
+    fn charge(&mut self, hit: Hit) {
+        self.algorithm.charge(self.states.entry(hit.key), hit.now, hit.cost);
+    }
+
+    #[inline(always)]
+    fn refused(&mut self, hit: Hit, counted: bool) {
+        self.algorithm.refused(self.states.entry(hit.key), hit.now, hit.cost, counted);
+    }
+
+    fn release(&mut self, hit: Hit) {
+        self.algorithm.release(self.states.entry(hit.key));
+    }
+
+    fn ready_at(&self, hit: Hit) -> Option<Instant> {
+        self.algorithm.ready_at(self.state(hit.key), hit.now, hit.cost)
+    }
+
+    fn inspect(&self, hit: Hit) -> Level {
+        self.algorithm.inspect(self.state(hit.key), hit.now)
+    }
+
+    #[inline]
+    fn prefetch(&self, key: KeyIndex) {
+        self.states.prefetch(key);
     }
 }
 
 #[inline]
-pub fn admit_if(fits: bool, otherwise: Cause) -> Answer {
-    if fits { Answer::Admit { delay: Span::ZERO } } else { Answer::Refuse(otherwise) }
+pub fn admit_if(fits: bool, otherwise: Cause) -> Admission {
+    if fits { Admission::Admit { delay: Span::ZERO } } else { Admission::Refuse(otherwise) }
 }
 
 /// The answer of a rate limit. `leaves` says whether what is in use is at most the given amount.
 #[inline]
-pub fn admit_within(capacity: u64, cost: u64, leaves: impl FnOnce(u64) -> bool) -> Answer {
+pub fn admit_within(capacity: u64, cost: u64, leaves: impl FnOnce(u64) -> bool) -> Admission {
     match capacity.checked_sub(cost) {
         Some(room) => admit_if(leaves(room), Cause::TooFast),
-        None => Answer::Refuse(Cause::NeverFits),
+        None => Admission::Refuse(Cause::NeverFits),
     }
 }
 
 /// `ready_at` for a rule with no closed form, in which waiting never hurts and `enough` is a
 /// wait after which any key is idle.
-pub fn bisect(now: Instant, enough: Span, ask: impl Fn(Instant) -> Answer) -> Option<Instant> {
-    let admits = |nanos| matches!(ask(Instant::from_nanos(nanos)), Answer::Admit { .. });
+pub fn bisect(now: Instant, enough: Span, ask: impl Fn(Instant) -> Admission) -> Option<Instant> {
+    let admits = |nanos| matches!(ask(Instant::from_nanos(nanos)), Admission::Admit { .. });
     let (mut refused, mut admitted) = (now.nanos(), (now + enough).nanos());
     if admits(refused) {
         return Some(now);

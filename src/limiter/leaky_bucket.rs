@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::keyed::{Keyed, Rule};
-use super::settings::{Checked, Settings, at_most, resized_rate};
+use super::keyed::{KeyedAlgorithm, PerKeyAlgorithm};
+use super::settings::{AlgorithmSettings, SettingsCheck, at_most, resized_rate};
 use super::token_bucket::{Bucket, Ticks};
-use super::{Answer, Gauge, Level};
+use super::{Admission, Gauge, Level};
 use crate::model::{Instant, Rate};
 
 /// Releases requests evenly. A request waits its turn, then occupies one interval per unit of cost.
@@ -20,8 +20,8 @@ pub struct LeakyBucket {
     queue: u64,
 }
 
-impl Settings for LeakyBucket {
-    type KeyedLimiter = Keyed<Queue>;
+impl AlgorithmSettings for LeakyBucket {
+    type KeyedLimiter = KeyedAlgorithm<LeakyQueue>;
 
     const INLINED: bool = false;
 
@@ -29,7 +29,7 @@ impl Settings for LeakyBucket {
         Some(self.rate)
     }
 
-    fn check(&self) -> Checked {
+    fn check(&self) -> SettingsCheck {
         at_most("queue", self.queue, Rate::MAX_COUNT)
     }
 
@@ -38,21 +38,23 @@ impl Settings for LeakyBucket {
     }
 
     fn counters(&self) -> Self::KeyedLimiter {
-        Keyed::new(Queue(Bucket::new(self.rate, Some(self.queue + 1))))
+        KeyedAlgorithm::new(LeakyQueue(Bucket::new(self.rate, Some(self.queue + 1))))
     }
 }
 
 /// A token bucket with one token for each place in the queue and one for the head. The tokens
 /// that it lacks are the wait, and one token is enough to join, whatever the cost.
-pub struct Queue(Bucket);
+pub struct LeakyQueue(Bucket);
 
-impl Rule for Queue {
+impl PerKeyAlgorithm for LeakyQueue {
     type State = Ticks;
 
     #[inline]
-    fn ask(&self, drained: &Ticks, now: Instant, _: u64) -> Answer {
+    fn ask(&self, drained: &Ticks, now: Instant, _: u64) -> Admission {
         match self.0.ask(drained, now, 1) {
-            Answer::Admit { .. } => Answer::Admit { delay: self.0.time_to_lack(*drained, now, 0) },
+            Admission::Admit { .. } => {
+                Admission::Admit { delay: self.0.time_to_lack(*drained, now, 0) }
+            }
             refusal => refusal,
         }
     }

@@ -2,30 +2,30 @@
 
 mod algorithm;
 mod any;
+mod clock_windows;
 mod concurrency;
-mod contract;
 mod fixed_window;
-mod grid;
+mod interface;
 mod keyed;
 mod leaky_bucket;
 mod pacer;
+mod per_key;
 mod quota;
 mod real;
 mod settings;
 mod sliding_log;
 mod sliding_window;
-mod slots;
 #[cfg(test)]
 mod tests;
 mod token_bucket;
 
 pub use algorithm::Algorithm;
 pub use any::AnyLimiter;
-pub use contract::{Answer, Claim, Gauge, KeyedLimiter, Level, Slot, Visitor};
+pub use interface::{Admission, Gauge, Hit, KeyIndex, KeyedLimiter, Level, LimiterVisitor};
 pub use pacer::Pacer;
+pub use per_key::PerKey;
 pub use real::envoy::Envoy;
 pub use real::haproxy_table::{HaproxyTable, TableAction, TableRule, TableUse, Threshold};
 pub use real::nginx::NginxUse;
 pub use real::traefik::Traefik;
 pub use settings::{DefaultHeaders, require_fixed_length};
-pub use slots::Slots;

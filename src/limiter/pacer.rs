@@ -1,30 +1,30 @@
 //! A client's own token bucket, which delays attempts in place of refusing them.
 
-use super::keyed::Rule;
+use super::keyed::PerKeyAlgorithm;
 use super::token_bucket::{Bucket, Ticks};
-use super::{Slot, Slots};
+use super::{KeyIndex, PerKey};
 use crate::model::{Instant, Rate};
 
 pub struct Pacer {
     bucket: Bucket,
-    full: Slots<Ticks>,
+    full: PerKey<Ticks>,
 }
 
 impl Pacer {
     /// The rate's count must be above zero, and the burst at most `Rate::MAX_COUNT`.
     pub fn new(rate: Rate, burst: u64) -> Self {
-        Self { bucket: Bucket::new(rate, Some(burst)), full: Slots::default() }
+        Self { bucket: Bucket::new(rate, Some(burst)), full: PerKey::default() }
     }
 
     /// A cost above the burst waits for a full bucket, and its charge then leaves a debt.
     #[inline]
-    pub fn ready_at(&self, slot: Slot, now: Instant, cost: u64) -> Instant {
-        self.full.get(slot).map_or(now, |&full| self.bucket.fills_to(full, now, cost))
+    pub fn ready_at(&self, key: KeyIndex, now: Instant, cost: u64) -> Instant {
+        self.full.get(key).map_or(now, |&full| self.bucket.fills_to(full, now, cost))
     }
 
     /// `at` is when the attempt leaves, which may be in the future.
     #[inline]
-    pub fn charge(&mut self, slot: Slot, at: Instant, cost: u64) {
-        self.bucket.charge(self.full.entry(slot), at, cost);
+    pub fn charge(&mut self, key: KeyIndex, at: Instant, cost: u64) {
+        self.bucket.charge(self.full.entry(key), at, cost);
     }
 }

@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::keyed::{Keyed, Rule, admit_if};
-use super::settings::{Checked, Settings, positive};
-use super::{Answer, Gauge, Level};
+use super::keyed::{KeyedAlgorithm, PerKeyAlgorithm, admit_if};
+use super::settings::{AlgorithmSettings, SettingsCheck, positive};
+use super::{Admission, Gauge, Level};
 use crate::model::{Cause, Instant, Rate};
 
 /// A balance that waiting does not refill.
@@ -16,8 +16,8 @@ pub struct Quota {
     total: u64,
 }
 
-impl Settings for Quota {
-    type KeyedLimiter = Keyed<Self>;
+impl AlgorithmSettings for Quota {
+    type KeyedLimiter = KeyedAlgorithm<Self>;
 
     const INLINED: bool = false;
 
@@ -25,7 +25,7 @@ impl Settings for Quota {
         None
     }
 
-    fn check(&self) -> Checked {
+    fn check(&self) -> SettingsCheck {
         positive("total", self.total)
     }
 
@@ -34,16 +34,16 @@ impl Settings for Quota {
     }
 
     fn counters(&self) -> Self::KeyedLimiter {
-        Keyed::new(self.clone())
+        KeyedAlgorithm::new(self.clone())
     }
 }
 
-impl Rule for Quota {
+impl PerKeyAlgorithm for Quota {
     /// Never above the total.
     type State = u64;
 
     #[inline]
-    fn ask(&self, spent: &u64, _: Instant, cost: u64) -> Answer {
+    fn ask(&self, spent: &u64, _: Instant, cost: u64) -> Admission {
         admit_if(cost <= self.total - spent, Cause::QuotaSpent)
     }
 

@@ -4,7 +4,7 @@ use super::KeyedLimiter;
 use crate::model::{Error, Rate, thousands};
 
 /// On failure, the name of the setting at fault and what is wrong with it.
-pub type Checked = Result<(), (&'static str, Error)>;
+pub type SettingsCheck = Result<(), (&'static str, Error)>;
 
 /// The rate limit headers that a limiter sends unless it is told otherwise, from fewest to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,7 +57,7 @@ impl AlgorithmDefaults {
     };
 }
 
-pub trait Settings {
+pub trait AlgorithmSettings {
     type KeyedLimiter: KeyedLimiter + 'static;
 
     const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults::TEXTBOOK;
@@ -72,7 +72,7 @@ pub trait Settings {
     fn rate(&self) -> Option<Rate>;
 
     /// May assume that the rate's count is above zero.
-    fn check(&self) -> Checked {
+    fn check(&self) -> SettingsCheck {
         Ok(())
     }
 
@@ -91,23 +91,23 @@ pub fn resized_rate(rate: Rate, resize: impl Fn(u64) -> u64) -> Rate {
     rate.with_count(resize(rate.count()))
 }
 
-pub fn require(holds: bool, setting: &'static str, fault: &str, cure: &str) -> Checked {
+pub fn require(holds: bool, setting: &'static str, fault: &str, cure: &str) -> SettingsCheck {
     if holds { Ok(()) } else { Err((setting, Error::new(fault).help(cure))) }
 }
 
-pub fn at_most(setting: &'static str, amount: u64, most: u64) -> Checked {
+pub fn at_most(setting: &'static str, amount: u64, most: u64) -> SettingsCheck {
     let fault = format!("a `{setting}` of {} is too large", thousands(amount));
     require(amount <= most, setting, &fault, &format!("the largest is {}", thousands(most)))
 }
 
-pub fn positive(setting: &'static str, amount: u64) -> Checked {
+pub fn positive(setting: &'static str, amount: u64) -> SettingsCheck {
     let fault = format!("a `{setting}` of 0 would let nothing through");
     require(amount > 0, setting, &fault, "use 1 or more")?;
     at_most(setting, amount, Rate::MAX_COUNT)
 }
 
 /// Refuses a window of calendar months, which have no fixed length.
-pub fn require_fixed_length(rate: Rate) -> Checked {
+pub fn require_fixed_length(rate: Rate) -> SettingsCheck {
     let Some(months) = rate.months() else { return Ok(()) };
     let days = months.get() / 12 * 365 + months.get() % 12 * 30;
     let fault =

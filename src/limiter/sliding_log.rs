@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::keyed::{Keyed, Rule, admit_within};
-use super::settings::{Settings, resized_rate};
-use super::{Answer, Gauge, Level};
+use super::keyed::{KeyedAlgorithm, PerKeyAlgorithm, admit_within};
+use super::settings::{AlgorithmSettings, resized_rate};
+use super::{Admission, Gauge, Level};
 use crate::model::{Instant, Rate, Span};
 
 /// Remembers each charge for exactly one window.
@@ -18,8 +18,8 @@ pub struct SlidingLog {
     rate: Rate,
 }
 
-impl Settings for SlidingLog {
-    type KeyedLimiter = Keyed<Log>;
+impl AlgorithmSettings for SlidingLog {
+    type KeyedLimiter = KeyedAlgorithm<SlidingLogCounter>;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
@@ -30,11 +30,14 @@ impl Settings for SlidingLog {
     }
 
     fn counters(&self) -> Self::KeyedLimiter {
-        Keyed::new(Log { count: self.rate.count(), lifetime: self.rate.window() })
+        KeyedAlgorithm::new(SlidingLogCounter {
+            count: self.rate.count(),
+            lifetime: self.rate.window(),
+        })
     }
 }
 
-pub struct Log {
+pub struct SlidingLogCounter {
     pub count: u64,
     /// A charge stops counting when it is exactly this old.
     pub lifetime: Span,
@@ -43,12 +46,12 @@ pub struct Log {
 /// Charges in order of time, with running totals that may wrap: only their differences are read.
 #[derive(Default)]
 pub struct Charges {
-    entries: VecDeque<Entry>,
+    entries: VecDeque<LogEntry>,
     total: u64,
 }
 
 /// All the charges of one instant.
-struct Entry {
+struct LogEntry {
     expires: Instant,
     total_before: u64,
 }
@@ -56,7 +59,7 @@ struct Entry {
 impl Charges {
     /// The cost of this entry and of all later ones.
     #[inline]
-    fn cost_from(&self, entry: &Entry) -> u64 {
+    fn cost_from(&self, entry: &LogEntry) -> u64 {
         self.total.wrapping_sub(entry.total_before)
     }
 
@@ -76,7 +79,7 @@ impl Charges {
         match self.entries.back() {
             Some(last) if last.expires > expires => self.make_room_earlier(expires, cost),
             Some(last) if last.expires == expires => {}
-            _ => self.entries.push_back(Entry { expires, total_before: self.total }),
+            _ => self.entries.push_back(LogEntry { expires, total_before: self.total }),
         }
         self.total = self.total.wrapping_add(cost);
     }
@@ -89,7 +92,7 @@ impl Charges {
             entry.total_before = entry.total_before.wrapping_add(cost);
         }
         if later == 0 || self.entries[later - 1].expires < expires {
-            self.entries.insert(later, Entry { expires, total_before });
+            self.entries.insert(later, LogEntry { expires, total_before });
         }
     }
 
@@ -102,7 +105,7 @@ impl Charges {
     }
 }
 
-impl Rule for Log {
+impl PerKeyAlgorithm for SlidingLogCounter {
     type State = Charges;
 
     #[inline]
@@ -113,7 +116,7 @@ impl Rule for Log {
     }
 
     #[inline]
-    fn ask(&self, charges: &Charges, now: Instant, cost: u64) -> Answer {
+    fn ask(&self, charges: &Charges, now: Instant, cost: u64) -> Admission {
         admit_within(self.count, cost, |room| charges.used(now) <= room)
     }
 

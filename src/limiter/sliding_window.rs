@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::grid::Grid;
-use super::keyed::{Keyed, Rule, admit_within};
-use super::settings::{Settings, resized_rate};
-use super::{Answer, Gauge, Level};
+use super::clock_windows::ClockWindows;
+use super::keyed::{KeyedAlgorithm, PerKeyAlgorithm, admit_within};
+use super::settings::{AlgorithmSettings, resized_rate};
+use super::{Admission, Gauge, Level};
 use crate::model::{Instant, Rate, Span};
 
 /// Adds this clock window's count to the share of the previous one that is still in view.
@@ -17,8 +17,8 @@ pub struct SlidingWindow {
     rate: Rate,
 }
 
-impl Settings for SlidingWindow {
-    type KeyedLimiter = Keyed<Weighted>;
+impl AlgorithmSettings for SlidingWindow {
+    type KeyedLimiter = KeyedAlgorithm<SlidingWindowCounter>;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
@@ -29,19 +29,22 @@ impl Settings for SlidingWindow {
     }
 
     fn counters(&self) -> Self::KeyedLimiter {
-        Keyed::new(Weighted { count: self.rate.count(), grid: Grid::new(self.rate.window()) })
+        KeyedAlgorithm::new(SlidingWindowCounter {
+            count: self.rate.count(),
+            windows: ClockWindows::new(self.rate.window()),
+        })
     }
 }
 
 /// The counts of the window that begins at `start`, and of the one before it.
 #[derive(Clone, Copy, Default)]
-pub struct Pair {
+pub struct WindowPair {
     pub start: Instant,
     pub previous: u64,
     pub current: u64,
 }
 
-impl Pair {
+impl WindowPair {
     /// The counts as seen from the same or a later window.
     #[inline]
     pub fn moved_to(&self, start: Instant, window: Span) -> Self {
@@ -94,40 +97,40 @@ impl Pair {
     }
 }
 
-pub struct Weighted {
+pub struct SlidingWindowCounter {
     count: u64,
-    grid: Grid,
+    windows: ClockWindows,
 }
 
-impl Weighted {
+impl SlidingWindowCounter {
     #[inline]
-    fn current(&self, pair: &Pair, now: Instant) -> Pair {
-        pair.moved_to(self.grid.start_of(now), self.grid.window())
+    fn current(&self, pair: &WindowPair, now: Instant) -> WindowPair {
+        pair.moved_to(self.windows.start_of(now), self.windows.window())
     }
 }
 
-impl Rule for Weighted {
-    type State = Pair;
+impl PerKeyAlgorithm for SlidingWindowCounter {
+    type State = WindowPair;
 
     #[inline]
-    fn visit(&mut self, _: &mut Pair, now: Instant) {
-        self.grid.advance(now);
+    fn visit(&mut self, _: &mut WindowPair, now: Instant) {
+        self.windows.advance(now);
     }
 
     #[inline]
-    fn ask(&self, pair: &Pair, now: Instant, cost: u64) -> Answer {
-        let window = self.grid.window();
+    fn ask(&self, pair: &WindowPair, now: Instant, cost: u64) -> Admission {
+        let window = self.windows.window();
         admit_within(self.count, cost, |room| self.current(pair, now).is_within(now, window, room))
     }
 
     #[inline]
-    fn charge(&self, pair: &mut Pair, at: Instant, cost: u64) {
+    fn charge(&self, pair: &mut WindowPair, at: Instant, cost: u64) {
         *pair = self.current(pair, at);
-        pair.add(at, self.grid.window(), cost);
+        pair.add(at, self.windows.window(), cost);
     }
 
-    fn ready_at(&self, pair: &Pair, now: Instant, cost: u64) -> Option<Instant> {
-        let (room, window) = (self.count.checked_sub(cost)?, self.grid.window());
+    fn ready_at(&self, pair: &WindowPair, now: Instant, cost: u64) -> Option<Instant> {
+        let (room, window) = (self.count.checked_sub(cost)?, self.windows.window());
         let mut pair = self.current(pair, now);
         if pair.is_within(now, window, room) {
             return Some(now);
@@ -140,8 +143,8 @@ impl Rule for Weighted {
         Some(pair.start + Span::from_nanos(window.nanos().saturating_sub(in_view as u64)))
     }
 
-    fn inspect(&self, pair: &Pair, now: Instant) -> Level {
+    fn inspect(&self, pair: &WindowPair, now: Instant) -> Level {
         let full_at = self.ready_at(pair, now, self.count);
-        self.current(pair, now).level(now, self.grid.window(), self.count, full_at)
+        self.current(pair, now).level(now, self.windows.window(), self.count, full_at)
     }
 }

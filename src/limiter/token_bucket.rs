@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::grid::Grid;
-use super::keyed::{Keyed, Rule, admit_within};
-use super::settings::{Checked, Settings, positive, resized_rate};
-use super::{Answer, Gauge, Level};
+use super::clock_windows::ClockWindows;
+use super::keyed::{KeyedAlgorithm, PerKeyAlgorithm, admit_within};
+use super::settings::{AlgorithmSettings, SettingsCheck, positive, resized_rate};
+use super::{Admission, Gauge, Level};
 use crate::model::{Instant, Rate, Span};
 
 /// A bucket that starts full and refills at the rate. A request takes its cost in tokens.
@@ -32,14 +32,14 @@ enum Refill {
     Step,
 }
 
-impl Settings for TokenBucket {
-    type KeyedLimiter = Keyed<Bucket>;
+impl AlgorithmSettings for TokenBucket {
+    type KeyedLimiter = KeyedAlgorithm<Bucket>;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
     }
 
-    fn check(&self) -> Checked {
+    fn check(&self) -> SettingsCheck {
         check_burst(self.burst)
     }
 
@@ -48,12 +48,12 @@ impl Settings for TokenBucket {
     }
 
     fn counters(&self) -> Self::KeyedLimiter {
-        let steps = (self.refill == Refill::Step).then(|| Grid::new(self.rate.window()));
-        Keyed::new(Bucket { steps, ..Bucket::new(self.rate, self.burst) })
+        let steps = (self.refill == Refill::Step).then(|| ClockWindows::new(self.rate.window()));
+        KeyedAlgorithm::new(Bucket { steps, ..Bucket::new(self.rate, self.burst) })
     }
 }
 
-pub fn check_burst(burst: Option<u64>) -> Checked {
+pub fn check_burst(burst: Option<u64>) -> SettingsCheck {
     burst.map_or(Ok(()), |burst| positive("burst", burst))
 }
 
@@ -65,7 +65,7 @@ pub struct Bucket {
     ticks_per_token: u64,
     burst: u64,
     /// With steps, the bucket's clock stands still within each window.
-    steps: Option<Grid>,
+    steps: Option<ClockWindows>,
 }
 
 impl Bucket {
@@ -127,7 +127,7 @@ impl Bucket {
     }
 }
 
-impl Rule for Bucket {
+impl PerKeyAlgorithm for Bucket {
     type State = Ticks;
 
     #[inline]
@@ -138,7 +138,7 @@ impl Rule for Bucket {
     }
 
     #[inline]
-    fn ask(&self, full: &Ticks, now: Instant, cost: u64) -> Answer {
+    fn ask(&self, full: &Ticks, now: Instant, cost: u64) -> Admission {
         admit_within(self.burst, cost, |room| *full <= self.clock(now) + self.price(room))
     }
 

@@ -34,7 +34,7 @@ pub struct Request {
 
 /// How far a client has moved through its rotating identities.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Turns {
+pub struct RotationCounts {
     pub requests: u32,
     pub rejections: u32,
 }
@@ -46,12 +46,12 @@ pub struct Attempt {
     pub serial: u64,
     /// From 1.
     pub number: u32,
-    pub turns: Turns,
+    pub turns: RotationCounts,
 }
 
 impl Attempt {
     pub fn first(request: Request, serial: u64) -> Self {
-        Self { request, serial, number: 1, turns: Turns::default() }
+        Self { request, serial, number: 1, turns: RotationCounts::default() }
     }
 }
 

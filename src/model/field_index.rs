@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Attempt, ClientId, Dictionary, Field, Modulus, Request, Turns};
+use super::{Attempt, ClientId, Dictionary, Field, Modulus, Request, RotationCounts};
 
 /// One field's value in each row.
 #[derive(Clone, Debug, Default)]
@@ -44,7 +44,7 @@ impl Source {
     }
 
     #[inline(never)]
-    fn rarer_id(&self, client: ClientId, turns: Turns) -> Option<u32> {
+    fn rarer_id(&self, client: ClientId, turns: RotationCounts) -> Option<u32> {
         let turned = |turns: u32, size: u32| {
             ((u64::from(client.0) + u64::from(turns)) % u64::from(size)) as u32
         };

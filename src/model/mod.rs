@@ -19,7 +19,7 @@ mod text;
 mod time;
 mod warning;
 
-pub use attempt::{Attempt, Cause, ClientId, Counts, GroupId, Request, Turns, Verdict};
+pub use attempt::{Attempt, Cause, ClientId, Counts, GroupId, Request, RotationCounts, Verdict};
 pub use both::Both;
 pub use dictionary::{Dictionary, Texts};
 pub use distribution::Distribution;

@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::limiter::{Slot, Slots};
+use crate::limiter::{KeyIndex, PerKey};
 use crate::model::{Error, Instant, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -46,24 +46,24 @@ struct History {
 pub struct Bans {
     ban: Ban,
     /// Apart from the history, since every attempt reads it.
-    until: Slots<Instant>,
-    histories: Slots<Option<Box<History>>>,
+    until: PerKey<Instant>,
+    histories: PerKey<Option<Box<History>>>,
 }
 
 impl Bans {
     pub fn new(ban: Ban) -> Self {
-        Self { ban, until: Slots::default(), histories: Slots::default() }
+        Self { ban, until: PerKey::default(), histories: PerKey::default() }
     }
 
     /// When the ban that is in force ends.
     #[inline]
-    pub fn until(&self, slot: Slot, now: Instant) -> Option<Instant> {
-        self.until.get(slot).copied().filter(|until| now < *until)
+    pub fn until(&self, key: KeyIndex, now: Instant) -> Option<Instant> {
+        self.until.get(key).copied().filter(|until| now < *until)
     }
 
     /// Notes a rejection, and says whether it starts a ban.
-    pub fn strike(&mut self, slot: Slot, now: Instant) -> bool {
-        let history = self.histories.entry(slot).get_or_insert_default();
+    pub fn strike(&mut self, key: KeyIndex, now: Instant) -> bool {
+        let history = self.histories.entry(key).get_or_insert_default();
         while history.strikes.pop_front_if(|strike| *strike + self.ban.within <= now).is_some() {}
         history.strikes.push_back(now);
         if history.strikes.len() < self.ban.after.get() as usize {
@@ -75,7 +75,7 @@ impl Bans {
             _ => self.ban.length,
         };
         history.last_length = Some(length);
-        *self.until.entry(slot) = now + length;
+        *self.until.entry(key) = now + length;
         true
     }
 }

@@ -4,7 +4,7 @@ use super::limit_state::LimitState;
 use super::lookup::Lookup;
 use super::replicas::{Change, ReplicaSet, SyncMessage};
 use super::{AnyStack, Charge, CompiledKeys, ReplicaId, Reply, Route, Rules, Stack, Step};
-use crate::limiter::{Answer, AnyLimiter, Claim, KeyedLimiter, Level, Visitor};
+use crate::limiter::{Admission, AnyLimiter, Hit, KeyedLimiter, Level, LimiterVisitor};
 use crate::model::{Attempt, Cause, Instant, Obey, RateLimitHeaders, Seed, Span, Verdict};
 
 /// A policy at work.
@@ -93,7 +93,7 @@ struct Single<'a, V> {
     next: V,
 }
 
-impl<'a, V: GateVisitor<'a>> Visitor for Single<'a, V> {
+impl<'a, V: GateVisitor<'a>> LimiterVisitor for Single<'a, V> {
     type Output = V::Output;
 
     fn visit<C: KeyedLimiter + 'static>(mut self, fresh: impl Fn() -> C) -> V::Output {
@@ -153,10 +153,10 @@ impl<'a, S: Stack> Gate<'a, S> {
         for step in steps {
             let limit_state = &mut limit_states[step.limit];
             let applies = limit_state.applies_to(attempt);
-            limit_state.claim =
-                if applies { limit_state.claim_of(attempt, now, step.usage) } else { None };
-            match limit_state.claim {
-                Some(claim) if !S::PLAIN && limit_state.banned_until(replica, claim).is_some() => {
+            limit_state.hit =
+                if applies { limit_state.hit_of(attempt, now, step.usage) } else { None };
+            match limit_state.hit {
+                Some(hit) if !S::PLAIN && limit_state.banned_until(replica, hit).is_some() => {
                     banned_by.get_or_insert(step.limit);
                 }
                 Some(_) => {}
@@ -168,10 +168,10 @@ impl<'a, S: Stack> Gate<'a, S> {
         }
         let mut longest = Span::ZERO;
         for &Step { limit, .. } in steps {
-            let Some(claim) = limit_states[limit].claim else { continue };
-            match limit_states[limit].view_mut(replica).check(claim) {
-                Answer::Admit { delay } => longest = longest.max(delay),
-                Answer::Refuse(cause) => return Verdict::Reject { limit, cause },
+            let Some(hit) = limit_states[limit].hit else { continue };
+            match limit_states[limit].view_mut(replica).check(hit) {
+                Admission::Admit { delay } => longest = longest.max(delay),
+                Admission::Refuse(cause) => return Verdict::Reject { limit, cause },
             }
         }
         Verdict::Accept { delay: longest }
@@ -186,8 +186,7 @@ impl<'a, S: Stack> Gate<'a, S> {
             Verdict::Reject { cause: Cause::Banned, .. } => return verdict,
             Verdict::Reject { limit, .. } => {
                 let limit_state = &mut self.stack.as_mut()[limit];
-                if !S::PLAIN
-                    && limit_state.claim.is_some_and(|claim| limit_state.strike(replica, claim))
+                if !S::PLAIN && limit_state.hit.is_some_and(|hit| limit_state.strike(replica, hit))
                 {
                     return Verdict::Reject { limit, cause: Cause::Banned };
                 }
@@ -196,7 +195,7 @@ impl<'a, S: Stack> Gate<'a, S> {
         };
         for &Step { limit, .. } in steps::<S>(&self.routes, self.route) {
             let limit_state = &mut self.stack.as_mut()[limit];
-            let Some(claim) = limit_state.claim else { continue };
+            let Some(hit) = limit_state.hit else { continue };
             let change = match refuser {
                 Some(refuser) if refuser == limit => Change::Refused,
                 Some(_) if self.rules.charge == Charge::AllOrNothing || limit_state.holds_slots => {
@@ -204,9 +203,9 @@ impl<'a, S: Stack> Gate<'a, S> {
                 }
                 _ => Change::Charged,
             };
-            limit_state.apply(replica, change, claim);
+            limit_state.apply(replica, change, hit);
             if !S::PLAIN {
-                self.replica_set.send(SyncMessage { from: replica, limit, claim, change });
+                self.replica_set.send(SyncMessage { from: replica, limit, hit, change });
             }
             if refuser == Some(limit) {
                 break;
@@ -251,8 +250,8 @@ impl<'a, S: Stack> Gate<'a, S> {
         for limit_state in
             self.stack.as_mut().iter_mut().filter(|limit_state| limit_state.key.is_pure())
         {
-            if let Some(slot) = limit_state.key.number(attempt) {
-                limit_state.view(ReplicaId(0)).prefetch(slot as usize);
+            if let Some(key) = limit_state.key.number(attempt) {
+                limit_state.view(ReplicaId(0)).prefetch(key as usize);
             }
         }
     }
@@ -269,10 +268,10 @@ impl<'a, S: Stack> Gate<'a, S> {
         let route = self.router.number(attempt)? as usize;
         let step = self.routes[route].steps.iter().find(|step| step.limit == limit)?;
         let limit_state = &mut self.stack.as_mut()[limit];
-        let claim = limit_state
-            .claim_of(attempt, now, step.usage)
+        let hit = limit_state
+            .hit_of(attempt, now, step.usage)
             .filter(|_| limit_state.applies_to(attempt))?;
-        Some(limit_state.view(replica).inspect(claim))
+        Some(limit_state.view(replica).inspect(hit))
     }
 
     /// Charges that other replicas have yet to hear of.
@@ -281,12 +280,10 @@ impl<'a, S: Stack> Gate<'a, S> {
     }
 
     /// The limits that apply to the attempt that was judged last, in order.
-    pub(super) fn claims(
-        &self,
-    ) -> impl Iterator<Item = (usize, &LimitState<S::KeyedLimiter>, Claim)> {
+    pub(super) fn hits(&self) -> impl Iterator<Item = (usize, &LimitState<S::KeyedLimiter>, Hit)> {
         steps::<S>(&self.routes, self.route).iter().filter_map(|step| {
             let limit_state = &self.stack.as_ref()[step.limit];
-            Some((step.limit, limit_state, limit_state.claim?))
+            Some((step.limit, limit_state, limit_state.hit?))
         })
     }
 
@@ -303,10 +300,10 @@ impl<'a, S: Stack> Gate<'a, S> {
         for (limit, limit_state) in self.stack.as_mut().iter_mut().enumerate() {
             if limit_state.holds_slots
                 && limit_state.applies_to(attempt)
-                && let Some(claim) = limit_state.claim_of(attempt, now, 0)
+                && let Some(hit) = limit_state.hit_of(attempt, now, 0)
             {
-                limit_state.apply(from, Change::Released, claim);
-                self.replica_set.send(SyncMessage { from, limit, claim, change: Change::Released });
+                limit_state.apply(from, Change::Released, hit);
+                self.replica_set.send(SyncMessage { from, limit, hit, change: Change::Released });
             }
         }
     }
@@ -316,7 +313,7 @@ impl<'a, S: Stack> Gate<'a, S> {
         while let Some(news) = self.replica_set.receive(now) {
             let limit_state = &mut self.stack.as_mut()[news.limit];
             for replica in limit_state.replicas().filter(|replica| *replica != news.from) {
-                limit_state.apply(replica, news.change, news.claim);
+                limit_state.apply(replica, news.change, news.hit);
             }
         }
     }

@@ -6,7 +6,7 @@ use super::ban::Bans;
 use super::lookup::Lookup;
 use super::replicas::Change;
 use super::{Limit, ReplicaId, Step};
-use crate::limiter::{AnyLimiter, Claim, KeyedLimiter};
+use crate::limiter::{AnyLimiter, Hit, KeyedLimiter};
 use crate::model::{Attempt, Counts, Instant, Selection};
 
 pub struct LimitState<C> {
@@ -21,7 +21,7 @@ pub struct LimitState<C> {
     /// By replica, or one for all, or none without a `ban`.
     bans: Vec<Bans>,
     /// What the attempt being decided asks of this limit, if the limit applies to it.
-    pub(super) claim: Option<Claim>,
+    pub(super) hit: Option<Hit>,
 }
 
 impl<C: KeyedLimiter> LimitState<C> {
@@ -40,7 +40,7 @@ impl<C: KeyedLimiter> LimitState<C> {
             first_view: fresh(),
             other_views: (1..views).map(|_| fresh()).collect(),
             bans: (0..ban_lists).filter_map(|_| limit.ban.map(Bans::new)).collect(),
-            claim: None,
+            hit: None,
         }
     }
 
@@ -51,14 +51,9 @@ impl<C: KeyedLimiter> LimitState<C> {
 
     /// `None` if the attempt lacks the key.
     #[inline(always)]
-    pub(super) fn claim_of(
-        &mut self,
-        attempt: &Attempt,
-        now: Instant,
-        usage: usize,
-    ) -> Option<Claim> {
-        let slot = self.key.number(attempt)? as usize;
-        Some(Claim { slot, now, cost: self.counts.of(&attempt.request), usage })
+    pub(super) fn hit_of(&mut self, attempt: &Attempt, now: Instant, usage: usize) -> Option<Hit> {
+        let key = self.key.number(attempt)? as usize;
+        Some(Hit { key, now, cost: self.counts.of(&attempt.request), usage })
     }
 
     #[inline(always)]
@@ -75,13 +70,13 @@ impl<C: KeyedLimiter> LimitState<C> {
     }
 
     #[inline(always)]
-    pub(super) fn apply(&mut self, replica: ReplicaId, change: Change, claim: Claim) {
+    pub(super) fn apply(&mut self, replica: ReplicaId, change: Change, hit: Hit) {
         let counted = self.count_rejected;
         let view = self.view_mut(replica);
         match change {
-            Change::Charged => view.charge(claim),
-            Change::Refused => view.refused(claim, counted),
-            Change::Released => view.release(claim),
+            Change::Charged => view.charge(hit),
+            Change::Refused => view.refused(hit, counted),
+            Change::Released => view.release(hit),
         }
     }
 
@@ -90,15 +85,15 @@ impl<C: KeyedLimiter> LimitState<C> {
     }
 
     #[inline(always)]
-    pub(super) fn banned_until(&self, replica: ReplicaId, claim: Claim) -> Option<Instant> {
-        self.bans.get(self.ban_list(replica))?.until(claim.slot, claim.now)
+    pub(super) fn banned_until(&self, replica: ReplicaId, hit: Hit) -> Option<Instant> {
+        self.bans.get(self.ban_list(replica))?.until(hit.key, hit.now)
     }
 
     /// Notes a rejection, and says whether it starts a ban.
     #[inline(always)]
-    pub(super) fn strike(&mut self, replica: ReplicaId, claim: Claim) -> bool {
+    pub(super) fn strike(&mut self, replica: ReplicaId, hit: Hit) -> bool {
         let list = self.ban_list(replica);
-        self.bans.get_mut(list).is_some_and(|bans| bans.strike(claim.slot, claim.now))
+        self.bans.get_mut(list).is_some_and(|bans| bans.strike(hit.key, hit.now))
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::limiter::Claim;
+use crate::limiter::Hit;
 use crate::model::{Attempt, Error, Instant, Seed, Span};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -101,7 +101,7 @@ impl Replicas {
 pub struct SyncMessage {
     pub from: ReplicaId,
     pub limit: usize,
-    pub claim: Claim,
+    pub hit: Hit,
     pub change: Change,
 }
 
@@ -158,7 +158,7 @@ impl ReplicaSet {
 
     #[inline]
     pub fn receive(&mut self, now: Instant) -> Option<SyncMessage> {
-        self.in_transit.pop_front_if(|news| news.claim.now + self.replicas.sync <= now)
+        self.in_transit.pop_front_if(|news| news.hit.now + self.replicas.sync <= now)
     }
 
     pub fn in_transit(&self) -> usize {

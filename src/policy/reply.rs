@@ -2,7 +2,7 @@
 
 use super::ban::Ban;
 use super::{Gate, HeaderStyle, ReplicaId, Replies, Stack};
-use crate::limiter::{Answer, Claim, KeyedLimiter, Level};
+use crate::limiter::{Admission, Hit, KeyedLimiter, Level};
 use crate::model::{Attempt, Cause, Instant, Obey, RateLimitHeaders, Span, Verdict};
 
 /// The exact facts from which headers are rounded.
@@ -24,38 +24,38 @@ impl<S: Stack> Gate<'_, S> {
             return None;
         };
         let replica = self.current_replica();
-        let each = self.claims().map(|(_, limit_state, claim)| {
+        let each = self.hits().map(|(_, limit_state, hit)| {
             let view = limit_state.view(replica);
-            let ready = match view.ready_at(claim) {
-                None if limit_state.holds_slots => claim.now,
+            let ready = match view.ready_at(hit) {
+                None if limit_state.holds_slots => hit.now,
                 ready => ready?,
             };
-            Some(limit_state.banned_until(replica, claim).map_or(ready, |until| until.max(ready)))
+            Some(limit_state.banned_until(replica, hit).map_or(ready, |until| until.max(ready)))
         });
         each.reduce(|latest, ready| Some(latest?.max(ready?)))?
     }
 
     /// One limit's level as the client is shown it: nothing remains during a ban.
-    fn shown_level(&self, limit: usize, claim: Claim) -> Level {
+    fn shown_level(&self, limit: usize, hit: Hit) -> Level {
         let (replica, limit_state) = (self.current_replica(), &self.stack.as_ref()[limit]);
-        let level = limit_state.view(replica).inspect(claim);
+        let level = limit_state.view(replica).inspect(hit);
         let banned = |until| Level {
             remaining: 0,
             full_at: level.full_at.map(|full| full.max(until)),
             ..level
         };
-        limit_state.banned_until(replica, claim).map_or(level, banned)
+        limit_state.banned_until(replica, hit).map_or(level, banned)
     }
 
     /// The first whole second from now at which more remains than does now.
     fn more_quota_at(&self, limit: usize, level: Level) -> Option<Instant> {
-        let claim = self.stack.as_ref()[limit].claim?;
-        let after = |seconds| claim.now + Span::from_secs(seconds);
-        let until_full = (level.full_at? - claim.now).nanos().div_ceil(Span::SECOND.nanos());
+        let hit = self.stack.as_ref()[limit].hit?;
+        let after = |seconds| hit.now + Span::from_secs(seconds);
+        let until_full = (level.full_at? - hit.now).nanos().div_ceil(Span::SECOND.nanos());
         let (mut too_soon, mut enough) = (0, until_full);
         while enough - too_soon > 1 {
             let middle = u64::midpoint(too_soon, enough);
-            let then = self.shown_level(limit, Claim { now: after(middle), ..claim });
+            let then = self.shown_level(limit, Hit { now: after(middle), ..hit });
             if then.remaining > level.remaining { enough = middle } else { too_soon = middle }
         }
         Some(after(enough))
@@ -65,14 +65,14 @@ impl<S: Stack> Gate<'_, S> {
         let is_candidate =
             |limit| !matches!(verdict, Verdict::Reject { limit: refuser, .. } if refuser != limit);
         let levels = self
-            .claims()
+            .hits()
             .filter(|(limit, ..)| is_candidate(*limit))
-            .map(|(limit, _, claim)| (limit, self.shown_level(limit, claim)));
+            .map(|(limit, _, hit)| (limit, self.shown_level(limit, hit)));
         levels.min_by_key(|(_, level)| level.remaining)
     }
 
     fn now(&self) -> Instant {
-        self.claims().next().map_or(Instant::EPOCH, |(.., claim)| claim.now)
+        self.hits().next().map_or(Instant::EPOCH, |(.., hit)| hit.now)
     }
 }
 
@@ -133,10 +133,10 @@ impl<S: Stack> Replies for Gate<'_, S> {
     fn is_final(&self, verdict: Verdict) -> bool {
         let Verdict::Reject { limit: refuser, cause } = verdict else { return false };
         let replica = self.current_replica();
-        let mut never_asked = self.claims().skip_while(|(limit, ..)| *limit != refuser).skip(1);
+        let mut never_asked = self.hits().skip_while(|(limit, ..)| *limit != refuser).skip(1);
         cause.is_final()
-            || self.stack.as_ref().len() > 1 && never_asked.any(|(_, limit_state, claim)| {
-                matches!(limit_state.view(replica).ask(claim), Answer::Refuse(cause) if cause.is_final())
+            || self.stack.as_ref().len() > 1 && never_asked.any(|(_, limit_state, hit)| {
+                matches!(limit_state.view(replica).ask(hit), Admission::Refuse(cause) if cause.is_final())
             })
     }
 

@@ -9,7 +9,7 @@ use crate::engine::{self, Policy, RunControls, Stop};
 use crate::model::{Error, ErrorKind, thousands};
 use crate::policy::CompiledKeys;
 use crate::stats::{RunOutcome, RunStats};
-use crate::traffic::{Draw, Feed, Traffic};
+use crate::traffic::{ArrivalBatches, Traffic, TrafficSample};
 
 /// How much to keep, and how much work to allow.
 #[derive(Clone, Copy, Default)]
@@ -37,7 +37,7 @@ pub type IsHopeless<'a> = dyn Fn(&RunStats) -> bool + Sync + 'a;
 pub struct Job<'a> {
     pub traffic: &'a Traffic,
     pub policy: &'a Policy,
-    pub draw: Draw,
+    pub draw: TrafficSample,
     pub details: bool,
     pub is_hopeless: Option<Box<IsHopeless<'a>>>,
 }
@@ -139,7 +139,7 @@ fn side_by_side<'a>(
         Ok(engine::start(job.traffic, job.policy, reading.clone(), job.draw, controls))
     };
     let mut runs: Vec<_> = members.iter().map(start).collect();
-    let mut feed = Feed::new(members[0].0.traffic, members[0].0.draw);
+    let mut feed = ArrivalBatches::new(members[0].0.traffic, members[0].0.draw);
     while runs.iter().any(Result::is_ok)
         && let Some(batch) = feed.next_batch()
     {

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use super::seed_of;
 use crate::model::{ClientId, Field, Instant, Span};
 use crate::scenario::Scenario;
-use crate::traffic::{Draw, Feed};
+use crate::traffic::{ArrivalBatches, TrafficSample};
 
 /// How hard the clients of a scenario or log push, before any limit is chosen.
 #[derive(Clone, Debug)]
@@ -63,7 +63,8 @@ pub fn traffic_profile(scenario: &Scenario) -> TrafficProfile {
         .map(|group| vec![Client::default(); group.client_slots() as usize])
         .collect();
     let mut windows: [VecDeque<(Instant, u32, ClientId)>; 3] = Default::default();
-    let mut feed = Feed::new(traffic, Draw { seed: seed_of(scenario, 0), spread: false });
+    let mut feed =
+        ArrivalBatches::new(traffic, TrafficSample { seed: seed_of(scenario, 0), spread: false });
     while let Some(batch) = feed.next_batch() {
         for (which, (recent, length)) in windows.iter_mut().zip(TrafficProfile::WINDOWS).enumerate()
         {

@@ -8,7 +8,7 @@ use crate::model::{Error, Metric, Seed, thousands};
 use crate::policy::CompiledKeys;
 use crate::scenario::{ALL_TRAFFIC, Scenario};
 use crate::stats::{RunOutcome, Timeline};
-use crate::traffic::{Draw, Feed, Traffic};
+use crate::traffic::{ArrivalBatches, Traffic, TrafficSample};
 
 const MAX_REQUESTS: f64 = 5e11;
 const MAX_ROWS: f64 = 2e6;
@@ -54,7 +54,7 @@ pub(super) fn run_unless<'a>(
                 jobs.extend((0..scenario.runs).map(|run| Job {
                     traffic: &scenario.traffic,
                     policy,
-                    draw: Draw { seed: seed_of(scenario, run), spread },
+                    draw: TrafficSample { seed: seed_of(scenario, run), spread },
                     details: run_options.details && run == 0 && !spread,
                     is_hopeless: hopeless(scenario, position),
                 }));
@@ -76,7 +76,7 @@ pub fn observe<'a>(
     observer: &'a mut Observer<'a>,
 ) -> Result<(), Error> {
     let (traffic, policy) = (&*scenario.traffic, &scenario.policies[policy]);
-    let draw = Draw { seed: seed_of(scenario, 0), spread: false };
+    let draw = TrafficSample { seed: seed_of(scenario, 0), spread: false };
     let controls = RunControls {
         keep_details: false,
         side_by_side: 1,
@@ -90,7 +90,7 @@ pub fn observe<'a>(
         draw,
         controls,
     );
-    let mut feed = Feed::new(traffic, draw);
+    let mut feed = ArrivalBatches::new(traffic, draw);
     let fed = std::iter::from_fn(|| feed.next_batch().map(|batch| run.feed(batch)))
         .collect::<Result<(), _>>();
     match fed.and_then(|()| run.finish()) {

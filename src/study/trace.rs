@@ -12,7 +12,7 @@ use crate::limiter::Level;
 use crate::model::{Attempt, ClientId, Error, GroupId, Instant, Metric, Span, Verdict};
 use crate::policy::{CompiledKeys, Gate, ReplicaId, Replies};
 use crate::scenario::Scenario;
-use crate::traffic::Draw;
+use crate::traffic::TrafficSample;
 
 /// A larger run is not looked at closely.
 const MOST_KEPT: f64 = 60_000.0;
@@ -124,7 +124,7 @@ fn lane(
         return Lane { records, followed, levels: Vec::new(), window_edges: Vec::new() };
     };
     let traffic = &scenario.traffic;
-    let seeds = traffic.group_seeds(Draw { seed: seed_of(scenario, 0), spread: false });
+    let seeds = traffic.group_seeds(TrafficSample { seed: seed_of(scenario, 0), spread: false });
     let mut gate =
         Gate::new(&policy.rules, CompiledKeys::new(&policy.rules, &traffic.field_index), &seeds);
     let length = (*span.end() - *span.start()).nanos();

@@ -9,7 +9,7 @@ use crate::logs::{Decisions, Log, LoggedDecision, LoggedReply};
 use crate::model::{Attempt, Error, GroupId, Instant, Metric, Span, Verdict};
 use crate::policy::{AnyStack, CompiledKeys, Gate, Replies, Routing, Rules};
 use crate::scenario::Scenario;
-use crate::traffic::{Draw, Spread, Traffic};
+use crate::traffic::{Spread, Traffic, TrafficSample};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decision {
@@ -74,7 +74,7 @@ pub fn verify(scenario: &Scenario, reject_statuses: &[u16]) -> Result<Verificati
         return Err(Error::new("the log does not say which replica took each request")
             .help("verify each replica's own log, without `replicas`"));
     }
-    let seeds = traffic.group_seeds(Draw { seed: seed_of(scenario, 0), spread: false });
+    let seeds = traffic.group_seeds(TrafficSample { seed: seed_of(scenario, 0), spread: false });
     let mut replay = Replay {
         gate: Gate::new(rules, CompiledKeys::new(rules, &traffic.field_index), &seeds),
         statuses: if reject_statuses.is_empty() {

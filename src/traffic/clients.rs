@@ -3,10 +3,10 @@
 use super::identity::Identity;
 use super::retryable::MethodFilter;
 use super::{ClientBehaviour, Failure, Group, Traffic};
-use crate::limiter::{Pacer, Slots};
+use crate::limiter::{Pacer, PerKey};
 use crate::model::{
-    Attempt, ClientId, Counts, Field, GroupId, Instant, Obey, RateLimitHeaders, Seed, Source, Span,
-    Turns,
+    Attempt, ClientId, Counts, Field, GroupId, Instant, Obey, RateLimitHeaders, RotationCounts,
+    Seed, Source, Span,
 };
 
 /// Attempts of one client that the same hold keeps back.
@@ -55,8 +55,8 @@ impl Pacing {
 pub struct Clients<'a> {
     pub behaviour: &'a ClientBehaviour,
     jitter: Seed,
-    turns: Option<Slots<Turns>>,
-    holds: Option<Slots<Holds>>,
+    turns: Option<PerKey<RotationCounts>>,
+    holds: Option<PerKey<Holds>>,
     pacing: Option<Pacing>,
     methods: Option<MethodFilter>,
 }
@@ -86,8 +86,8 @@ impl<'a> Clients<'a> {
         Self {
             behaviour,
             jitter: seed.named("jitter"),
-            turns: rotates.then(Slots::default),
-            holds: holds.then(Slots::default),
+            turns: rotates.then(PerKey::default),
+            holds: holds.then(PerKey::default),
             pacing,
             methods: (behaviour.retry.as_ref())
                 .and_then(|retry| MethodFilter::new(&retry.retryable, &traffic.field_index, id)),

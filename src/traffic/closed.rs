@@ -6,7 +6,7 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::shape::Shape;
+use super::shape::RequestBuilder;
 use super::{Arrivals, Group, Traffic};
 use crate::model::{ClientId, Distribution, Error, GroupId, Instant, Request, Seed, Span};
 
@@ -42,7 +42,7 @@ pub struct Workers {
     name: String,
     think: Distribution<Span>,
     luck: Seed,
-    shape: Shape,
+    shape: RequestBuilder,
     pub active: Range<Instant>,
     unsent: Option<u64>,
     workers: Vec<Worker>,
@@ -59,7 +59,7 @@ impl Workers {
             name: group.name.clone(),
             think: closed.think.unwrap_or(Distribution::Constant(Span::ZERO)),
             luck: seed.named("think"),
-            shape: Shape::new(id, &group.spec, seed),
+            shape: RequestBuilder::new(id, &group.spec, seed),
             active: traffic.active(group),
             unsent: closed.total.map(NonZeroU64::get),
             workers: vec![Worker::default(); group.spec.clients() as usize],

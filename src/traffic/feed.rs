@@ -2,7 +2,7 @@
 
 use super::arrivals::{RequestSource, source};
 use super::merger::Merger;
-use super::{Draw, Traffic};
+use super::{Traffic, TrafficSample};
 use crate::model::Request;
 
 struct GroupBuffer<'a> {
@@ -12,17 +12,17 @@ struct GroupBuffer<'a> {
 }
 
 /// Every request that does not wait on an earlier outcome: by time, then group, then client.
-pub struct Feed<'a> {
+pub struct ArrivalBatches<'a> {
     buffers: Vec<GroupBuffer<'a>>,
     batch: Vec<Request>,
     merger: Merger,
 }
 
-impl<'a> Feed<'a> {
+impl<'a> ArrivalBatches<'a> {
     /// Large enough that a policy's state stays in cache while a batch is shared among policies.
     const BATCH: usize = 1_024;
 
-    pub fn new(traffic: &'a Traffic, draw: Draw) -> Self {
+    pub fn new(traffic: &'a Traffic, draw: TrafficSample) -> Self {
         let inflows = traffic.each().filter_map(|(id, group)| source(traffic, id, group, draw));
         let inflows: Vec<_> = inflows.collect();
         let lookahead = (Self::BATCH / inflows.len().max(1)).max(64);

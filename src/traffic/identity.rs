@@ -69,7 +69,7 @@ impl Identity {
         }
     }
 
-    pub fn enrol(&self, group: &str, clients: u32, values: &mut Values) -> Source {
+    pub fn register(&self, group: &str, clients: u32, values: &mut Values) -> Source {
         match self {
             Self::None => Source::Absent,
             Self::Shared(name) => Source::Fixed(values.add_text(name)),

@@ -9,8 +9,8 @@ use super::identity::Identity;
 use super::{Arrivals, GroupSpec, Spread};
 use crate::logs::Log;
 use crate::model::{
-    Attempt, ClientId, Column, Error, Field, FieldIndex, Filter, GroupId, Instant, Request, Seed,
-    Selection, Source, Span, Turns, Values, numbered_name, thousands,
+    Attempt, ClientId, Column, Error, Field, FieldIndex, Filter, GroupId, Instant, Request,
+    RotationCounts, Seed, Selection, Source, Span, Values, numbered_name, thousands,
 };
 
 #[derive(Clone, Debug)]
@@ -23,7 +23,7 @@ pub struct Group {
 
 /// One way for the traffic to fall.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Draw {
+pub struct TrafficSample {
     pub seed: Seed,
     /// Whether logs that are run both ways are spread within each second this time.
     pub spread: bool,
@@ -78,7 +78,7 @@ impl Group {
         Some(setting.as_ref().unwrap_or(&Identity::Own))
     }
 
-    fn enrol(&self, field: &Field, values: &mut Values) -> Source {
+    fn register(&self, field: &Field, values: &mut Values) -> Source {
         let spec = &self.spec;
         match (field, &self.log, &spec.endpoint) {
             (Field::Traffic, ..) => Source::Fixed(values.add_text(&self.name)),
@@ -106,7 +106,7 @@ impl Group {
                 endpoints.0.keys().map(|path| values.add_text(path)).collect(),
             )),
             _ => self.identity(field).map_or(Source::Absent, |identity| {
-                identity.enrol(&self.name, spec.clients(), values)
+                identity.register(&self.name, spec.clients(), values)
             }),
         }
     }
@@ -141,7 +141,7 @@ impl Traffic {
             let (logged, made_up): (Vec<_>, Vec<_>) =
                 traffic.each().partition(|(_, group)| group.log.is_some());
             for (id, group) in logged.into_iter().chain(made_up) {
-                values.sources[id.index()] = group.enrol(&field, &mut values);
+                values.sources[id.index()] = group.register(&field, &mut values);
             }
             traffic.field_index.insert(field, values);
         }
@@ -195,7 +195,7 @@ impl Traffic {
         self.origin + group.spec.from..end.map_or(Instant::NEVER, |end| self.origin + end)
     }
 
-    pub fn group_seeds(&self, draw: Draw) -> Vec<Seed> {
+    pub fn group_seeds(&self, draw: TrafficSample) -> Vec<Seed> {
         self.groups.iter().map(|group| draw.seed.named(&group.name)).collect()
     }
 
@@ -244,7 +244,7 @@ impl Traffic {
         groups.any(|(id, group)| {
             let attempt = |row, client, turn| Attempt {
                 request: Request { group: id, row, client: ClientId(client), ..Request::default() },
-                turns: Turns { requests: turn, rejections: turn },
+                turns: RotationCounts { requests: turn, rejections: turn },
                 ..Attempt::default()
             };
             if let Some(log) = &group.log {

@@ -7,7 +7,7 @@ use super::GroupSpec;
 use crate::model::{ClientId, Distribution, GroupId, Instant, Request, Seed, Stream};
 
 /// Each has its own stream, so that changing one leaves the others' draws alone.
-pub struct Shape {
+pub struct RequestBuilder {
     group: GroupId,
     fan_out: (Distribution<u32>, Stream),
     cost: (Distribution<u32>, Stream),
@@ -15,7 +15,7 @@ pub struct Shape {
     typical_fan_out: usize,
 }
 
-impl Shape {
+impl RequestBuilder {
     pub fn new(group: GroupId, spec: &GroupSpec, seed: Seed) -> Self {
         let one = Distribution::Constant(1);
         let several = spec.endpoint.as_ref().filter(|endpoints| endpoints.0.len() > 1);

@@ -3,13 +3,14 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::recency::Recency;
-use crate::limiter::keyed::Rule;
+use super::lru::LruList;
+use crate::limiter::keyed::PerKeyAlgorithm;
 use crate::limiter::settings::{
-    AlgorithmDefaults, Checked, DefaultHeaders, Settings, at_most, positive, require, resized_rate,
+    AlgorithmDefaults, AlgorithmSettings, DefaultHeaders, SettingsCheck, at_most, positive,
+    require, resized_rate,
 };
 use crate::limiter::token_bucket::{Bucket, Ticks};
-use crate::limiter::{Answer, Claim, KeyedLimiter, Level, Slot, Slots};
+use crate::limiter::{Admission, Hit, KeyIndex, KeyedLimiter, Level, PerKey};
 use crate::model::{Cause, Instant, Rate, Span};
 
 const SHORTEST_INTERVAL: Span = Span::from_nanos(50 * Span::MILLISECOND.nanos());
@@ -28,12 +29,12 @@ pub struct Envoy {
 }
 
 impl Envoy {
-    /// The `Claim::usage` that marks a bucket as recently used and takes nothing. Envoy looks up
+    /// The `Hit::usage` that marks a bucket as recently used and takes nothing. Envoy looks up
     /// all of a request's buckets before it draws on the first.
     pub const LOOK_UP: usize = 1;
 }
 
-impl Settings for Envoy {
+impl AlgorithmSettings for Envoy {
     type KeyedLimiter = RecentBuckets;
 
     const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults {
@@ -49,7 +50,7 @@ impl Settings for Envoy {
         Some(self.rate)
     }
 
-    fn check(&self) -> Checked {
+    fn check(&self) -> SettingsCheck {
         let interval = self.rate.window();
         require(
             interval >= SHORTEST_INTERVAL
@@ -71,8 +72,8 @@ impl Settings for Envoy {
     fn counters(&self) -> RecentBuckets {
         RecentBuckets {
             bucket: Bucket::new(self.rate, self.burst),
-            fulls: Slots::default(),
-            kept: self.max_keys.map(|most| (Recency::default(), most as usize)),
+            fulls: PerKey::default(),
+            kept: self.max_keys.map(|most| (LruList::default(), most as usize)),
         }
     }
 }
@@ -80,21 +81,21 @@ impl Settings for Envoy {
 /// A token bucket for each key, or for each of the most recently used.
 pub struct RecentBuckets {
     bucket: Bucket,
-    fulls: Slots<Ticks>,
+    fulls: PerKey<Ticks>,
     /// The keys that have a bucket, and how many may have one.
-    kept: Option<(Recency, usize)>,
+    kept: Option<(LruList, usize)>,
 }
 
 impl RecentBuckets {
     #[inline]
-    fn full(&self, slot: Slot) -> Ticks {
-        self.fulls.get(slot).copied().unwrap_or_default()
+    fn full(&self, key: KeyIndex) -> Ticks {
+        self.fulls.get(key).copied().unwrap_or_default()
     }
 
     #[inline]
-    fn look_up(&mut self, slot: Slot) {
-        if let Some((recency, most)) = &mut self.kept
-            && let Some(dropped) = recency.touch(slot, *most)
+    fn look_up(&mut self, key: KeyIndex) {
+        if let Some((lru, most)) = &mut self.kept
+            && let Some(dropped) = lru.touch(key, *most)
         {
             *self.fulls.entry(dropped) = 0;
         }
@@ -102,46 +103,46 @@ impl RecentBuckets {
 }
 
 impl KeyedLimiter for RecentBuckets {
-    fn visit(&mut self, _: Claim) {}
+    fn visit(&mut self, _: Hit) {}
 
     #[inline]
-    fn ask(&self, claim: Claim) -> Answer {
-        if claim.usage == Envoy::LOOK_UP {
-            return Answer::Admit { delay: Span::ZERO };
+    fn ask(&self, hit: Hit) -> Admission {
+        if hit.usage == Envoy::LOOK_UP {
+            return Admission::Admit { delay: Span::ZERO };
         }
-        match self.bucket.ask(&self.full(claim.slot), claim.now, 1) {
+        match self.bucket.ask(&self.full(hit.key), hit.now, 1) {
             // A client cannot tell a bucket of no tokens from an empty one, and retries as usual.
-            Answer::Refuse(_) => Answer::Refuse(Cause::TooFast),
+            Admission::Refuse(_) => Admission::Refuse(Cause::TooFast),
             admit => admit,
         }
     }
 
     #[inline]
-    fn charge(&mut self, claim: Claim) {
-        self.look_up(claim.slot);
-        if claim.usage != Envoy::LOOK_UP {
-            self.bucket.charge(self.fulls.entry(claim.slot), claim.now, 1);
+    fn charge(&mut self, hit: Hit) {
+        self.look_up(hit.key);
+        if hit.usage != Envoy::LOOK_UP {
+            self.bucket.charge(self.fulls.entry(hit.key), hit.now, 1);
         }
     }
 
     #[inline]
-    fn refused(&mut self, claim: Claim, counted: bool) {
-        self.look_up(claim.slot);
-        self.bucket.refused(self.fulls.entry(claim.slot), claim.now, 1, counted);
+    fn refused(&mut self, hit: Hit, counted: bool) {
+        self.look_up(hit.key);
+        self.bucket.refused(self.fulls.entry(hit.key), hit.now, 1, counted);
     }
 
-    fn release(&mut self, _: Claim) {}
+    fn release(&mut self, _: Hit) {}
 
-    fn ready_at(&self, claim: Claim) -> Option<Instant> {
-        self.bucket.ready_at(&self.full(claim.slot), claim.now, 1)
+    fn ready_at(&self, hit: Hit) -> Option<Instant> {
+        self.bucket.ready_at(&self.full(hit.key), hit.now, 1)
     }
 
-    fn inspect(&self, claim: Claim) -> Level {
-        self.bucket.inspect(&self.full(claim.slot), claim.now)
+    fn inspect(&self, hit: Hit) -> Level {
+        self.bucket.inspect(&self.full(hit.key), hit.now)
     }
 
     #[inline]
-    fn prefetch(&self, slot: Slot) {
-        self.fulls.prefetch(slot);
+    fn prefetch(&self, key: KeyIndex) {
+        self.fulls.prefetch(key);
     }
 }

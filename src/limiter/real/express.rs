@@ -3,9 +3,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::limiter::fixed_window::{Anchor, Window};
-use crate::limiter::keyed::Keyed;
-use crate::limiter::settings::{AlgorithmDefaults, DefaultHeaders, Settings, resized_rate};
+use crate::limiter::fixed_window::{Anchor, WindowCounter};
+use crate::limiter::keyed::KeyedAlgorithm;
+use crate::limiter::settings::{
+    AlgorithmDefaults, AlgorithmSettings, DefaultHeaders, resized_rate,
+};
 use crate::model::Rate;
 
 /// express-rate-limit's memory store: a fixed window that a key's first request opens.
@@ -16,8 +18,8 @@ pub struct ExpressRateLimit {
     rate: Rate,
 }
 
-impl Settings for ExpressRateLimit {
-    type KeyedLimiter = Keyed<Window>;
+impl AlgorithmSettings for ExpressRateLimit {
+    type KeyedLimiter = KeyedAlgorithm<WindowCounter>;
 
     const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults {
         headers: DefaultHeaders::RetryAfterAndXRatelimit,
@@ -36,6 +38,6 @@ impl Settings for ExpressRateLimit {
     }
 
     fn counters(&self) -> Self::KeyedLimiter {
-        Keyed::new(Window::new(self.rate, Anchor::FirstRequest))
+        KeyedAlgorithm::new(WindowCounter::new(self.rate, Anchor::FirstRequest))
     }
 }

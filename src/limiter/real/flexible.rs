@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::limiter::fixed_window::{Anchor, Window};
-use crate::limiter::keyed::Keyed;
-use crate::limiter::settings::{AlgorithmDefaults, Settings, resized_rate};
+use crate::limiter::fixed_window::{Anchor, WindowCounter};
+use crate::limiter::keyed::KeyedAlgorithm;
+use crate::limiter::settings::{AlgorithmDefaults, AlgorithmSettings, resized_rate};
 use crate::model::{Rate, Span};
 
 /// rate-limiter-flexible's memory store: a fixed window that a key's first request opens, in which
@@ -19,8 +19,8 @@ pub struct RateLimiterFlexible {
     block: Option<Span>,
 }
 
-impl Settings for RateLimiterFlexible {
-    type KeyedLimiter = Keyed<Window>;
+impl AlgorithmSettings for RateLimiterFlexible {
+    type KeyedLimiter = KeyedAlgorithm<WindowCounter>;
 
     const DEFAULTS: AlgorithmDefaults =
         AlgorithmDefaults { counts_rejected: true, ..AlgorithmDefaults::LIBRARY };
@@ -34,7 +34,7 @@ impl Settings for RateLimiterFlexible {
     }
 
     fn counters(&self) -> Self::KeyedLimiter {
-        let window = Window::new(self.rate, Anchor::FirstRequest);
-        Keyed::new(window.blocking(self.block.unwrap_or_default()))
+        let window = WindowCounter::new(self.rate, Anchor::FirstRequest);
+        KeyedAlgorithm::new(window.blocking(self.block.unwrap_or_default()))
     }
 }

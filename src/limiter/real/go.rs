@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::limiter::keyed::Keyed;
-use crate::limiter::settings::{AlgorithmDefaults, Checked, Settings, resized_rate};
+use crate::limiter::keyed::KeyedAlgorithm;
+use crate::limiter::settings::{AlgorithmDefaults, AlgorithmSettings, SettingsCheck, resized_rate};
 use crate::limiter::token_bucket::{Bucket, check_burst};
 use crate::model::Rate;
 
@@ -18,8 +18,8 @@ pub struct GoXTimeRate {
     burst: Option<u64>,
 }
 
-impl Settings for GoXTimeRate {
-    type KeyedLimiter = Keyed<Bucket>;
+impl AlgorithmSettings for GoXTimeRate {
+    type KeyedLimiter = KeyedAlgorithm<Bucket>;
 
     const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults::LIBRARY;
 
@@ -27,7 +27,7 @@ impl Settings for GoXTimeRate {
         Some(self.rate)
     }
 
-    fn check(&self) -> Checked {
+    fn check(&self) -> SettingsCheck {
         check_burst(self.burst)
     }
 
@@ -36,6 +36,6 @@ impl Settings for GoXTimeRate {
     }
 
     fn counters(&self) -> Self::KeyedLimiter {
-        Keyed::new(Bucket::new(self.rate, self.burst))
+        KeyedAlgorithm::new(Bucket::new(self.rate, self.burst))
     }
 }

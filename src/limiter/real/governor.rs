@@ -3,8 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::limiter::keyed::Keyed;
-use crate::limiter::settings::{AlgorithmDefaults, Checked, Settings, require, resized_rate};
+use crate::limiter::keyed::KeyedAlgorithm;
+use crate::limiter::settings::{
+    AlgorithmDefaults, AlgorithmSettings, SettingsCheck, require, resized_rate,
+};
 use crate::limiter::token_bucket::{Bucket, check_burst};
 use crate::model::Rate;
 
@@ -18,8 +20,8 @@ pub struct Governor {
     burst: Option<u64>,
 }
 
-impl Settings for Governor {
-    type KeyedLimiter = Keyed<Bucket>;
+impl AlgorithmSettings for Governor {
+    type KeyedLimiter = KeyedAlgorithm<Bucket>;
 
     const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults::LIBRARY;
 
@@ -27,7 +29,7 @@ impl Settings for Governor {
         Some(self.rate)
     }
 
-    fn check(&self) -> Checked {
+    fn check(&self) -> SettingsCheck {
         require(
             self.rate.count() <= self.rate.window().nanos(),
             "rate",
@@ -42,6 +44,6 @@ impl Settings for Governor {
     }
 
     fn counters(&self) -> Self::KeyedLimiter {
-        Keyed::new(Bucket::new(self.rate, self.burst).with_whole_interval())
+        KeyedAlgorithm::new(Bucket::new(self.rate, self.burst).with_whole_interval())
     }
 }

@@ -3,12 +3,12 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::limiter::keyed::{Keyed, Rule, admit_within, bisect};
+use crate::limiter::keyed::{KeyedAlgorithm, PerKeyAlgorithm, admit_within, bisect};
 use crate::limiter::settings::{
-    AlgorithmDefaults, Checked, DefaultHeaders, Settings, require, resized_rate,
+    AlgorithmDefaults, AlgorithmSettings, DefaultHeaders, SettingsCheck, require, resized_rate,
 };
-use crate::limiter::sliding_window::Pair;
-use crate::limiter::{Answer, Level};
+use crate::limiter::sliding_window::WindowPair;
+use crate::limiter::{Admission, Level};
 use crate::model::{Instant, Rate, Span};
 
 const MILLISECOND: u64 = Span::MILLISECOND.nanos();
@@ -26,8 +26,8 @@ pub struct Haproxy {
     pub expire: Option<Span>,
 }
 
-impl Settings for Haproxy {
-    type KeyedLimiter = Keyed<StickTable>;
+impl AlgorithmSettings for Haproxy {
+    type KeyedLimiter = KeyedAlgorithm<StickTable>;
 
     const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults {
         status: 403,
@@ -42,7 +42,7 @@ impl Settings for Haproxy {
         Some(self.rate)
     }
 
-    fn check(&self) -> Checked {
+    fn check(&self) -> SettingsCheck {
         check_timer("rate", self.rate.window())?;
         require(
             self.rate.window() >= EVEN_MILLISECOND,
@@ -60,7 +60,7 @@ impl Settings for Haproxy {
     fn counters(&self) -> Self::KeyedLimiter {
         // As in HAProxy's own configuration, an expiry of zero means none.
         let expire = self.expire.filter(|&expire| expire > Span::ZERO);
-        Keyed::new(StickTable {
+        KeyedAlgorithm::new(StickTable {
             count: self.rate.count(),
             period: self.rate.window(),
             expire: expire.unwrap_or(Span::from_nanos(u64::MAX)),
@@ -94,7 +94,7 @@ impl Settings for Haproxy {
     }
 }
 
-fn check_timer(setting: &'static str, span: Span) -> Checked {
+fn check_timer(setting: &'static str, span: Span) -> SettingsCheck {
     require(
         span.nanos().is_multiple_of(MILLISECOND) && span <= LONGEST_TIMER,
         setting,
@@ -119,24 +119,28 @@ pub struct StickTable {
 
 /// One key's counts. A key that the table does not hold has a current count of zero.
 #[derive(Default)]
-pub struct Entry {
-    pair: Pair,
+pub struct StickTableEntry {
+    pair: WindowPair,
     last_seen: Instant,
 }
 
 impl StickTable {
     /// The counts that a request finds, with `now` in whole milliseconds.
     #[inline]
-    fn current(&self, Entry { pair, last_seen }: &Entry, now: Instant) -> Pair {
+    fn current(
+        &self,
+        StickTableEntry { pair, last_seen }: &StickTableEntry,
+        now: Instant,
+    ) -> WindowPair {
         let is_forgotten = now - *last_seen >= self.expire;
-        rolled(if is_forgotten { Pair::default() } else { *pair }, now, self.period)
+        rolled(if is_forgotten { WindowPair::default() } else { *pair }, now, self.period)
     }
 }
 
 /// A rate's counts as seen at `now`, in whole milliseconds. With a current count of zero, nothing
 /// has been counted yet.
 #[inline]
-pub fn rolled(pair: Pair, now: Instant, period: Span) -> Pair {
+pub fn rolled(pair: WindowPair, now: Instant, period: Span) -> WindowPair {
     let age = now - pair.start;
     let (start, previous) = if pair.current == 0 || age >= period + period {
         (now, 0)
@@ -145,14 +149,14 @@ pub fn rolled(pair: Pair, now: Instant, period: Span) -> Pair {
     } else {
         return pair;
     };
-    Pair { start: start.floor(EVEN_MILLISECOND), previous, current: 0 }
+    WindowPair { start: start.floor(EVEN_MILLISECOND), previous, current: 0 }
 }
 
-impl Rule for StickTable {
-    type State = Entry;
+impl PerKeyAlgorithm for StickTable {
+    type State = StickTableEntry;
 
     #[inline]
-    fn ask(&self, entry: &Entry, now: Instant, _: u64) -> Answer {
+    fn ask(&self, entry: &StickTableEntry, now: Instant, _: u64) -> Admission {
         let now = now.floor(Span::MILLISECOND);
         admit_within(self.count, 1, |room| {
             self.current(entry, now).is_within(now, self.period, room)
@@ -160,18 +164,18 @@ impl Rule for StickTable {
     }
 
     #[inline]
-    fn charge(&self, entry: &mut Entry, at: Instant, _: u64) {
+    fn charge(&self, entry: &mut StickTableEntry, at: Instant, _: u64) {
         let at = at.floor(Span::MILLISECOND);
         entry.pair = self.current(entry, at);
         entry.pair.add(at, self.period, 1);
         entry.last_seen = entry.last_seen.max(at);
     }
 
-    fn ready_at(&self, entry: &Entry, now: Instant, cost: u64) -> Option<Instant> {
+    fn ready_at(&self, entry: &StickTableEntry, now: Instant, cost: u64) -> Option<Instant> {
         bisect(now, self.period + self.period, |then| self.ask(entry, then, cost))
     }
 
-    fn inspect(&self, entry: &Entry, now: Instant) -> Level {
+    fn inspect(&self, entry: &StickTableEntry, now: Instant) -> Level {
         let full_at = bisect(now, self.period + self.period, |then| {
             Self { count: 1, ..*self }.ask(entry, then, 1)
         });

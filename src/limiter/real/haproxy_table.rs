@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::haproxy::{Haproxy, rolled};
-use super::recency::Recency;
+use super::lru::LruList;
 use crate::limiter::keyed::{admit_if, bisect};
-use crate::limiter::settings::{AlgorithmDefaults, Checked, Settings, resized_rate};
-use crate::limiter::sliding_window::Pair;
-use crate::limiter::{Answer, Claim, Gauge, KeyedLimiter, Level, Slot, Slots};
+use crate::limiter::settings::{AlgorithmDefaults, AlgorithmSettings, SettingsCheck, resized_rate};
+use crate::limiter::sliding_window::WindowPair;
+use crate::limiter::{Admission, Gauge, Hit, KeyIndex, KeyedLimiter, Level, PerKey};
 use crate::model::{Cause, Instant, Rate, Span};
 
 /// A stick table from a haproxy.cfg. Users cannot type one.
@@ -21,7 +21,7 @@ pub struct HaproxyTable {
     pub size: usize,
     /// `nopurge`: a full table tracks no new key, where it would drop its oldest.
     pub keeps_oldest: bool,
-    /// By `Claim::usage`.
+    /// By `Hit::usage`.
     pub uses: Arc<[TableUse]>,
 }
 
@@ -59,7 +59,7 @@ pub enum TableAction {
     Deny([Option<usize>; 2]),
 }
 
-impl Settings for HaproxyTable {
+impl AlgorithmSettings for HaproxyTable {
     type KeyedLimiter = TableEntries;
 
     const DEFAULTS: AlgorithmDefaults = Haproxy::DEFAULTS;
@@ -69,7 +69,7 @@ impl Settings for HaproxyTable {
         self.rate
     }
 
-    fn check(&self) -> Checked {
+    fn check(&self) -> SettingsCheck {
         self.rate.map_or(Ok(()), |rate| Haproxy { rate, expire: self.expire }.check())
     }
 
@@ -77,7 +77,7 @@ impl Settings for HaproxyTable {
         let mut uses = self.uses.to_vec();
         let rules =
             uses.iter_mut().flat_map(|usage| usage.earlier.iter_mut().chain(&mut usage.own));
-        for threshold in rules.flat_map(|rule| &mut rule.when) {
+        for threshold in rules.flat_map(|algorithm| &mut algorithm.when) {
             threshold.from = threshold.from.checked_sub(1).map_or(0, |most| resize(most) + 1);
         }
         let rate = self.rate.map(|rate| resized_rate(rate, &resize));
@@ -85,7 +85,7 @@ impl Settings for HaproxyTable {
     }
 
     fn counters(&self) -> TableEntries {
-        TableEntries { table: self.clone(), entries: Slots::default(), recency: Recency::default() }
+        TableEntries { table: self.clone(), entries: PerKey::default(), lru: LruList::default() }
     }
 }
 
@@ -97,37 +97,37 @@ impl HaproxyTable {
 /// The entries of a stick table, by key.
 pub struct TableEntries {
     table: HaproxyTable,
-    entries: Slots<Stored>,
-    recency: Recency,
+    entries: PerKey<Stored>,
+    lru: LruList,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Stored {
-    counts: [Pair; HaproxyTable::MAX_COUNTERS],
+    counts: [WindowPair; HaproxyTable::MAX_COUNTERS],
     last_seen: Option<Instant>,
 }
 
 impl TableEntries {
     /// A key's entry as a request finds it, with `now` in whole milliseconds.
-    fn found(&self, slot: Slot, now: Instant) -> Stored {
+    fn found(&self, key: KeyIndex, now: Instant) -> Stored {
         let is_live = |seen| self.table.expire.is_none_or(|expire| now - seen < expire);
-        match self.entries.get(slot) {
+        match self.entries.get(key) {
             Some(stored) if stored.last_seen.is_some_and(is_live) => *stored,
             _ => Stored::default(),
         }
     }
 
-    fn has_room_for(&self, slot: Slot, now: Instant) -> bool {
+    fn has_room_for(&self, key: KeyIndex, now: Instant) -> bool {
         !self.table.keeps_oldest
-            || self.recency.len() < self.table.size
-            || self.recency.contains(slot)
-            || self.recency.oldest().is_some_and(|old| self.found(old, now).last_seen.is_none())
+            || self.lru.len() < self.table.size
+            || self.lru.contains(key)
+            || self.lru.oldest().is_some_and(|old| self.found(old, now).last_seen.is_none())
     }
 
     fn value(&self, stored: &Stored, counter: usize, now: Instant) -> u64 {
         let pair = stored.counts[counter];
         let Some(period) = self.table.periods[counter] else { return pair.current };
-        let Pair { start, previous, current } = rolled(pair, now, period);
+        let WindowPair { start, previous, current } = rolled(pair, now, period);
         let in_view = u128::from((start + period - now).min(period).nanos());
         current + (u128::from(previous) * in_view / u128::from(period.nanos())) as u64
     }
@@ -161,10 +161,10 @@ impl TableEntries {
     }
 
     /// How many more requests like this one would pass at this instant.
-    fn remaining(&self, claim: Claim, stored: Stored) -> u64 {
-        let TableUse { earlier, own } = &self.table.uses[claim.usage];
-        let now = claim.now.floor(Span::MILLISECOND);
-        let Some(test) = self.deciding(claim) else { return u64::MAX };
+    fn remaining(&self, hit: Hit, stored: Stored) -> u64 {
+        let TableUse { earlier, own } = &self.table.uses[hit.usage];
+        let now = hit.now.floor(Span::MILLISECOND);
+        let Some(test) = self.deciding(hit) else { return u64::MAX };
         let mut after = stored;
         if !(self.run(earlier, &mut after, now) && self.run(own, &mut after, now)) {
             return 0;
@@ -173,8 +173,8 @@ impl TableEntries {
     }
 
     /// The threshold that a step's level is measured against: the first that tests a rate.
-    fn deciding(&self, claim: Claim) -> Option<&Threshold> {
-        let tests = || self.table.uses[claim.usage].own.iter().flat_map(|rule| &rule.when);
+    fn deciding(&self, hit: Hit) -> Option<&Threshold> {
+        let tests = || self.table.uses[hit.usage].own.iter().flat_map(|algorithm| &algorithm.when);
         tests().find(|test| self.table.periods[test.counter].is_some()).or(tests().next())
     }
 
@@ -186,60 +186,60 @@ impl TableEntries {
 }
 
 impl KeyedLimiter for TableEntries {
-    fn visit(&mut self, _: Claim) {}
+    fn visit(&mut self, _: Hit) {}
 
-    fn ask(&self, claim: Claim) -> Answer {
-        let TableUse { earlier, own } = &self.table.uses[claim.usage];
-        let now = claim.now.floor(Span::MILLISECOND);
-        let mut stored = self.found(claim.slot, now);
+    fn ask(&self, hit: Hit) -> Admission {
+        let TableUse { earlier, own } = &self.table.uses[hit.usage];
+        let now = hit.now.floor(Span::MILLISECOND);
+        let mut stored = self.found(hit.key, now);
         self.run(earlier, &mut stored, now);
-        let passes = !self.has_room_for(claim.slot, now) || self.run(own, &mut stored, now);
+        let passes = !self.has_room_for(hit.key, now) || self.run(own, &mut stored, now);
         admit_if(passes, Cause::TooFast)
     }
 
-    fn charge(&mut self, claim: Claim) {
-        let now = claim.now.floor(Span::MILLISECOND);
-        let mut stored = self.found(claim.slot, now);
-        self.run(&self.table.uses[claim.usage].own, &mut stored, now);
-        if stored.last_seen >= Some(now) && self.has_room_for(claim.slot, now) {
-            if let Some(dropped) = self.recency.touch(claim.slot, self.table.size) {
+    fn charge(&mut self, hit: Hit) {
+        let now = hit.now.floor(Span::MILLISECOND);
+        let mut stored = self.found(hit.key, now);
+        self.run(&self.table.uses[hit.usage].own, &mut stored, now);
+        if stored.last_seen >= Some(now) && self.has_room_for(hit.key, now) {
+            if let Some(dropped) = self.lru.touch(hit.key, self.table.size) {
                 *self.entries.entry(dropped) = Stored::default();
             }
-            *self.entries.entry(claim.slot) = stored;
+            *self.entries.entry(hit.key) = stored;
         }
     }
 
-    fn refused(&mut self, claim: Claim, _: bool) {
-        self.charge(claim);
+    fn refused(&mut self, hit: Hit, _: bool) {
+        self.charge(hit);
     }
 
-    fn release(&mut self, _: Claim) {}
+    fn release(&mut self, _: Hit) {}
 
-    fn ready_at(&self, claim: Claim) -> Option<Instant> {
-        bisect(claim.now, self.long_enough(), |now| self.ask(Claim { now, ..claim }))
+    fn ready_at(&self, hit: Hit) -> Option<Instant> {
+        bisect(hit.now, self.long_enough(), |now| self.ask(Hit { now, ..hit }))
     }
 
-    fn inspect(&self, claim: Claim) -> Level {
-        let stored = |now: Instant| self.found(claim.slot, now.floor(Span::MILLISECOND));
-        let capacity = self.remaining(claim, Stored::default());
-        let is_full = |now| self.remaining(Claim { now, ..claim }, stored(now)) >= capacity;
-        let counter = self.deciding(claim).map_or(0, |test| test.counter);
-        let now = claim.now.floor(Span::MILLISECOND);
+    fn inspect(&self, hit: Hit) -> Level {
+        let stored = |now: Instant| self.found(hit.key, now.floor(Span::MILLISECOND));
+        let capacity = self.remaining(hit, Stored::default());
+        let is_full = |now| self.remaining(Hit { now, ..hit }, stored(now)) >= capacity;
+        let counter = self.deciding(hit).map_or(0, |test| test.counter);
+        let now = hit.now.floor(Span::MILLISECOND);
         let period = self.table.periods.get(counter).copied().flatten();
         let pair = stored(now).counts[counter];
         Level {
             gauge: if period.is_some() { Gauge::Estimate } else { Gauge::Count },
             reading: period.map_or(pair.current, |_| self.value(&stored(now), counter, now)) as f64,
             capacity,
-            remaining: self.remaining(claim, stored(now)),
-            full_at: bisect(claim.now, self.long_enough(), |then| {
+            remaining: self.remaining(hit, stored(now)),
+            full_at: bisect(hit.now, self.long_enough(), |then| {
                 admit_if(is_full(then), Cause::TooFast)
             }),
             window_end: period.map(|period| rolled(pair, now, period).start + period),
         }
     }
 
-    fn prefetch(&self, slot: Slot) {
-        self.entries.prefetch(slot);
+    fn prefetch(&self, key: KeyIndex) {
+        self.entries.prefetch(key);
     }
 }

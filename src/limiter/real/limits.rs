@@ -3,10 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::limiter::fixed_window::{Anchor, Window};
-use crate::limiter::keyed::Keyed;
-use crate::limiter::settings::{AlgorithmDefaults, Settings, resized_rate};
-use crate::limiter::sliding_log::Log;
+use crate::limiter::fixed_window::{Anchor, WindowCounter};
+use crate::limiter::keyed::KeyedAlgorithm;
+use crate::limiter::settings::{AlgorithmDefaults, AlgorithmSettings, resized_rate};
+use crate::limiter::sliding_log::SlidingLogCounter;
 use crate::model::{Rate, Span};
 
 /// The fixed window of Python's limits: a key's first request opens it, and rejected costs stay
@@ -18,8 +18,8 @@ pub struct LimitsFixedWindow {
     rate: Rate,
 }
 
-impl Settings for LimitsFixedWindow {
-    type KeyedLimiter = Keyed<Window>;
+impl AlgorithmSettings for LimitsFixedWindow {
+    type KeyedLimiter = KeyedAlgorithm<WindowCounter>;
 
     const DEFAULTS: AlgorithmDefaults =
         AlgorithmDefaults { counts_rejected: true, ..AlgorithmDefaults::LIBRARY };
@@ -33,7 +33,7 @@ impl Settings for LimitsFixedWindow {
     }
 
     fn counters(&self) -> Self::KeyedLimiter {
-        Keyed::new(Window::new(self.rate, Anchor::FirstRequest))
+        KeyedAlgorithm::new(WindowCounter::new(self.rate, Anchor::FirstRequest))
     }
 }
 
@@ -46,8 +46,8 @@ pub struct LimitsMovingWindow {
     rate: Rate,
 }
 
-impl Settings for LimitsMovingWindow {
-    type KeyedLimiter = Keyed<Log>;
+impl AlgorithmSettings for LimitsMovingWindow {
+    type KeyedLimiter = KeyedAlgorithm<SlidingLogCounter>;
 
     const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults::LIBRARY;
 
@@ -61,6 +61,6 @@ impl Settings for LimitsMovingWindow {
 
     fn counters(&self) -> Self::KeyedLimiter {
         let lifetime = self.rate.window() + Span::from_nanos(1);
-        Keyed::new(Log { count: self.rate.count(), lifetime })
+        KeyedAlgorithm::new(SlidingLogCounter { count: self.rate.count(), lifetime })
     }
 }

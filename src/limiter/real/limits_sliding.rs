@@ -3,10 +3,12 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::limiter::keyed::{Keyed, Rule, admit_within, bisect};
-use crate::limiter::settings::{AlgorithmDefaults, Checked, Settings, require, resized_rate};
-use crate::limiter::sliding_window::Pair;
-use crate::limiter::{Answer, Level};
+use crate::limiter::keyed::{KeyedAlgorithm, PerKeyAlgorithm, admit_within, bisect};
+use crate::limiter::settings::{
+    AlgorithmDefaults, AlgorithmSettings, SettingsCheck, require, resized_rate,
+};
+use crate::limiter::sliding_window::WindowPair;
+use crate::limiter::{Admission, Level};
 use crate::model::{Instant, Rate, Span};
 
 /// The sliding window counter of Python's limits, computed in doubles as it is there.
@@ -17,8 +19,8 @@ pub struct LimitsSlidingWindow {
     rate: Rate,
 }
 
-impl Settings for LimitsSlidingWindow {
-    type KeyedLimiter = Keyed<InDoubles>;
+impl AlgorithmSettings for LimitsSlidingWindow {
+    type KeyedLimiter = KeyedAlgorithm<FloatSlidingWindow>;
 
     const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults::LIBRARY;
 
@@ -26,7 +28,7 @@ impl Settings for LimitsSlidingWindow {
         Some(self.rate)
     }
 
-    fn check(&self) -> Checked {
+    fn check(&self) -> SettingsCheck {
         require(
             self.rate.window().nanos().is_multiple_of(Span::SECOND.nanos()),
             "rate",
@@ -42,11 +44,11 @@ impl Settings for LimitsSlidingWindow {
     fn counters(&self) -> Self::KeyedLimiter {
         let window = self.rate.window();
         let visited = Position::new(Instant::EPOCH, window);
-        Keyed::new(InDoubles { count: self.rate.count(), window, visited })
+        KeyedAlgorithm::new(FloatSlidingWindow { count: self.rate.count(), window, visited })
     }
 }
 
-pub struct InDoubles {
+pub struct FloatSlidingWindow {
     count: u64,
     window: Span,
     /// Kept from the last visit, since working it out takes divisions.
@@ -82,45 +84,45 @@ impl Position {
     }
 }
 
-impl InDoubles {
+impl FloatSlidingWindow {
     #[inline]
     fn position(&self, now: Instant) -> Position {
         if now == self.visited.now { self.visited } else { Position::new(now, self.window) }
     }
 
     #[inline]
-    fn estimate(&self, pair: &Pair, now: Instant) -> f64 {
+    fn estimate(&self, pair: &WindowPair, now: Instant) -> f64 {
         let Position { start, seconds_left, .. } = self.position(now);
-        let Pair { previous, current, .. } = pair.moved_to(start, self.window);
+        let WindowPair { previous, current, .. } = pair.moved_to(start, self.window);
         previous as f64 * seconds_left / whole_seconds(self.window.nanos()) + current as f64
     }
 }
 
-impl Rule for InDoubles {
-    type State = Pair;
+impl PerKeyAlgorithm for FloatSlidingWindow {
+    type State = WindowPair;
 
     #[inline]
-    fn visit(&mut self, _: &mut Pair, now: Instant) {
+    fn visit(&mut self, _: &mut WindowPair, now: Instant) {
         self.visited = self.position(now);
     }
 
     #[inline]
-    fn ask(&self, pair: &Pair, now: Instant, cost: u64) -> Answer {
+    fn ask(&self, pair: &WindowPair, now: Instant, cost: u64) -> Admission {
         admit_within(self.count, cost, |room| self.estimate(pair, now) < (room + 1) as f64)
     }
 
     #[inline]
-    fn charge(&self, pair: &mut Pair, at: Instant, cost: u64) {
+    fn charge(&self, pair: &mut WindowPair, at: Instant, cost: u64) {
         let start = self.position(at).start;
         *pair = pair.moved_to(start, self.window);
         pair.add(start, self.window, cost);
     }
 
-    fn ready_at(&self, pair: &Pair, now: Instant, cost: u64) -> Option<Instant> {
+    fn ready_at(&self, pair: &WindowPair, now: Instant, cost: u64) -> Option<Instant> {
         bisect(now, self.window + self.window + Span::SECOND, |then| self.ask(pair, then, cost))
     }
 
-    fn inspect(&self, pair: &Pair, now: Instant) -> Level {
+    fn inspect(&self, pair: &WindowPair, now: Instant) -> Level {
         let reading = self.estimate(pair, now);
         let full_at = self.ready_at(pair, now, self.count);
         let pair = pair.moved_to(self.position(now).start, self.window);

@@ -9,7 +9,7 @@ pub mod haproxy;
 pub mod haproxy_table;
 pub mod limits;
 pub mod limits_sliding;
+mod lru;
 pub mod nginx;
 mod nginx_zone;
-mod recency;
 pub mod traefik;

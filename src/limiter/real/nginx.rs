@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::nginx_zone::Zone;
+use super::nginx_zone::NginxZone;
 use crate::limiter::settings::{
-    AlgorithmDefaults, Checked, DefaultHeaders, Settings, at_most, require, resized_rate,
+    AlgorithmDefaults, AlgorithmSettings, DefaultHeaders, SettingsCheck, at_most, require,
+    resized_rate,
 };
 use crate::model::{Rate, Span};
 
@@ -55,8 +56,8 @@ impl Nginx {
     }
 }
 
-impl Settings for Nginx {
-    type KeyedLimiter = Zone;
+impl AlgorithmSettings for Nginx {
+    type KeyedLimiter = NginxZone;
 
     const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults {
         status: 503,
@@ -69,7 +70,7 @@ impl Settings for Nginx {
         Some(self.rate)
     }
 
-    fn check(&self) -> Checked {
+    fn check(&self) -> SettingsCheck {
         require(
             [Span::SECOND, Span::MINUTE].contains(&self.rate.window()),
             "rate",
@@ -99,8 +100,8 @@ impl Settings for Nginx {
         }
     }
 
-    fn counters(&self) -> Zone {
-        Zone::new(self.rate, &self.uses(), self.max_keys)
+    fn counters(&self) -> NginxZone {
+        NginxZone::new(self.rate, &self.uses(), self.max_keys)
     }
 
     fn config_lines(&self, key: &str, stacked_at: Option<usize>) -> Option<String> {

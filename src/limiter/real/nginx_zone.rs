@@ -1,8 +1,8 @@
 //! The arithmetic of an nginx zone, in milliseconds and thousandths of a request.
 
+use super::lru::LruList;
 use super::nginx::NginxUse;
-use super::recency::Recency;
-use crate::limiter::{Answer, Claim, Gauge, KeyedLimiter, Level, Slot, Slots};
+use crate::limiter::{Admission, Gauge, Hit, KeyIndex, KeyedLimiter, Level, PerKey};
 use crate::model::{Cause, Instant, Rate, Span};
 
 const REQUEST: u64 = 1_000;
@@ -12,12 +12,12 @@ const KEPT_MILLIS: u64 = 60_000;
 /// The zone's clock at the epoch. It is late enough that a key last charged at 0 acts as unknown.
 const EPOCH_MILLIS: u64 = 1_000_000;
 
-pub struct Zone {
+pub struct NginxZone {
     per_second: u64,
     uses: Vec<Allowance>,
-    keys: Slots<Backlog>,
+    keys: PerKey<Backlog>,
     /// Left out where dropping keys could not change a decision.
-    recency: Option<Recency>,
+    lru: Option<LruList>,
     max_keys: usize,
 }
 
@@ -43,7 +43,7 @@ fn millis(count: u64) -> Span {
     Span::from_nanos(count.saturating_mul(Span::MILLISECOND.nanos()))
 }
 
-impl Zone {
+impl NginxZone {
     pub fn new(rate: Rate, uses: &[NginxUse], max_keys: Option<usize>) -> Self {
         let per_second = rate.count() * REQUEST / (rate.window().nanos() / Span::SECOND.nanos());
         let allowance = |usage: &NginxUse| Allowance {
@@ -57,29 +57,29 @@ impl Zone {
         Self {
             per_second,
             uses,
-            keys: Slots::default(),
-            recency: drops_matter.then(Recency::default),
+            keys: PerKey::default(),
+            lru: drops_matter.then(LruList::default),
             max_keys: max_keys.unwrap_or(usize::MAX),
         }
     }
 
     #[inline]
-    fn backlog(&self, slot: Slot) -> Backlog {
-        self.keys.get(slot).copied().unwrap_or_default()
+    fn backlog(&self, key: KeyIndex) -> Backlog {
+        self.keys.get(key).copied().unwrap_or_default()
     }
 
     /// The excess that one more request would bring the key to.
     #[inline]
-    fn next_excess(&self, claim: Claim) -> u64 {
-        let backlog = self.backlog(claim.slot);
-        (backlog.excess + REQUEST).saturating_sub(backlog.drained(self.per_second, claim.now))
+    fn next_excess(&self, hit: Hit) -> u64 {
+        let backlog = self.backlog(hit.key);
+        (backlog.excess + REQUEST).saturating_sub(backlog.drained(self.per_second, hit.now))
     }
 
     /// The first instant at which one more request would bring the key to at most `excess`.
-    fn falls_to(&self, claim: Claim, excess: u64) -> Instant {
-        let backlog = self.backlog(claim.slot);
-        if self.next_excess(claim) <= excess {
-            return claim.now;
+    fn falls_to(&self, hit: Hit, excess: u64) -> Instant {
+        let backlog = self.backlog(hit.key);
+        if self.next_excess(hit) <= excess {
+            return hit.now;
         }
         let to_drain = backlog.excess + REQUEST - excess;
         let wait = (to_drain * MILLIS_PER_SECOND).div_ceil(self.per_second);
@@ -87,32 +87,32 @@ impl Zone {
     }
 
     #[inline]
-    fn store(&mut self, claim: Claim, excess: u64) {
-        let backlog = self.keys.entry(claim.slot);
-        *backlog = Backlog { excess, last: backlog.last.max(clock(claim.now)) };
+    fn store(&mut self, hit: Hit, excess: u64) {
+        let backlog = self.keys.entry(hit.key);
+        *backlog = Backlog { excess, last: backlog.last.max(clock(hit.now)) };
     }
 
     /// Before it adds a key, nginx drops up to two idle ones. If the zone is still full, it drops
     /// the least recently used whatever its state, and then up to two idle ones again.
-    fn add_key(&mut self, newcomer: Slot, now: Instant) {
-        let Self { keys, recency: Some(recency), per_second, max_keys, .. } = self else { return };
-        let mut drop_oldest = |recency: &mut Recency, by_force: bool| {
-            let Some(slot) = recency.oldest() else { return };
-            let backlog = keys.entry(slot);
+    fn add_key(&mut self, newcomer: KeyIndex, now: Instant) {
+        let Self { keys, lru: Some(lru), per_second, max_keys, .. } = self else { return };
+        let mut drop_oldest = |lru: &mut LruList, by_force: bool| {
+            let Some(key) = lru.oldest() else { return };
+            let backlog = keys.entry(key);
             if by_force || backlog.is_idle(*per_second, now) {
                 *backlog = Backlog::default();
-                recency.remove(slot);
+                lru.remove(key);
             }
         };
         for by_force in [false, false] {
-            drop_oldest(recency, by_force);
+            drop_oldest(lru, by_force);
         }
-        if recency.len() >= *max_keys {
+        if lru.len() >= *max_keys {
             for by_force in [true, false, false] {
-                drop_oldest(recency, by_force);
+                drop_oldest(lru, by_force);
             }
         }
-        recency.push(newcomer);
+        lru.push(newcomer);
     }
 }
 
@@ -128,68 +128,68 @@ impl Backlog {
     }
 }
 
-impl KeyedLimiter for Zone {
+impl KeyedLimiter for NginxZone {
     #[inline(always)]
-    fn visit(&mut self, claim: Claim) {
-        match &mut self.recency {
-            Some(recency) if recency.contains(claim.slot) => recency.refresh(claim.slot),
-            Some(_) => self.add_key(claim.slot, claim.now),
+    fn visit(&mut self, hit: Hit) {
+        match &mut self.lru {
+            Some(lru) if lru.contains(hit.key) => lru.refresh(hit.key),
+            Some(_) => self.add_key(hit.key, hit.now),
             None => {}
         }
     }
 
     #[inline(always)]
-    fn ask(&self, claim: Claim) -> Answer {
-        let Allowance { burst, undelayed } = self.uses[claim.usage];
-        match self.next_excess(claim) {
-            excess if excess > burst => Answer::Refuse(Cause::TooFast),
-            excess if excess <= undelayed => Answer::Admit { delay: Span::ZERO },
-            excess => Answer::Admit {
+    fn ask(&self, hit: Hit) -> Admission {
+        let Allowance { burst, undelayed } = self.uses[hit.usage];
+        match self.next_excess(hit) {
+            excess if excess > burst => Admission::Refuse(Cause::TooFast),
+            excess if excess <= undelayed => Admission::Admit { delay: Span::ZERO },
+            excess => Admission::Admit {
                 delay: millis((excess - undelayed) * MILLIS_PER_SECOND / self.per_second),
             },
         }
     }
 
     #[inline(always)]
-    fn charge(&mut self, claim: Claim) {
+    fn charge(&mut self, hit: Hit) {
         // Another replica's charge comes without a visit.
-        if self.recency.as_ref().is_some_and(|recency| !recency.contains(claim.slot)) {
-            self.add_key(claim.slot, claim.now);
+        if self.lru.as_ref().is_some_and(|lru| !lru.contains(hit.key)) {
+            self.add_key(hit.key, hit.now);
         }
-        self.store(claim, self.next_excess(claim));
+        self.store(hit, self.next_excess(hit));
     }
 
     #[inline(always)]
-    fn refused(&mut self, claim: Claim, counted: bool) {
+    fn refused(&mut self, hit: Hit, counted: bool) {
         if counted {
-            let standing = self.next_excess(claim).saturating_sub(REQUEST);
-            self.store(claim, standing.max(self.uses[claim.usage].burst));
+            let standing = self.next_excess(hit).saturating_sub(REQUEST);
+            self.store(hit, standing.max(self.uses[hit.usage].burst));
         }
     }
 
-    fn release(&mut self, _: Claim) {}
+    fn release(&mut self, _: Hit) {}
 
-    fn ready_at(&self, claim: Claim) -> Option<Instant> {
-        Some(self.falls_to(claim, self.uses[claim.usage].burst))
+    fn ready_at(&self, hit: Hit) -> Option<Instant> {
+        Some(self.falls_to(hit, self.uses[hit.usage].burst))
     }
 
-    fn inspect(&self, claim: Claim) -> Level {
-        let (excess, depth) = (self.next_excess(claim), self.uses[claim.usage].burst + REQUEST);
+    fn inspect(&self, hit: Hit) -> Level {
+        let (excess, depth) = (self.next_excess(hit), self.uses[hit.usage].burst + REQUEST);
         Level {
             gauge: Gauge::Queue,
             reading: excess as f64 / REQUEST as f64,
             capacity: depth / REQUEST,
             remaining: depth.saturating_sub(excess) / REQUEST,
-            full_at: Some(self.falls_to(claim, 0)),
+            full_at: Some(self.falls_to(hit, 0)),
             window_end: None,
         }
     }
 
     #[inline(always)]
-    fn prefetch(&self, slot: Slot) {
-        self.keys.prefetch(slot);
-        if let Some(recency) = &self.recency {
-            recency.prefetch(slot);
+    fn prefetch(&self, key: KeyIndex) {
+        self.keys.prefetch(key);
+        if let Some(lru) = &self.lru {
+            lru.prefetch(key);
         }
     }
 }

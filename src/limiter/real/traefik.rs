@@ -3,10 +3,12 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::limiter::keyed::{Keyed, Rule};
-use crate::limiter::settings::{AlgorithmDefaults, Checked, Settings, at_most, resized_rate};
+use crate::limiter::keyed::{KeyedAlgorithm, PerKeyAlgorithm};
+use crate::limiter::settings::{
+    AlgorithmDefaults, AlgorithmSettings, SettingsCheck, at_most, resized_rate,
+};
 use crate::limiter::token_bucket::{Bucket, Ticks, check_burst};
-use crate::limiter::{Answer, Level};
+use crate::limiter::{Admission, Level};
 use crate::model::{Cause, Instant, Rate, Span};
 
 /// Traefik multiplies `average` by a second's nanoseconds, in 63 bits.
@@ -39,8 +41,8 @@ impl Traefik {
     }
 }
 
-impl Settings for Traefik {
-    type KeyedLimiter = Keyed<ExpiringBucket>;
+impl AlgorithmSettings for Traefik {
+    type KeyedLimiter = KeyedAlgorithm<ExpiringBucket>;
 
     const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults {
         counts_keyless: true,
@@ -55,7 +57,7 @@ impl Settings for Traefik {
         Some(self.rate)
     }
 
-    fn check(&self) -> Checked {
+    fn check(&self) -> SettingsCheck {
         at_most("rate", self.rate.count(), LARGEST_AVERAGE)?;
         check_burst(self.burst)
     }
@@ -66,7 +68,7 @@ impl Settings for Traefik {
 
     fn counters(&self) -> Self::KeyedLimiter {
         let burst = self.burst.unwrap_or(1);
-        Keyed::new(ExpiringBucket {
+        KeyedAlgorithm::new(ExpiringBucket {
             bucket: Bucket::new(self.rate, Some(burst)),
             burst,
             longest_wait: self.longest_wait(),
@@ -111,14 +113,14 @@ impl ExpiringBucket {
     }
 }
 
-impl Rule for ExpiringBucket {
+impl PerKeyAlgorithm for ExpiringBucket {
     type State = SourceBucket;
 
     #[inline]
-    fn ask(&self, source: &SourceBucket, now: Instant, _: u64) -> Answer {
+    fn ask(&self, source: &SourceBucket, now: Instant, _: u64) -> Admission {
         match self.bucket.time_to_lack(source.full(now), now, self.burst - 1) {
-            delay if delay <= self.longest_wait => Answer::Admit { delay },
-            _ => Answer::Refuse(Cause::TooFast),
+            delay if delay <= self.longest_wait => Admission::Admit { delay },
+            _ => Admission::Refuse(Cause::TooFast),
         }
     }
 

@@ -2,7 +2,8 @@ use super::*;
 
 #[test]
 fn counted_rejections_take_no_more_memory_than_the_limit() {
-    let (log, mut charges) = (Log { count: 10, lifetime: Span::HOUR }, Charges::default());
+    let (log, mut charges) =
+        (SlidingLogCounter { count: 10, lifetime: Span::HOUR }, Charges::default());
     for nanos in 0..1_000 {
         log.refused(&mut charges, Instant::from_nanos(nanos), 1, true);
     }
@@ -11,7 +12,8 @@ fn counted_rejections_take_no_more_memory_than_the_limit() {
 
 #[test]
 fn charges_at_one_instant_share_an_entry() {
-    let (log, mut charges) = (Log { count: 100, lifetime: Span::HOUR }, Charges::default());
+    let (log, mut charges) =
+        (SlidingLogCounter { count: 100, lifetime: Span::HOUR }, Charges::default());
     for nanos in [5, 5, 9, 9, 5, 7, 7] {
         log.charge(&mut charges, Instant::from_nanos(nanos), 1);
     }

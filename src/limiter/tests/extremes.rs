@@ -36,16 +36,16 @@ fn nothing_overflows() {
         let mut counters = algorithm(&text).boxed();
         for now in [Instant::EPOCH, at("1ns"), at("20000d"), Instant::HORIZON] {
             for cost in [0, 1, MOST, u64::MAX, u64::MAX, 1] {
-                let claim = claim(0, now, cost);
-                attempt(&mut counters, claim, true);
-                counters.charge(claim);
-                counters.charge(Claim { now: Instant::EPOCH, ..claim });
-                let level = counters.inspect(claim);
+                let hit = hit(0, now, cost);
+                attempt(&mut counters, hit, true);
+                counters.charge(hit);
+                counters.charge(Hit { now: Instant::EPOCH, ..hit });
+                let level = counters.inspect(hit);
                 assert!(level.remaining <= level.capacity && level.reading.is_finite(), "{text}");
-                if let Some(now) = counters.ready_at(claim).filter(|&at| at <= Instant::HORIZON) {
-                    assert!(admits(counters.ask(Claim { now, ..claim })), "{text} {claim:?}");
+                if let Some(now) = counters.ready_at(hit).filter(|&at| at <= Instant::HORIZON) {
+                    assert!(admits(counters.ask(Hit { now, ..hit })), "{text} {hit:?}");
                 }
-                counters.ask(Claim { now: Instant::NEVER, ..claim });
+                counters.ask(Hit { now: Instant::NEVER, ..hit });
             }
         }
     }
@@ -56,9 +56,9 @@ fn the_whole_capacity_passes_once_at_either_end_of_time() {
     for text in extreme_settings().iter().filter(|text| algorithm(text).defaults().has_costs) {
         for now in [Instant::EPOCH, Instant::HORIZON] {
             let mut counters = algorithm(text).boxed();
-            let capacity = counters.inspect(claim(7, now, 1)).capacity;
-            assert_eq!(attempt(&mut counters, claim(7, now, capacity), false), PASS, "{text}");
-            assert!(!admits(counters.ask(claim(7, now, 1))), "{text}");
+            let capacity = counters.inspect(hit(7, now, 1)).capacity;
+            assert_eq!(attempt(&mut counters, hit(7, now, capacity), false), PASS, "{text}");
+            assert!(!admits(counters.ask(hit(7, now, 1))), "{text}");
         }
     }
 }

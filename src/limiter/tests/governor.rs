@@ -33,13 +33,13 @@ proptest! {
                 Ok(Ok(())) => (PASS, Some(now)),
                 Ok(Err(not_until)) => {
                     let wait = not_until.wait_time_from(clock.now()).as_nanos() as u64;
-                    (Answer::Refuse(Cause::TooFast), Some(now + Span::from_nanos(wait)))
+                    (Admission::Refuse(Cause::TooFast), Some(now + Span::from_nanos(wait)))
                 }
-                Err(_) => (Answer::Refuse(Cause::NeverFits), None),
+                Err(_) => (Admission::Refuse(Cause::NeverFits), None),
             };
-            let claim = claim(0, now, cost.into());
-            let ready = counters.ready_at(claim);
-            prop_assert_eq!((attempt(&mut counters, claim, false), ready), expected);
+            let hit = hit(0, now, cost.into());
+            let ready = counters.ready_at(hit);
+            prop_assert_eq!((attempt(&mut counters, hit, false), ready), expected);
         }
     }
 }

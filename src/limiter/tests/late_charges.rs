@@ -9,13 +9,13 @@ use super::*;
 fn charged(text: &str, times: &[&str]) -> crate::limiter::AnyLimiter {
     let mut counters = algorithm(text).boxed();
     for time in times {
-        counters.charge(claim(0, at(time), 1));
+        counters.charge(hit(0, at(time), 1));
     }
     counters
 }
 
 fn reading(text: &str, times: &[&str], now: &str) -> f64 {
-    charged(text, times).inspect(claim(0, at(now), 1)).reading
+    charged(text, times).inspect(hit(0, at(now), 1)).reading
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn a_bucket_goes_into_debt() {
     for (text, ready) in
         [("gcra 1/s burst=2", "8s"), ("leaky-bucket 1/s", "9s"), ("nginx 1/s", "9s")]
     {
-        let (counters, next) = (charged(text, &times), claim(0, at("5s"), 1));
+        let (counters, next) = (charged(text, &times), hit(0, at("5s"), 1));
         assert_eq!(counters.inspect(next).remaining, 0, "{text}");
         assert_eq!(counters.ready_at(next), Some(at(ready)), "{text}");
     }
@@ -62,9 +62,9 @@ proptest! {
         let levels = |charges: &[(u64, u64)]| {
             let mut counters = algorithm(&format!("{name} 9/10s")).boxed();
             for &(at, cost) in charges {
-                counters.charge(claim(0, second(at), cost));
+                counters.charge(hit(0, second(at), cost));
             }
-            (29..50).map(|now| counters.inspect(claim(0, second(now), 1))).collect::<Vec<_>>()
+            (29..50).map(|now| counters.inspect(hit(0, second(now), 1))).collect::<Vec<_>>()
         };
         let as_heard = levels(&charges);
         charges.sort_unstable();

@@ -11,10 +11,10 @@ mod timelines;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Map, Value, json};
 
-use super::{Algorithm, Answer, Claim, KeyedLimiter, Slot};
+use super::{Admission, Algorithm, Hit, KeyIndex, KeyedLimiter};
 use crate::model::{Instant, Span};
 
-const PASS: Answer = Answer::Admit { delay: Span::ZERO };
+const PASS: Admission = Admission::Admit { delay: Span::ZERO };
 
 fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(429), failure_persistence: None, ..Config::default() }
@@ -45,22 +45,22 @@ fn at(text: &str) -> Instant {
     Instant::EPOCH + span(text)
 }
 
-fn claim(slot: Slot, now: Instant, cost: u64) -> Claim {
-    Claim { slot, now, cost, usage: 0 }
+fn hit(key: KeyIndex, now: Instant, cost: u64) -> Hit {
+    Hit { key, now, cost, usage: 0 }
 }
 
-fn admits(answer: Answer) -> bool {
-    matches!(answer, Answer::Admit { .. })
+fn admits(answer: Admission) -> bool {
+    matches!(answer, Admission::Admit { .. })
 }
 
 /// What a policy of this one limit does with an attempt.
-fn attempt(counters: &mut impl KeyedLimiter, claim: Claim, counted: bool) -> Answer {
-    counters.visit(claim);
-    let answer = counters.ask(claim);
+fn attempt(counters: &mut impl KeyedLimiter, hit: Hit, counted: bool) -> Admission {
+    counters.visit(hit);
+    let answer = counters.ask(hit);
     if admits(answer) {
-        counters.charge(claim);
+        counters.charge(hit);
     } else {
-        counters.refused(claim, counted);
+        counters.refused(hit, counted);
     }
     answer
 }

@@ -13,8 +13,8 @@ fn zone(rate: &str, uses: &[NginxUse], max_keys: Option<usize>) -> crate::limite
     Algorithm::nginx_zone(rate.parse().unwrap(), uses.to_vec(), max_keys).boxed()
 }
 
-fn passes(counters: &mut impl KeyedLimiter, slot: Slot, time: &str) -> bool {
-    admits(attempt(counters, claim(slot, at(time), 1), false))
+fn passes(counters: &mut impl KeyedLimiter, key: KeyIndex, time: &str) -> bool {
+    admits(attempt(counters, hit(key, at(time), 1), false))
 }
 
 #[test]
@@ -22,7 +22,7 @@ fn a_new_key_tidies_away_one_that_was_still_held_back() {
     let mut counters = zone("1r/m", &[STRICT], None);
     assert!(passes(&mut counters, 0, "0s"));
     assert!(passes(&mut counters, 1, "59.999s"));
-    assert_eq!(counters.ready_at(claim(0, at("60s"), 1)), Some(at("62.5s")));
+    assert_eq!(counters.ready_at(hit(0, at("60s"), 1)), Some(at("62.5s")));
     assert!(passes(&mut counters, 2, "60s"));
     assert!(passes(&mut counters, 0, "60s"));
 }
@@ -30,14 +30,14 @@ fn a_new_key_tidies_away_one_that_was_still_held_back() {
 #[test]
 fn a_full_zone_drops_its_least_recently_used_key() {
     let mut counters = zone("1r/s", &[STRICT], Some(2));
-    let passed = [0, 1, 0, 2, 0, 1].map(|slot| passes(&mut counters, slot, "0s"));
+    let passed = [0, 1, 0, 2, 0, 1].map(|key| passes(&mut counters, key, "0s"));
     assert_eq!(passed, [true, true, false, true, false, true]);
 }
 
 #[test]
 fn a_key_that_was_never_charged_acts_as_unknown() {
     let mut counters = zone("1r/m", &[STRICT], None);
-    counters.visit(claim(0, Instant::EPOCH, 1));
+    counters.visit(hit(0, Instant::EPOCH, 1));
     assert!(passes(&mut counters, 0, "0s"));
     assert!(!passes(&mut counters, 0, "0s"));
 }
@@ -50,7 +50,7 @@ struct Naive {
 }
 
 struct Node {
-    slot: Slot,
+    key: KeyIndex,
     excess: i64,
     last: Option<i64>,
 }
@@ -65,15 +65,15 @@ impl Naive {
         self.nodes.drain(..dropped);
     }
 
-    fn attempt(&mut self, slot: Slot, now: i64, usage: NginxUse, charged: bool) -> Answer {
-        let known = self.nodes.iter().position(|node| node.slot == slot);
+    fn attempt(&mut self, key: KeyIndex, now: i64, usage: NginxUse, charged: bool) -> Admission {
+        let known = self.nodes.iter().position(|node| node.key == key);
         let mut node = known.map(|place| self.nodes.remove(place)).unwrap_or_else(|| {
             self.tidy(now);
             if self.nodes.len() == self.max_keys {
                 self.nodes.remove(0);
                 self.tidy(now);
             }
-            Node { slot, excess: 0, last: None }
+            Node { key, excess: 0, last: None }
         });
         let grown = |last: i64| (node.excess + 1_000 - self.rate * (now - last) / 1_000).max(0);
         let excess = node.last.map_or(0, grown);
@@ -84,7 +84,7 @@ impl Naive {
         self.nodes.push(node);
         let delayed = usage.delay.map_or(0, |delay| (excess - delay as i64 * 1_000).max(0));
         let delay = Span::from_nanos((delayed * 1_000 / self.rate) as u64 * 1_000_000);
-        if fits { Answer::Admit { delay } } else { Answer::Refuse(Cause::TooFast) }
+        if fits { Admission::Admit { delay } } else { Admission::Refuse(Cause::TooFast) }
     }
 }
 
@@ -106,17 +106,17 @@ proptest! {
         let max_keys = max_keys.unwrap_or(usize::MAX);
         let mut naive = Naive { rate: per_minute * 1_000 / 60, max_keys, nodes: Vec::new() };
         let mut millis = 0;
-        for (gap, slot, usage, luck) in steps {
+        for (gap, key, usage, luck) in steps {
             millis += gap;
             let now = Instant::from_nanos(millis as u64 * 1_000_000);
-            let claim = Claim { slot, now, cost: 1, usage };
+            let hit = Hit { key, now, cost: 1, usage };
             let later_zones_admit = luck > 0;
-            counters.visit(claim);
-            let answer = counters.ask(claim);
+            counters.visit(hit);
+            let answer = counters.ask(hit);
             if admits(answer) && later_zones_admit {
-                counters.charge(claim);
+                counters.charge(hit);
             }
-            prop_assert_eq!(answer, naive.attempt(slot, millis, uses[usage], later_zones_admit));
+            prop_assert_eq!(answer, naive.attempt(key, millis, uses[usage], later_zones_admit));
         }
     }
 }

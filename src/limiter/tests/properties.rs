@@ -93,7 +93,7 @@ struct Case {
     limit: Limit,
     text: String,
     counted: bool,
-    claims: Vec<Claim>,
+    hits: Vec<Hit>,
 }
 
 prop_compose! {
@@ -114,12 +114,12 @@ prop_compose! {
             .replace('Q', &(burst - 1).to_string());
         let has_costs = algorithm(&text).defaults().has_costs;
         let mut now = origin;
-        let claim_at = |(eighths, nudge, slot, cost): (u64, u64, Slot, u64)| {
+        let claim_at = |(eighths, nudge, key, cost): (u64, u64, KeyIndex, u64)| {
             now += window * eighths / 8 + nudge / 3;
-            claim(slot, Instant::from_nanos(now), if has_costs { cost } else { 1 })
+            hit(key, Instant::from_nanos(now), if has_costs { cost } else { 1 })
         };
         let limit = Limit { count: count.into(), window: window.into(), burst: burst.into() };
-        Case { kind, limit, counted, claims: steps.into_iter().map(claim_at).collect(), text }
+        Case { kind, limit, counted, hits: steps.into_iter().map(claim_at).collect(), text }
     }
 }
 
@@ -128,10 +128,10 @@ impl Case {
         algorithm(&self.text).boxed()
     }
 
-    fn play(&self, claims: &[Claim]) -> (crate::limiter::AnyLimiter, Vec<Answer>) {
+    fn play(&self, hits: &[Hit]) -> (crate::limiter::AnyLimiter, Vec<Admission>) {
         let mut counters = self.counters();
-        let answer = |&claim| attempt(&mut counters, claim, self.counted);
-        let answers = claims.iter().map(answer).collect();
+        let answer = |&hit| attempt(&mut counters, hit, self.counted);
+        let answers = hits.iter().map(answer).collect();
         (counters, answers)
     }
 }
@@ -147,19 +147,19 @@ proptest! {
     fn it_agrees_with_a_naive_model(case in cases()) {
         let Some(model) = case.kind.model else { return Ok(()) };
         let mut past = [const { Vec::new() }; 3];
-        for (claim, answer) in case.claims.iter().zip(case.play(&case.claims).1) {
+        for (hit, answer) in case.hits.iter().zip(case.play(&case.hits).1) {
             let rejected = !admits(answer);
-            let new = Charge { at: claim.now.nanos().into(), cost: claim.cost.into(), rejected };
+            let new = Charge { at: hit.now.nanos().into(), cost: hit.cost.into(), rejected };
             let delay = match answer {
-                Answer::Admit { delay } => Some(delay.nanos().into()),
-                Answer::Refuse(_) => None,
+                Admission::Admit { delay } => Some(delay.nanos().into()),
+                Admission::Refuse(_) => None,
             };
-            prop_assert_eq!(delay, model(case.limit, &past[claim.slot], new), "{:?}", claim);
+            prop_assert_eq!(delay, model(case.limit, &past[hit.key], new), "{:?}", hit);
             if case.counted || !rejected {
-                past[claim.slot].push(new);
+                past[hit.key].push(new);
             } else if case.text.starts_with("traefik") {
                 // A refusal takes nothing, but keeps the bucket from being forgotten.
-                past[claim.slot].push(Charge { cost: 0, ..new });
+                past[hit.key].push(Charge { cost: 0, ..new });
             }
         }
     }
@@ -168,8 +168,8 @@ proptest! {
     fn it_never_admits_more_than_its_bound(case in cases()) {
         let Some(bound) = case.kind.bound else { return Ok(()) };
         let mut admitted = Vec::new();
-        for (last, answer) in case.claims.iter().zip(case.play(&case.claims).1) {
-            if last.slot == 0 && admits(answer) {
+        for (last, answer) in case.hits.iter().zip(case.play(&case.hits).1) {
+            if last.key == 0 && admits(answer) {
                 admitted.push(last);
                 let mut cost = 0;
                 for first in admitted.iter().rev() {
@@ -183,16 +183,16 @@ proptest! {
     #[test]
     fn a_claim_passes_when_it_is_ready_and_not_a_nanosecond_earlier(case in cases()) {
         let mut counters = case.counters();
-        for &claim in &case.claims {
-            attempt(&mut counters, claim, case.counted);
-            let passes = |now| admits(counters.ask(Claim { now, ..claim }));
-            match counters.ready_at(claim) {
+        for &hit in &case.hits {
+            attempt(&mut counters, hit, case.counted);
+            let passes = |now| admits(counters.ask(Hit { now, ..hit }));
+            match counters.ready_at(hit) {
                 Some(ready) => {
-                    prop_assert!(ready >= claim.now && passes(ready));
-                    prop_assert!(ready == claim.now || !passes(just_before(ready)));
-                    prop_assert!(ready == claim.now || !passes(claim.now));
+                    prop_assert!(ready >= hit.now && passes(ready));
+                    prop_assert!(ready == hit.now || !passes(just_before(ready)));
+                    prop_assert!(ready == hit.now || !passes(hit.now));
                 }
-                None => prop_assert!(!passes(claim.now) && !passes(Instant::HORIZON)),
+                None => prop_assert!(!passes(hit.now) && !passes(Instant::HORIZON)),
             }
         }
     }
@@ -200,9 +200,9 @@ proptest! {
     #[test]
     fn a_visit_changes_no_answer(case in cases()) {
         let mut counters = case.counters();
-        for &claim in &case.claims {
-            let unvisited = counters.ask(claim);
-            prop_assert_eq!(attempt(&mut counters, claim, case.counted), unvisited);
+        for &hit in &case.hits {
+            let unvisited = counters.ask(hit);
+            prop_assert_eq!(attempt(&mut counters, hit, case.counted), unvisited);
         }
     }
 
@@ -211,9 +211,9 @@ proptest! {
         // In a slow nginx zone they do, and where Envoy keeps only some buckets.
         prop_assume!(!case.kind.template.starts_with("nginx C/min"));
         prop_assume!(!case.kind.template.contains("max_keys"));
-        let together = case.claims.iter().zip(case.play(&case.claims).1);
-        let (own, answers): (Vec<Claim>, Vec<_>) =
-            together.filter(|(claim, _)| claim.slot == 1).unzip();
+        let together = case.hits.iter().zip(case.play(&case.hits).1);
+        let (own, answers): (Vec<Hit>, Vec<_>) =
+            together.filter(|(hit, _)| hit.key == 1).unzip();
         prop_assert_eq!(case.play(&own).1, answers);
     }
 
@@ -222,28 +222,28 @@ proptest! {
         // An odd period can roll twice in one instant, as a timeline shows.
         let odd_period = case.limit.window / i128::from(MILLISECOND) % 2 == 1;
         prop_assume!(!(case.text.starts_with("haproxy") && odd_period));
-        let (mut counters, _) = case.play(&case.claims);
-        let now = case.claims.last().unwrap().now;
-        for one in (0..4).map(|slot| claim(slot, now, 1)) {
+        let (mut counters, _) = case.play(&case.hits);
+        let now = case.hits.last().unwrap().now;
+        for one in (0..4).map(|key| hit(key, now, 1)) {
             let level = counters.inspect(one);
             let passed = (0..20).take_while(|_| admits(attempt(&mut counters, one, false))).count();
             prop_assert_eq!(passed as u64, level.remaining);
-            prop_assert!(one.slot < 3 || level.remaining == level.capacity);
+            prop_assert!(one.key < 3 || level.remaining == level.capacity);
         }
     }
 
     #[test]
     fn it_is_full_when_it_says_and_not_a_nanosecond_earlier(case in cases()) {
         let mut counters = case.counters();
-        for &claim in &case.claims {
-            attempt(&mut counters, claim, case.counted);
-            let level = counters.inspect(claim);
+        for &hit in &case.hits {
+            attempt(&mut counters, hit, case.counted);
+            let level = counters.inspect(hit);
             let is_full =
-                |now| counters.inspect(Claim { now, ..claim }).remaining == level.capacity;
+                |now| counters.inspect(Hit { now, ..hit }).remaining == level.capacity;
             match level.full_at {
                 Some(full) => {
-                    prop_assert!(full >= claim.now && is_full(full));
-                    prop_assert!(full == claim.now || !is_full(just_before(full)));
+                    prop_assert!(full >= hit.now && is_full(full));
+                    prop_assert!(full == hit.now || !is_full(just_before(full)));
                 }
                 None => prop_assert!(!is_full(Instant::HORIZON)),
             }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::limiter::{NginxUse, Visitor};
+use crate::limiter::{LimiterVisitor, NginxUse};
 
 #[test]
 fn a_check_names_the_setting_and_the_cure() {
@@ -71,11 +71,11 @@ fn the_schema_has_one_flat_object_for_each_name() {
 fn a_visitor_gets_fresh_counters_each_time() {
     struct TwoEach;
 
-    impl Visitor for TwoEach {
+    impl LimiterVisitor for TwoEach {
         type Output = [[bool; 2]; 2];
 
         fn visit<C: KeyedLimiter>(self, fresh: impl Fn() -> C) -> Self::Output {
-            let one = claim(0, Instant::EPOCH, 1);
+            let one = hit(0, Instant::EPOCH, 1);
             [fresh(), fresh()]
                 .map(|mut own| [(); 2].map(|()| admits(attempt(&mut own, one, false))))
         }

@@ -9,14 +9,14 @@ use crate::model::Cause;
 fn play(text: &str, counted: bool, rows: &[(&str, u64, &str)]) -> crate::limiter::AnyLimiter {
     let mut counters = algorithm(text).boxed();
     for &(time, cost, expected) in rows {
-        let mark = |_| match attempt(&mut counters, claim(0, at(time), cost), counted) {
+        let mark = |_| match attempt(&mut counters, hit(0, at(time), cost), counted) {
             PASS => '+',
-            Answer::Admit { .. } => 'd',
-            Answer::Refuse(Cause::TooFast) => '-',
-            Answer::Refuse(Cause::NeverFits) => 'N',
-            Answer::Refuse(Cause::Busy) => 'B',
-            Answer::Refuse(Cause::QuotaSpent) => 'Q',
-            Answer::Refuse(Cause::Banned) => unreachable!("bans belong to the policy"),
+            Admission::Admit { .. } => 'd',
+            Admission::Refuse(Cause::TooFast) => '-',
+            Admission::Refuse(Cause::NeverFits) => 'N',
+            Admission::Refuse(Cause::Busy) => 'B',
+            Admission::Refuse(Cause::QuotaSpent) => 'Q',
+            Admission::Refuse(Cause::Banned) => unreachable!("bans belong to the policy"),
         };
         assert_eq!(expected.chars().map(mark).collect::<String>(), expected, "{text} at {time}");
     }
@@ -31,9 +31,9 @@ fn timeline(text: &str, rows: &[(&str, u64, &str)]) -> crate::limiter::AnyLimite
 /// The delay of each attempt in turn, or `-`.
 fn delays(text: &str, attempts: &[(&str, u64)]) -> String {
     let mut counters = algorithm(text).boxed();
-    let delay = |&(time, cost)| match attempt(&mut counters, claim(0, at(time), cost), false) {
-        Answer::Admit { delay } => delay.to_string(),
-        Answer::Refuse(_) => "-".to_owned(),
+    let delay = |&(time, cost)| match attempt(&mut counters, hit(0, at(time), cost), false) {
+        Admission::Admit { delay } => delay.to_string(),
+        Admission::Refuse(_) => "-".to_owned(),
     };
     attempts.iter().map(delay).collect::<Vec<_>>().join(" ")
 }
@@ -76,7 +76,7 @@ fn a_cost_above_the_capacity_never_fits_and_a_cost_of_zero_takes_nothing() {
     for name in ["fixed-window", "sliding-window", "sliding-log", "token-bucket", "governor"] {
         let rows = [("0s", 6, "N"), ("0s", 0, "++"), ("0s", 5, "+-"), ("0s", 0, "+")];
         let counters = timeline(&format!("{name} 5/min"), &rows);
-        assert_eq!(counters.ready_at(claim(0, at("0s"), 6)), None);
+        assert_eq!(counters.ready_at(hit(0, at("0s"), 6)), None);
     }
 }
 
@@ -84,7 +84,7 @@ fn a_cost_above_the_capacity_never_fits_and_a_cost_of_zero_takes_nothing() {
 fn a_sliding_window_estimates_49_and_a_half() {
     let rows = [("30s", 42, "+"), ("75s", 18, "+")];
     let mut counters = timeline("sliding-window 50/min", &rows);
-    let one = claim(0, at("75s"), 1);
+    let one = hit(0, at("75s"), 1);
     let level = counters.inspect(one);
     assert_eq!((level.gauge, level.reading, level.remaining), (Gauge::Estimate, 49.5, 1));
     assert_eq!(level.window_end, Some(at("2m")));
@@ -139,7 +139,7 @@ fn a_step_refill_comes_with_each_clock_window() {
         "token-bucket 2/10s burst=5 refill=step",
         &[("9s", 1, "+++++-"), ("10s", 1, "++-"), ("19.999s", 1, "-"), ("35s", 1, "++++-")],
     );
-    assert_eq!(counters.ready_at(claim(0, at("35s"), 3)), Some(at("50s")));
+    assert_eq!(counters.ready_at(hit(0, at("35s"), 3)), Some(at("50s")));
 }
 
 #[test]
@@ -158,17 +158,17 @@ fn a_leaky_bucket_delays_by_the_costs_ahead() {
 #[test]
 fn a_slot_is_held_whatever_the_cost_until_it_is_released() {
     let mut counters = play("concurrency max=2", true, &[("0s", 9, "+"), ("1h", 0, "+BB")]);
-    let next = claim(0, at("1h"), 1);
+    let next = hit(0, at("1h"), 1);
     assert_eq!((counters.ready_at(next), counters.inspect(next).full_at), (None, None));
     counters.release(next);
     assert_eq!(attempt(&mut counters, next, true), PASS);
-    assert_eq!(counters.ask(next), Answer::Refuse(Cause::Busy));
+    assert_eq!(counters.ask(next), Admission::Refuse(Cause::Busy));
 }
 
 #[test]
 fn waiting_does_not_refill_a_quota() {
     let rows = [("0s", 6, "Q"), ("0s", 2, "++Q"), ("100d", 1, "+Q")];
-    assert_eq!(timeline("quota total=5", &rows).ready_at(claim(0, at("100d"), 1)), None);
+    assert_eq!(timeline("quota total=5", &rows).ready_at(hit(0, at("100d"), 1)), None);
 }
 
 #[test]
@@ -241,8 +241,8 @@ fn traefik_lets_a_request_wait_briefly_and_forgets_an_idle_bucket() {
 fn envoy_drops_the_least_recently_used_bucket() {
     let passes = |clients: usize| {
         let mut counters = algorithm("envoy 1/min max_keys=20").boxed();
-        let turns = (0..100).map(|turn| claim(turn % clients, at("0s"), 1));
-        turns.filter(|&claim| admits(attempt(&mut counters, claim, false))).count()
+        let turns = (0..100).map(|turn| hit(turn % clients, at("0s"), 1));
+        turns.filter(|&hit| admits(attempt(&mut counters, hit, false))).count()
     };
     assert_eq!((passes(20), passes(21)), (20, 100));
     timeline("envoy 5/s burst=0", &[("0s", 1, "-"), ("1h", 1, "-")]);

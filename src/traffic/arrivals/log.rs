@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::RequestSource;
 use crate::logs::Log;
 use crate::model::{Attempt, Filter, GroupId, Request, Selection, Span, Stream};
-use crate::traffic::{Draw, Group, Traffic};
+use crate::traffic::{Group, Traffic, TrafficSample};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -48,7 +48,7 @@ impl<'a> Replay<'a> {
         traffic: &Traffic,
         id: GroupId,
         group: &'a Group,
-        draw: Draw,
+        draw: TrafficSample,
         stream: Stream,
     ) -> Option<Self> {
         let (log, active) = (group.log.as_deref()?, traffic.active(group));

@@ -15,8 +15,8 @@ use serde::Deserialize;
 pub use log::{LogOptions, Spread};
 
 use super::closed::Closed;
-use super::shape::Shape;
-use super::{Draw, Group, Traffic};
+use super::shape::RequestBuilder;
+use super::{Group, Traffic, TrafficSample};
 use crate::logs::LogSettings;
 use crate::model::{Both, ClientId, Error, GroupId, Instant, Rate, Request, Span};
 
@@ -25,7 +25,7 @@ use crate::model::{Both, ClientId, Error, GroupId, Instant, Rate, Request, Span}
 #[serde(rename_all = "kebab-case")]
 #[schemars(tag = "kind")]
 pub enum Arrivals {
-    Script(script::Script),
+    Script(script::ScriptedArrivals),
     Steady(steady::Steady),
     Poisson(poisson::Poisson),
     OnOff(on_off::OnOff),
@@ -100,7 +100,7 @@ pub trait RequestSource {
 
 struct Shaped<P> {
     process: P,
-    shape: Shape,
+    shape: RequestBuilder,
     /// Empty once the process has passed its end.
     active: Range<Instant>,
 }
@@ -132,12 +132,12 @@ pub fn source<'a>(
     traffic: &'a Traffic,
     id: GroupId,
     group: &'a Group,
-    draw: Draw,
+    draw: TrafficSample,
 ) -> Option<Box<dyn RequestSource + 'a>> {
     let seed = draw.seed.named(&group.name);
     let (active, clients, stream) =
         (traffic.active(group), group.spec.clients(), seed.named("arrivals").stream());
-    let (shape, start) = (Shape::new(id, &group.spec, seed), active.start);
+    let (shape, start) = (RequestBuilder::new(id, &group.spec, seed), active.start);
     Some(match &group.spec.arrivals {
         Arrivals::Script(script) => {
             Box::new(Shaped { process: script.process(traffic.origin, clients), shape, active })

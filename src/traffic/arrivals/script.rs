@@ -10,13 +10,13 @@ use crate::model::{ClientId, Error, Instant, Span};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Script {
+pub struct ScriptedArrivals {
     at: Vec<Span>,
     /// How many each client sends at each time. The default is 1.
     count: Option<NonZeroU32>,
 }
 
-impl Script {
+impl ScriptedArrivals {
     fn count(&self) -> u64 {
         self.count.map_or(1, NonZeroU32::get).into()
     }

@@ -3,12 +3,12 @@
 use crate::model::{Cause, Instant, Span};
 
 /// A key's dense number.
-pub type Slot = usize;
+pub type KeyIndex = usize;
 
 /// What one attempt asks of one limiter.
 #[derive(Clone, Copy, Debug)]
-pub struct Claim {
-    pub slot: Slot,
+pub struct Hit {
+    pub key: KeyIndex,
     pub now: Instant,
     pub cost: u64,
     /// Which use of a shared nginx zone applies; 0 everywhere else.
@@ -16,7 +16,7 @@ pub struct Claim {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Answer {
+pub enum Admission {
     Admit { delay: Span },
     Refuse(Cause),
 }
@@ -51,39 +51,39 @@ pub struct Level {
 /// One limit's state for every key. Time never runs backwards, except in `charge`.
 pub trait KeyedLimiter {
     /// Notes that an attempt has reached this limit. Comes once before `ask`, and may tidy.
-    fn visit(&mut self, claim: Claim);
+    fn visit(&mut self, hit: Hit);
 
     /// Right with or without a visit, and for any time from now on.
-    fn ask(&self, claim: Claim) -> Answer;
+    fn ask(&self, hit: Hit) -> Admission;
 
     /// What a limit does with an attempt that reaches it.
     #[inline(always)]
-    fn check(&mut self, claim: Claim) -> Answer {
-        self.visit(claim);
-        self.ask(claim)
+    fn check(&mut self, hit: Hit) -> Admission {
+        self.visit(hit);
+        self.ask(hit)
     }
 
     /// Charges whether or not the claim fits. A replica that hears late of another's charge
     /// passes the time at which it was made.
-    fn charge(&mut self, claim: Claim);
+    fn charge(&mut self, hit: Hit);
 
     /// Notes that this limit refused the claim. `counted` is the limit's `count_rejected`.
-    fn refused(&mut self, claim: Claim, counted: bool);
+    fn refused(&mut self, hit: Hit, counted: bool);
 
     /// The backend has answered a charged claim.
-    fn release(&mut self, claim: Claim);
+    fn release(&mut self, hit: Hit);
 
     /// The first instant from `claim.now` on at which `ask` admits, if waiting is enough.
-    fn ready_at(&self, claim: Claim) -> Option<Instant>;
+    fn ready_at(&self, hit: Hit) -> Option<Instant>;
 
-    fn inspect(&self, claim: Claim) -> Level;
+    fn inspect(&self, hit: Hit) -> Level;
 
     /// Starts to bring a key's state into the cache.
-    fn prefetch(&self, slot: Slot);
+    fn prefetch(&self, key: KeyIndex);
 }
 
 /// Receives a limiter as its own type, so that the engine's loop is compiled around it.
-pub trait Visitor {
+pub trait LimiterVisitor {
     type Output;
 
     /// `fresh` makes idle counters, once for each replica.

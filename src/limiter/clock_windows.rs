@@ -4,12 +4,12 @@ use crate::model::{Instant, Span};
 
 /// Remembers the present window, so that finding it takes a division once a window.
 #[derive(Clone, Copy, Debug)]
-pub struct Grid {
+pub struct ClockWindows {
     window: Span,
     start: Instant,
 }
 
-impl Grid {
+impl ClockWindows {
     pub fn new(window: Span) -> Self {
         Self { window, start: Instant::EPOCH }
     }
