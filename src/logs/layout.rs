@@ -36,7 +36,9 @@ impl Layout {
         let names: Vec<_> = columns.iter().map(|name| plain(name)).collect();
         let headers = fields
             .iter()
-            .filter(|field| matches!(field, Field::Header(_)))
+            .filter(|field| {
+                matches!(field, Field::Header(_) | Field::Column(_) | Field::RemoteUser)
+            })
             .cloned()
             .map(Role::Field);
         let mut roles: BTreeMap<_, _> = Role::fixed()

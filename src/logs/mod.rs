@@ -34,6 +34,20 @@ pub struct Wanted {
     /// Those of `fields` that the log may lack.
     pub optional: BTreeSet<Field>,
     pub decisions: bool,
+    /// Whether to keep how long each request took.
+    pub durations: bool,
+    /// Whether to keep each record's file and line.
+    pub lines: bool,
+    pub hints: FormatHints,
+}
+
+/// What a server's configuration says about how it writes its log.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FormatHints {
+    /// Format strings of nginx, Apache or Envoy, which are tried before the known formats.
+    pub formats: Vec<String>,
+    /// The request headers that each HAProxy frontend captures, in order.
+    pub captured_headers: BTreeMap<String, Vec<String>>,
 }
 
 /// At least one record, in order of arrival and then of lines.
@@ -47,8 +61,33 @@ pub struct Log {
     /// Those of the wanted fields that the log has.
     pub columns: BTreeMap<Field, Column>,
     pub costs: Option<Vec<u32>>,
+    /// How long each request took, if that was wanted and the log says it in a known unit.
+    pub durations: Option<Vec<Span>>,
     pub decisions: Option<Decisions>,
     pub summary: LogSummary,
+}
+
+impl Log {
+    /// The file and line of a record, if those were kept.
+    pub fn line(&self, row: usize) -> Option<(&std::path::Path, u64)> {
+        Some(self.decisions.as_ref()?.line(row))
+    }
+
+    /// Each record's number in the wanted column of this name, with 0 where it has none.
+    pub fn named_cost(&self, name: &str) -> Result<Option<Vec<u32>>, Error> {
+        let Some(Column { ids, dictionary }) = self.columns.get(&Field::named(name)) else {
+            return Ok(None);
+        };
+        let amount = |id| match dictionary.text(id).as_bytes() {
+            b"-1" => Ok(0),
+            cell => number::whole(cell).ok_or_else(|| {
+                Error::new(format!("in the column `{name}`, {}", cells::complaint("a cost", cell)))
+                    .help("a cost is a whole number up to 4 billion")
+            }),
+        };
+        let amounts = (0..dictionary.len()).map(amount).collect::<Result<Vec<_>, _>>()?;
+        Ok(Some(ids.iter().map(|id| amounts.get(*id as usize).copied().unwrap_or(0)).collect()))
+    }
 }
 
 #[derive(Clone, Debug)]

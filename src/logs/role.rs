@@ -140,6 +140,8 @@ impl Role {
     pub fn find(&self, columns: &[String]) -> Option<usize> {
         let names = match self {
             Self::Field(Field::Host) => HOSTS.to_owned(),
+            Self::Field(Field::RemoteUser) => return Self::Field(Field::Account).find(columns),
+            Self::Field(Field::Column(name)) => plain(name),
             Self::Field(Field::Header(name)) => {
                 format!("http_{name} request.headers.{name} request_{name} cs({name}) {name}")
             }

@@ -1,12 +1,15 @@
 //! Distinct texts, numbered densely in order of first sight.
 
+use std::borrow::Cow;
 use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rustc_hash::FxBuildHasher;
 
-/// The texts lie end to end, since a log may have millions of short ones.
+use super::secret;
+
+/// A list of texts. They lie end to end, since a log may have millions of short ones.
 #[derive(Clone, Debug, Default)]
 pub struct Texts {
     all: String,
@@ -32,8 +35,11 @@ impl Texts {
     }
 }
 
+/// A set of texts, each with a number.
 #[derive(Clone, Debug, Default)]
 pub struct Dictionary {
+    /// Whether these are user names, in place of which some APIs take a key.
+    pub may_hold_keys: bool,
     texts: Texts,
     /// Each id is beside half of its text's hash, so that growing reads no text.
     ids: HashTable<(u32, u32)>,
@@ -70,6 +76,16 @@ impl Dictionary {
 
     pub fn text(&self, id: u32) -> &str {
         self.texts.get(id as usize)
+    }
+
+    /// The text for people to read, masked if it looks like a key.
+    pub fn shown(&self, id: u32) -> Cow<'_, str> {
+        match self.text(id) {
+            key if self.may_hold_keys && secret::looks_like_key(key) => {
+                secret::masked(key, id).into()
+            }
+            text => text.into(),
+        }
     }
 
     pub fn len(&self) -> u32 {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Attempt, ClientId, Dictionary, Field, Modulus, Request, RotationCounts};
+use super::{Attempt, ClientId, Dictionary, Field, Modulus, Request, RotationCounts, secret};
 
 /// One field's value in each row.
 #[derive(Clone, Debug, Default)]
@@ -89,7 +89,7 @@ impl Values {
     }
 
     pub fn text(&self, id: u32) -> Cow<'_, str> {
-        let (first, names) = &self.runs[self.runs.partition_point(|(first, _)| *first <= id) - 1];
+        let (first, names) = self.run_of(id);
         match names {
             Names::Given(dictionary) => dictionary.text(id - first).into(),
             Names::Numbered(prefix) => numbered_name(prefix, id - first).into(),
@@ -100,10 +100,17 @@ impl Values {
         self.id(attempt).map(|id| self.text(id))
     }
 
-    /// Whether the value was read from a log or a scenario, and not made up.
-    pub fn is_given(&self, id: u32) -> bool {
-        let run = self.runs.partition_point(|(first, _)| *first <= id) - 1;
-        matches!(self.runs[run].1, Names::Given(_))
+    /// A value of this field for people to read, masked if it may be a credential.
+    pub fn shown(&self, field: &Field, id: u32) -> Cow<'_, str> {
+        match self.run_of(id) {
+            (_, Names::Given(_)) if field.is_secret() => secret::masked(&self.text(id), id).into(),
+            (first, Names::Given(dictionary)) => dictionary.shown(id - first),
+            (_, Names::Numbered(_)) => self.text(id),
+        }
+    }
+
+    fn run_of(&self, id: u32) -> &(u32, Names) {
+        &self.runs[self.runs.partition_point(|(first, _)| *first <= id) - 1]
     }
 
     pub fn any_given(&self, test: impl Fn(&str) -> bool) -> bool {

@@ -1,129 +1,64 @@
 //! `only` and `except`: which requests a limit or a log group takes.
 
-use std::net::IpAddr;
-use std::str::FromStr;
+use std::collections::BTreeMap;
 
-use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use wildmatch::WildMatchPattern;
 
-use super::{Attempt, Field, FieldIndex, Source, spelled_as_text};
+use super::patterns::Patterns;
+use super::{Attempt, Field, FieldIndex, Source};
 
-/// Matches a request when every field given matches, by any of its items. `*` is a wildcard.
+/// Matches a request when every field given matches one of its patterns. `*` is a wildcard, as in
+/// { endpoint = ["/api/*"], status = ["5*"] }, and `ip` also takes networks such as "10.0.0.0/8".
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Filter {
-    /// Names of traffic groups.
-    pub traffic: Option<Vec<String>>,
-    /// Paths without a query string, such as "/api/*".
-    endpoint: Option<Vec<String>>,
-    method: Option<Vec<String>>,
-    /// Addresses, networks such as "10.0.0.0/8", or names.
-    ip: Option<Vec<Address>>,
-    account: Option<Vec<String>>,
-    api_key: Option<Vec<String>>,
-    /// Logged statuses, such as "404" or "5*".
-    status: Option<Vec<String>>,
-    /// In any letter case, such as "*bot*".
-    user_agent: Option<Vec<String>>,
-}
+#[serde(try_from = "BTreeMap<String, Vec<String>>")]
+pub struct Filter(BTreeMap<Field, Vec<String>>);
 
-#[derive(Clone, Debug, PartialEq)]
-enum Address {
-    Network(IpNet),
-    Name(String),
-}
+impl TryFrom<BTreeMap<String, Vec<String>>> for Filter {
+    type Error = String;
 
-impl FromStr for Address {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        match text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)) {
-            Ok(network) => Ok(Self::Network(network)),
-            Err(_) if text.contains('/') => {
-                Err(format!("`{text}` is not a network; write one like 10.0.0.0/8"))
-            }
-            Err(_) => Ok(Self::Name(text.to_owned())),
+    fn try_from(written: BTreeMap<String, Vec<String>>) -> Result<Self, String> {
+        let mut filter = BTreeMap::new();
+        for (name, patterns) in written {
+            let field = name.parse::<Field>()?.unless_global();
+            let field = field.ok_or("`global` is only for keys; remove it from this filter")?;
+            Patterns::check(&field, &patterns)?;
+            filter.insert(field, patterns);
         }
-    }
-}
-
-spelled_as_text!(Address, "an address, a network such as \"10.0.0.0/8\", or a name");
-
-enum Pattern {
-    Network(IpNet),
-    Wildcard(WildMatchPattern<'*', '\0'>),
-}
-
-impl Pattern {
-    fn wildcard(field: &Field, text: &str) -> Self {
-        Self::Wildcard(match field {
-            Field::Method | Field::UserAgent => WildMatchPattern::new_case_insensitive(text),
-            _ => WildMatchPattern::new(text),
-        })
-    }
-
-    fn matches(&self, text: &str) -> bool {
-        match self {
-            Self::Network(network) => {
-                text.parse().is_ok_and(|ip: IpAddr| network.contains(&ip.to_canonical()))
-            }
-            Self::Wildcard(pattern) => pattern.matches(text),
-        }
+        Ok(Self(filter))
     }
 }
 
 impl Filter {
     pub fn fields(&self) -> impl Iterator<Item = Field> {
-        self.patterns().into_iter().map(|(field, _)| field)
+        self.0.keys().cloned()
+    }
+
+    /// The patterns written for a field; none if the filter does not read it.
+    pub fn patterns(&self, field: &Field) -> &[String] {
+        self.0.get(field).map_or(&[], Vec::as_slice)
     }
 
     /// False if the names of groups alone rule out every request of this one.
     pub fn may_take_group(only: Option<&Self>, except: Option<&Self>, group: &str) -> bool {
         let names_it = |filter: &Self| {
-            let names = filter.traffic.as_ref()?;
-            Some(names.iter().any(|name| Pattern::wildcard(&Field::Traffic, name).matches(group)))
+            Some(Patterns::new(&Field::Traffic, filter.0.get(&Field::Traffic)?).matches(group))
         };
-        let except = except.filter(|except| except.fields().count() == 1);
+        let except = except.filter(|except| except.0.len() == 1);
         only.and_then(names_it) != Some(false) && except.and_then(names_it) != Some(true)
     }
 
-    fn patterns(&self) -> Vec<(Field, Vec<Pattern>)> {
-        let texts = [
-            (Field::Traffic, &self.traffic),
-            (Field::Endpoint, &self.endpoint),
-            (Field::Method, &self.method),
-            (Field::Account, &self.account),
-            (Field::ApiKey, &self.api_key),
-            (Field::Status, &self.status),
-            (Field::UserAgent, &self.user_agent),
-        ];
-        let texts = texts.into_iter().filter_map(|(field, items)| {
-            let patterns =
-                items.as_ref()?.iter().map(|text| Pattern::wildcard(&field, text)).collect();
-            Some((field, patterns))
-        });
-        let address = |address: &Address| match address {
-            Address::Network(network) => Pattern::Network(*network),
-            Address::Name(name) => Pattern::wildcard(&Field::Ip, name),
-        };
-        texts
-            .chain(self.ip.iter().map(|items| (Field::Ip, items.iter().map(address).collect())))
-            .collect()
-    }
-
     fn tests(&self, field_index: &FieldIndex) -> Vec<FieldTest> {
-        let test = |(field, patterns): (Field, Vec<Pattern>)| {
-            let values = &field_index[&field];
-            let matches = |text: &str| patterns.iter().any(|pattern| pattern.matches(text));
-            let passes = (0..values.count()).map(|id| matches(&values.text(id))).collect();
+        let test = |(field, patterns): (&Field, &Vec<String>)| {
+            let (values, patterns) = (&field_index[field], Patterns::new(field, patterns));
+            let passes = (0..values.count()).map(|id| patterns.matches(&values.text(id))).collect();
             FieldTest { sources: values.sources.clone(), passes }
         };
-        self.patterns().into_iter().map(test).collect()
+        self.0.iter().map(test).collect()
     }
 }
 
+/// Which values of one field a filter matches.
 #[derive(Debug)]
 struct FieldTest {
     sources: Vec<Source>,

@@ -4,24 +4,11 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use ipnet::Ipv6Net;
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use super::lookup::Lookup;
 use crate::model::{Attempt, Error, Field, FieldIndex, Formula};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum KeyPart {
-    Ip,
-    Account,
-    Session,
-    ApiKey,
-    Endpoint,
-    Client,
-    Global,
-}
-
+/// What a limit counts by: some fields together, or a formula of them.
 #[derive(Clone, Debug)]
 pub enum Key {
     /// No fields at all is the global key.
@@ -47,32 +34,23 @@ impl PartialEq for Key {
 
 impl Key {
     pub(super) fn new(
-        parts: Option<Vec<KeyPart>>,
+        parts: Option<Vec<Field>>,
         ipv6_prefix: Option<u8>,
         default_prefix: Option<u8>,
     ) -> Result<Self, (&'static str, Error)> {
-        let parts = parts.unwrap_or(vec![KeyPart::Ip]);
+        let parts = parts.unwrap_or(vec![Field::Ip]);
         if parts.is_empty() {
             return Err((
                 "key",
                 Error::new("`key` is empty").help("for one count over everyone, write `global`"),
             ));
         }
-        if ipv6_prefix.is_some_and(|bits| bits > 128 || !parts.contains(&KeyPart::Ip)) {
+        if ipv6_prefix.is_some_and(|bits| bits > 128 || !parts.contains(&Field::Ip)) {
             let error = Error::new("`ipv6_prefix` needs `ip` in the key, and 0 to 128 bits");
             return Err(("ipv6_prefix", error));
         }
-        let field = |part| match part {
-            KeyPart::Ip => Some(Field::Ip),
-            KeyPart::Account => Some(Field::Account),
-            KeyPart::Session => Some(Field::Session),
-            KeyPart::ApiKey => Some(Field::ApiKey),
-            KeyPart::Endpoint => Some(Field::Endpoint),
-            KeyPart::Client => Some(Field::Client),
-            KeyPart::Global => None,
-        };
         Ok(Self::Fields {
-            fields: parts.into_iter().filter_map(field).collect(),
+            fields: parts.into_iter().filter_map(Field::unless_global).collect(),
             ipv6_prefix: ipv6_prefix.or(default_prefix),
         })
     }
@@ -97,15 +75,11 @@ impl Key {
         let part = |field: &Field| {
             let values = &field_index[field];
             let Some(id) = values.id(attempt) else { return "-".to_owned() };
-            let text = values.text(id);
             match self {
-                _ if field.is_secret() && values.is_given(id) => {
-                    format!("{}#{}", masked(&text), id + 1)
-                }
                 Self::Fields { ipv6_prefix: Some(bits), .. } if *field == Field::Ip => {
-                    network(&text, *bits)
+                    network(&values.text(id), *bits)
                 }
-                _ => text.into_owned(),
+                _ => values.shown(field, id).into_owned(),
             }
         };
         match self.fields() {
@@ -140,12 +114,6 @@ impl Key {
             }
         }
     }
-}
-
-/// At most a quarter of a secret.
-fn masked(secret: &str) -> String {
-    let length = secret.chars().count();
-    format!("***{}", secret.chars().skip(length - (length / 4).min(4)).collect::<String>())
 }
 
 fn network(address: &str, bits: u8) -> String {

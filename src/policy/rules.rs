@@ -7,7 +7,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::ban::Ban;
-use super::key::KeyPart;
 use super::replicas::Sharing;
 use super::{HeaderStyle, Key, Replicas};
 use crate::limiter::{Algorithm, DefaultHeaders};
@@ -23,7 +22,7 @@ pub struct LimitOptions {
     /// For results and events. The default is its position, from 0.
     pub name: Option<String>,
     /// Whose requests are counted together. The default is `ip`.
-    key: Option<Vec<KeyPart>>,
+    key: Option<Vec<Field>>,
     /// IPv6 addresses that share this many leading bits are one key.
     ipv6_prefix: Option<u8>,
     only: Option<Filter>,

@@ -235,6 +235,19 @@ fn traffic(plan: &Plan, logs: &Logs, fields: &BTreeSet<Field>) -> Result<Traffic
                 .map_err(|error| node.or_self("arrivals").or_self("only").blame(error))?;
         }
     }
+    for field in (0..traffic.groups.len()).flat_map(|group| plan.fields_needed(group)) {
+        if let Field::Column(name) = &field
+            && !logs.iter().any(|(_, log)| log.columns.contains_key(&field))
+        {
+            let error = Error::new(format!("no request has a field called `{name}`"));
+            let error = error.help(Field::suggest_instead_of(name, &[]));
+            let reader = plan.limits().find(|(limit, _)| {
+                limit.key.fields().contains(&field)
+                    || limit.filters().any(|filter| filter.fields().any(|read| read == field))
+            });
+            return Err(reader.map_or(&plan.draft.root, |(_, node)| node).blame(error));
+        }
+    }
     let mut needs = plan.configs.iter().flat_map(|config| &config.needs);
     match needs.find(|(field, _)| {
         *field == Field::Host && traffic.groups.iter().any(|group| group.log.is_none())

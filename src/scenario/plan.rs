@@ -175,7 +175,7 @@ impl<'a> Plan<'a> {
     fn check_group_names(&self) -> Result<(), Error> {
         let groups = self.group_names();
         for (limit, node) in self.limits() {
-            let mut named = limit.filters().flat_map(|filter| filter.traffic.iter().flatten());
+            let mut named = limit.filters().flat_map(|filter| filter.patterns(&Field::Traffic));
             if let Some(name) =
                 named.find(|name| !name.contains('*') && !groups.contains(&name.as_str()))
             {

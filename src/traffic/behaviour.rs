@@ -29,36 +29,14 @@ pub struct Pace {
     pub burst: Option<NonZeroU64>,
     #[serde(default)]
     pub counts: Counts,
-    #[serde(default)]
-    key: PaceKey,
-}
-
-/// Which of a group's clients share one bucket.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum PaceKey {
-    #[default]
-    Client,
-    Ip,
-    Account,
-    Session,
-    ApiKey,
-    Endpoint,
-    Global,
+    /// Which of the group's clients share one bucket. The default is `client`.
+    key: Option<Field>,
 }
 
 impl Pace {
     /// `None` for one bucket over the whole group.
     pub fn field(&self) -> Option<Field> {
-        Some(match self.key {
-            PaceKey::Client => Field::Client,
-            PaceKey::Ip => Field::Ip,
-            PaceKey::Account => Field::Account,
-            PaceKey::Session => Field::Session,
-            PaceKey::ApiKey => Field::ApiKey,
-            PaceKey::Endpoint => Field::Endpoint,
-            PaceKey::Global => return None,
-        })
+        self.key.clone().unwrap_or(Field::Client).unless_global()
     }
 }
 

@@ -54,7 +54,7 @@ impl Group {
 
     pub fn client_name(&self, client: ClientId) -> Cow<'_, str> {
         match &self.log {
-            Some(log) if self.is_named(client) => log.clients.dictionary.text(client.0).into(),
+            Some(log) if self.is_named(client) => log.clients.dictionary.shown(client.0),
             Some(_) => "-".into(),
             None => numbered_name(&self.name, client.0).into(),
         }
@@ -70,7 +70,7 @@ impl Group {
         let setting = match field {
             Field::Client => &None,
             Field::Ip => &self.spec.ip,
-            Field::Account => &self.spec.account,
+            Field::Account | Field::RemoteUser => &self.spec.account,
             Field::Session => &self.spec.session,
             Field::ApiKey => &self.spec.api_key,
             _ => return None,

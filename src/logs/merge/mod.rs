@@ -271,6 +271,7 @@ impl<'a> Merged<'a> {
             clients,
             columns,
             costs: (!costs.is_empty()).then_some(costs),
+            durations: None,
             decisions,
             summary,
         })
