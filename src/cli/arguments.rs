@@ -226,6 +226,9 @@ pub struct Output {
     /// Write a CSV row for each attempt of the first run
     #[arg(long, value_name = "FILE")]
     pub events: Option<PathBuf>,
+    /// Replace files that ratesim did not write, or that have been edited since
+    #[arg(long)]
+    pub force: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -234,4 +237,5 @@ pub enum Format {
     Table,
     Json,
     Csv,
+    Markdown,
 }

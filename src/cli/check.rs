@@ -6,7 +6,7 @@ use ratesim::{CheckedFile, Draft, Error, Report, Results, RunOptions, Scenario};
 use rayon::prelude::*;
 
 use super::arguments::{Changes, Output};
-use super::files::Files;
+use super::files::OutputFiles;
 use super::{Exit, console, flags, input};
 
 fn scenarios_in(path: &Path) -> Vec<PathBuf> {
@@ -89,15 +89,15 @@ pub fn check(
     let ran = || paths.iter().zip(&runs).filter_map(|(path, run)| Some((path, run.as_ref().ok()?)));
     let inputs: Vec<_> =
         ran().flat_map(|(_, (_, scenario, _))| scenario.inputs()).chain(&paths).cloned().collect();
-    let mut files = Files::sparing(&inputs);
-    junit.into_iter().try_for_each(|path| {
-        files.add_with(path, |out| Ok(out.write_all(ratesim::junit(&checked).as_bytes())?))
-    })?;
+    let mut files = OutputFiles::new(&inputs, output.force);
+    if let Some(path) = junit {
+        files.add_junit(path, &ratesim::junit(&checked))?;
+    }
     let label =
         |path: &Path| if paths.len() > 1 { format!("[{}]", path.display()) } else { String::new() };
-    files.add_events(
+    files.add_labelled_events(
         output.events.as_deref(),
-        ran().map(|(path, (_, scenario, _))| (label(path), scenario)),
+        ran().map(|(path, (_, scenario, _))| Ok((label(path), scenario.clone()))),
     )?;
     for (path, (draft, scenario, results)) in ran() {
         if let Some((folder, results)) = folder.zip(results.as_ref()) {

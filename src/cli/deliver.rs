@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use ratesim::{Error, Report};
 
 use super::arguments::{Format, Output};
-use super::files::Files;
+use super::files::OutputFiles;
 use super::{console, flags, input};
 
 impl Format {
@@ -13,6 +13,7 @@ impl Format {
         console::print(&match self {
             Self::Table => report.to_text(),
             Self::Json => report.to_json(),
+            Self::Markdown => report.to_markdown(),
             Self::Csv => report.to_csv(),
         })
     }
@@ -39,7 +40,7 @@ impl Output {
         &self,
         report: Report,
         folder: Option<&Path>,
-        mut files: Files,
+        mut files: OutputFiles,
     ) -> Result<(), Error> {
         let report = report.with_spelling(flags::respell);
         console::warn(report.warnings());

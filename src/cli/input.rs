@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::arguments::{Changes, Input};
+use super::arguments::{Changes, Input, Output};
 use super::console;
-use super::files::Files;
+use super::files::OutputFiles;
 use ratesim::{Draft, Error, Scenario};
 
 pub fn is_scenario(path: &Path) -> bool {
@@ -108,14 +108,17 @@ impl Input {
     }
 
     /// Says what was read, and gives the files that go with the run, with the scenario if it is asked for.
-    pub fn announce(&self, draft: &Draft, scenario: &Scenario) -> Result<Files, Error> {
+    pub fn announce(
+        &self,
+        draft: &Draft,
+        scenario: &Scenario,
+        output: &Output,
+    ) -> Result<OutputFiles, Error> {
         scenario.notes().iter().for_each(|note| console::note(note));
         console::warn(scenario.typed_warnings());
-        let mut files = Files::sparing(scenario.inputs());
+        let mut files = OutputFiles::new(scenario.inputs(), output.force);
         if let Some(path) = &self.save_scenario {
-            files.add_with(path, |out| {
-                Ok(out.write_all(draft.to_toml(folder_of(path)).as_bytes())?)
-            })?;
+            files.add_scenario(path, &draft.to_toml(folder_of(path)))?;
         }
         Ok(files)
     }

@@ -13,13 +13,13 @@ pub fn run(input: &Input, output: &Output) -> Result<Exit, Error> {
         simulated.policy("none")?;
     }
     let scenario = progress::reading(|loader| loader.one(&simulated))?;
-    let mut files = input.announce(&draft, &scenario)?;
+    let mut files = input.announce(&draft, &scenario, output)?;
     let folder = output.folder(&input.paths[0], "");
     let simulate = || progress::simulating(folder.is_some(), |options| scenario.run_with(options));
     let (results, profile) =
         rayon::join(simulate, || is_profile.then(|| ratesim::traffic_profile(&scenario)));
     let results = results?;
-    files.add_events(output.events.as_deref(), [(String::new(), &scenario)])?;
+    files.add_events(output.events.as_deref(), &scenario)?;
     let report = match &profile {
         None => Report::run(&draft, &scenario, &results),
         Some(profile) => Report::profile(&draft, &scenario, &results, profile, input.typed_again()),

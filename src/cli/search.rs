@@ -20,10 +20,13 @@ pub fn sweep(input: &Input, vary: &[String], output: &Output) -> Result<Exit, Er
     let (axes, draft) = (axes(vary)?, input.draft()?);
     let grid = progress::reading(|loader| Grid::to_sweep(&draft, axes, loader))?;
     let scenario = &grid.scenarios[0];
-    let mut files = input.announce(&draft, scenario)?;
+    let mut files = input.announce(&draft, scenario, output)?;
     let sweep = progress::simulating(false, |run_options| ratesim::sweep(&grid, run_options))?;
     let labels = sweep.points.iter().map(|point| format!("[{}]", sweep.setting(point)));
-    files.add_events(output.events.as_deref(), labels.zip(&grid.scenarios))?;
+    files.add_labelled_events(
+        output.events.as_deref(),
+        labels.zip(grid.scenarios.iter().cloned()).map(Ok),
+    )?;
     let command = format!("sweep scenario.toml{}", typed("--vary", vary));
     let report = Report::sweep(&draft, scenario, &sweep).with_command(command);
     output.deliver(report, output.folder(&input.paths[0], "sweep").as_deref(), files)?;
@@ -50,8 +53,8 @@ pub fn tune(input: &Input, goal: &Goal, output: &Output) -> Result<Exit, Error> 
         .zip(&tuning.lead().values)
         .map(|(axis, value)| (axis.path.as_str(), value.text.clone()));
     let tuned = draft.varied(setting)?;
-    let mut files = input.announce(&tuned, &scenario)?;
-    files.add_events(output.events.as_deref(), [(String::new(), &scenario)])?;
+    let mut files = input.announce(&tuned, &scenario, output)?;
+    files.add_events(output.events.as_deref(), &scenario)?;
     let holdout = goal.holdout.map(|share| format!(" --holdout {share}")).unwrap_or_default();
     let maximize = if goal.maximize { " --maximize" } else { "" };
     let command = format!("tune scenario.toml{}{maximize}{holdout}", typed("--vary", &goal.vary));

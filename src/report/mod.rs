@@ -7,6 +7,7 @@ mod examples;
 pub mod explain;
 pub mod html;
 pub mod json;
+mod markdown;
 mod number;
 mod output;
 pub mod plot;

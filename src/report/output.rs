@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::html::{Body, Page, Part};
 use super::plot::{self, Plot};
-use super::{Block, csv, json, run, search, terminal};
+use super::{Block, csv, json, markdown, run, search, terminal};
 use crate::model::{Error, Warning};
 use crate::scenario::{Draft, Scenario};
 use crate::study::{self, Results, Sweep, Tuning};
@@ -158,6 +158,14 @@ impl<'a> Report<'a> {
     /// Sentences and tables for a terminal of 80 columns.
     pub fn to_text(&self) -> String {
         terminal::render(&self.summary())
+    }
+
+    /// The same for a pull request, with the warnings first.
+    pub fn to_markdown(&self) -> String {
+        let of_scenario = self.page.iter().flat_map(|page| &page.scenario.warnings);
+        let warnings = of_scenario.chain(self.warnings);
+        let warnings = warnings.map(|warning| Block::Text(format!("Warning: {warning}.")));
+        markdown::render(&[self.respelled(warnings), self.summary()].concat())
     }
 
     /// The text of summary.json.

@@ -19,4 +19,5 @@ mod saved_files;
 mod service;
 mod studies;
 mod theory;
+mod users_files;
 mod verify;
