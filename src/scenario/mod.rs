@@ -1,5 +1,6 @@
 //! TOML, one-line policies, nginx.conf and `--set`, validated once into types that cannot be wrong.
 
+mod builder;
 mod decode;
 mod document;
 mod draft;
@@ -20,6 +21,7 @@ mod zones;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use builder::ScenarioBuilder;
 pub use document::schema;
 pub use draft::{Draft, HIDDEN};
 pub use examples::{EXAMPLES, Example};

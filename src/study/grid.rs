@@ -54,7 +54,10 @@ impl Grid {
                     .zip(grid.values(point).into_iter().map(|value| value.text)),
             )
         });
-        grid.scenarios = loader.all(&drafts.collect::<Result<Vec<_>, _>>()?)?;
+        let drafts = drafts.collect::<Result<Vec<_>, _>>()?;
+        let mut builder: crate::scenario::ScenarioBuilder = loader.builder(&drafts)?;
+        grid.scenarios =
+            drafts.iter().map(|draft| builder.build(draft, true)).collect::<Result<_, _>>()?;
         Ok(grid)
     }
 
