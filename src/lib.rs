@@ -25,6 +25,7 @@
 #![warn(missing_docs)]
 
 mod engine;
+mod import;
 mod limiter;
 mod logs;
 mod model;
@@ -36,6 +37,7 @@ mod stats;
 mod study;
 mod traffic;
 
+pub use import::{CONFIG_FORMATS, ConfigFormat};
 pub use logs::Allowance;
 pub use model::{AllowedFiles, Disk, FileSystem, MemoryFiles};
 pub use model::{Error, ErrorKind, Metric, Unit, Warning, WarningKind};

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 
+use super::policies::Policies;
 use ratesim::Allowance;
 
 /// Simulates rate limiters, and the clients that retry against them.
@@ -146,16 +147,8 @@ pub struct Input {
 
 #[derive(Args, Default, PartialEq)]
 pub struct Changes {
-    /// [NAME:] ALGORITHM [RATE] [setting=value]..., with ` + ` between stacked limits. Repeat it
-    /// to compare; it replaces the scenario's policies
-    #[arg(long, value_name = "TEXT", help_heading = "Scenario")]
-    pub policy: Vec<String>,
-    /// Take a policy from an nginx.conf, or a fragment of one
-    #[arg(long, value_name = "FILE", help_heading = "Scenario")]
-    pub nginx: Vec<PathBuf>,
-    /// Which of its servers the traffic goes to
-    #[arg(long, value_name = "NAME", requires = "nginx", help_heading = "Scenario")]
-    pub server: Option<String>,
+    #[command(flatten)]
+    pub policies: Policies,
     /// Change a setting, such as burst=5 or traffic.bots.clients=100
     #[arg(long, value_name = "PATH=VALUE", help_heading = "Scenario")]
     pub set: Vec<String>,

@@ -32,13 +32,7 @@ impl Changes {
                 return Err(error.help("`check` takes several scenarios; to add a log to one, give it a group with kind = \"log\""));
             }
         };
-        if !self.policy.is_empty() || !self.nginx.is_empty() {
-            draft.drop_policies();
-        }
-        self.nginx
-            .iter()
-            .try_for_each(|config| draft.nginx_policy(config, self.server.as_deref()))?;
-        self.policy.iter().try_for_each(|line| draft.policy(line).map(drop))?;
+        self.policies.apply(&mut draft)?;
         for (flag, value) in self.log_flags() {
             match flag {
                 "--field" => {

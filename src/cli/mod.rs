@@ -7,6 +7,7 @@ mod deliver;
 mod files;
 mod flags;
 mod input;
+mod policies;
 mod progress;
 mod run;
 mod search;

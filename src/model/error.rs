@@ -19,6 +19,8 @@ struct Details {
     message: String,
     place: Option<Place>,
     help: Option<String>,
+    /// Further errors that were found in the same input.
+    others: Vec<Error>,
 }
 
 /// The class of an [`Error`], for programs that react to some errors and not to others.
@@ -93,8 +95,8 @@ impl Error {
 
     /// An error of any kind.
     pub fn of(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        let message = message.to_string();
-        Self(Box::new(Details { kind, setting: None, message, place: None, help: None }))
+        let (message, others) = (message.to_string(), Vec::new());
+        Self(Box::new(Details { kind, setting: None, message, place: None, help: None, others }))
     }
 
     /// Keeps a place that is already known, since the innermost is the most exact.
@@ -114,6 +116,25 @@ impl Error {
     pub fn help(mut self, cure: impl fmt::Display) -> Self {
         self.0.help = Some(cure.to_string());
         self
+    }
+
+    /// This error and then another, so that one run reports both.
+    pub(crate) fn and(mut self, mut other: Self) -> Self {
+        let rest = std::mem::take(&mut other.0.others);
+        for error in [other].into_iter().chain(rest) {
+            let is_same = |known: &Self| {
+                (&known.0.message, &known.0.place) == (&error.0.message, &error.0.place)
+            };
+            if !is_same(&self) && !self.0.others.iter().any(is_same) {
+                self.0.others.push(error);
+            }
+        }
+        self
+    }
+
+    /// Further errors in the same input. `Display` shows them after this one.
+    pub fn others(&self) -> &[Self] {
+        &self.0.others
     }
 
     /// The class of the error.
@@ -153,8 +174,12 @@ impl Error {
         sentence: impl Fn(&str) -> Cow<'_, str>,
         argument: impl Fn(&str) -> Option<String>,
     ) -> Self {
-        let Details { message, help, place, .. } = &mut *self.0;
-        for text in [message].into_iter().chain(help) {
+        let Details { message, help, place, others, .. } = &mut *self.0;
+        let of_others = others.iter_mut().flat_map(|other| {
+            let Details { message, help, .. } = &mut *other.0;
+            [message].into_iter().chain(help)
+        });
+        for text in [message].into_iter().chain(help).chain(of_others) {
             *text = sentence(text).into_owned();
         }
         if let Some(place) = place.as_mut().filter(|place| place.is_argument)
@@ -178,7 +203,8 @@ impl fmt::Display for Error {
         if let Some(help) = &self.0.help {
             report = report.element(Level::HELP.message(harmless(help)));
         }
-        out.write_str(&Renderer::plain().render(&[report]))
+        out.write_str(&Renderer::plain().render(&[report]))?;
+        self.0.others.iter().try_for_each(|other| write!(out, "\n\n{other}"))
     }
 }
 

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
+use super::configs::distinct;
 use super::loader::{Loader, Logs, describe};
-use super::plan::{Configs, Plan, Workload};
+use super::plan::{Plan, Workload};
 use super::{Draft, Scenario, warnings};
 use crate::engine::Policy;
 use crate::logs::LogSettings;
@@ -16,7 +17,6 @@ use crate::traffic::{Arrivals, ClientBehaviour, Group, Traffic};
 /// Builds variants of one scenario, one at a time, from logs and configurations that it read once.
 pub(crate) struct ScenarioBuilder {
     decisions: bool,
-    configs: Configs,
     /// Every field that any of the variants reads.
     fields: BTreeSet<Field>,
     logs: Logs,
@@ -44,18 +44,15 @@ impl Loader<'_> {
 
     fn read(self, drafts: &[Draft]) -> Result<(ScenarioBuilder, Vec<Plan<'_>>), Error> {
         drafts.iter().try_for_each(|draft| self.check_files(draft))?;
-        let mut configs = Configs::default();
-        let plans = drafts
-            .iter()
-            .map(|draft| Plan::new(draft, &mut configs))
-            .collect::<Result<Vec<_>, _>>()?;
+        let plans = drafts.iter().map(Plan::new).collect::<Result<Vec<_>, _>>()?;
         let fields: BTreeSet<Field> = plans.iter().flat_map(Plan::fields).collect();
         let logs = self.read_logs(&plans, &fields, &[])?;
         let mut notes: Vec<String> = logs.iter().flat_map(|(_, log)| describe(log)).collect();
-        notes.extend(configs.values().flat_map(|config| config.understood.iter().cloned()));
+        let configs = distinct(plans.iter().flat_map(|plan| &plan.configs).flatten());
+        notes.extend(configs.iter().flat_map(|config| config.summary.iter().cloned()));
         let mut inputs: Vec<_> =
             logs.iter().flat_map(|(settings, _)| settings.files.iter().cloned()).collect();
-        inputs.extend(configs.values().flat_map(|config| config.files.iter().cloned()));
+        inputs.extend(configs.iter().flat_map(|config| config.files.iter().cloned()));
         inputs.extend(drafts.first().and_then(|draft| draft.file.clone()));
 
         let mut policies = plans.iter().flat_map(|plan| &plan.policies);
@@ -67,7 +64,6 @@ impl Loader<'_> {
         }
         let builder = ScenarioBuilder {
             decisions: self.decisions,
-            configs,
             fields,
             logs,
             notes,
@@ -83,7 +79,7 @@ impl Loader<'_> {
 impl ScenarioBuilder {
     /// Finding the warnings may take a pass over a log, so a search leaves them out.
     pub fn build(&mut self, draft: &Draft, with_warnings: bool) -> Result<Scenario, Error> {
-        let plan = Plan::new(draft, &mut self.configs)?;
+        let plan = Plan::new(draft)?;
         let loader = Loader { decisions: self.decisions, ..Loader::default() };
         let unread = loader.read_logs(std::slice::from_ref(&plan), &self.fields, &self.logs)?;
         self.logs.extend(unread);
@@ -124,6 +120,7 @@ impl ScenarioBuilder {
             runs: plan.runs,
             traffic,
             policies: plan.policies,
+            configs: plan.configs,
             expectations: plan.expectations,
             notes: self.notes.clone(),
             warning_messages: Default::default(),
@@ -169,7 +166,7 @@ fn traffic(plan: &Plan, logs: &Logs, fields: &BTreeSet<Field>) -> Result<Traffic
             return Err(reader.map_or(&plan.draft.root, |(_, node)| node).blame(error));
         }
     }
-    let mut needs = plan.configs.iter().flat_map(|config| &config.needs);
+    let mut needs = plan.configs.iter().flatten().flat_map(|policy| &policy.config.needs);
     match needs.find(|(field, _)| {
         *field == Field::Host && traffic.groups.iter().any(|group| group.log.is_none())
     }) {

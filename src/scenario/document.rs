@@ -9,14 +9,15 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::engine::Backend;
+use crate::import::{ConfigPaths, LimitChange, ReadOptions};
 use crate::limiter::Algorithm;
-use crate::model::{Both, Instant, Rate, Span, spelled_as_text};
+use crate::model::{Both, Instant, Span, spelled_as_text};
 use crate::policy::{LimitOptions, PolicyOptions};
 use crate::traffic::{BehaviourOptions, GroupSpec};
 
 pub type GroupTable = Both<BehaviourOptions, GroupSpec>;
 pub type LimitTable = Both<LimitOptions, Algorithm>;
-pub type PolicyTable = Both<PolicyOptions, PolicyParts>;
+pub type PolicyTable = Both<PolicyOptions, Both<Both<ConfigPaths, ReadOptions>, PolicyParts>>;
 
 /// Traffic, and the policies to try on it.
 #[derive(Deserialize, JsonSchema)]
@@ -50,24 +51,12 @@ pub struct Document {
 pub struct PolicyParts {
     /// Stacked in order; `[]` for none.
     pub limits: Option<Vec<LimitTable>>,
-    /// An nginx.conf to take the limits from.
-    pub nginx: Option<String>,
-    /// Which of its servers the traffic goes to.
-    pub server: Option<String>,
-    /// Changes to its zones, by name.
+    /// Changes to the limits of a configuration, by name.
     #[serde(default)]
-    pub zones: IndexMap<String, ZoneChange>,
+    pub zones: IndexMap<String, LimitChange>,
     /// Changes to `retry`, `obey`, `pace`, `timeout` or `backend` for this policy alone, by path.
     #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
     pub set: Option<IndexMap<String, IgnoredAny>>,
-}
-
-#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ZoneChange {
-    pub rate: Option<Rate>,
-    /// For every `limit_req` that uses the zone.
-    pub burst: Option<u64>,
 }
 
 #[derive(Clone, Copy)]

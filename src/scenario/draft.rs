@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::configs::{ConfigCache, config_paths};
 use super::expectation::split_name;
 use super::saving::hide_secrets;
 use super::tree::{Node, Origin, Value};
@@ -31,6 +32,7 @@ pub struct Draft {
     pub(super) file: Option<PathBuf>,
     /// Where the logs and configurations that it names are read from.
     pub(crate) files: Arc<dyn FileSystem>,
+    pub(super) configs: ConfigCache,
     /// Policies named by their own text, as they first were.
     unnamed: Vec<(String, Node)>,
 }
@@ -75,7 +77,7 @@ impl Draft {
 
     /// Reads logs and configurations from `files`, in place of the disk.
     pub fn with_files(self, files: Arc<dyn FileSystem>) -> Self {
-        Self { files, ..self }
+        Self { configs: ConfigCache::new(files.clone()), files, ..self }
     }
 
     /// Parses a scenario's text as if it were the file at `path`.
@@ -84,7 +86,8 @@ impl Draft {
     }
 
     fn around(root: Node) -> Self {
-        Self { root, file: None, files: Arc::new(Disk), unnamed: Vec::new() }
+        let configs = ConfigCache::new(Arc::new(Disk));
+        Self { root, file: None, files: Arc::new(Disk), configs, unnamed: Vec::new() }
     }
 
     /// Adds a traffic group, from the lines that would follow `[traffic.NAME]`.
@@ -109,13 +112,16 @@ impl Draft {
 
     /// Checks everything, and reads the logs and configs that it names.
     pub fn build(&self) -> Result<Scenario, Error> {
-        Loader::default().one(self)
+        let scenario = Loader::default().one(self);
+        // The files may change before the next build.
+        self.configs.clear();
+        scenario
     }
 
     /// The same as [`set`](Self::set), with errors that blame the argument of this name.
     pub fn set_from(&mut self, argument: &str, path: &str, value: &str) -> Result<(), Error> {
         let value = Origin::argument(argument, &format!("{path}={value}")).typed(value)?;
-        path::set(&mut self.root, path, &value).map(drop)
+        path::set(&mut self.root, &self.configs, path, &value).map(drop)
     }
 
     /// A copy with each path set to its value.
@@ -181,15 +187,41 @@ impl Draft {
         Ok(())
     }
 
-    /// Adds a policy that is read from an nginx.conf.
-    pub fn nginx_policy(&mut self, config: &Path, server: Option<&str>) -> Result<(), Error> {
-        let text = config.display().to_string();
-        let at = Origin::argument("nginx", &text);
-        let server = server.map(|name| ("server", Origin::argument("server", name).text(name)));
-        let name =
-            if self.section("policy").any(|(name, _)| name == "nginx") { &text } else { "nginx" };
-        self.add("policy", name, at.table([("nginx", at.text(&text))].into_iter().chain(server)))
-            .map(drop)
+    /// Adds a policy that is read from a configuration. `program` is a name from
+    /// [`CONFIG_FORMATS`](crate::CONFIG_FORMATS), and names the policy unless it is taken.
+    pub fn config_policy(
+        &mut self,
+        program: &str,
+        config: impl AsRef<Path>,
+    ) -> Result<&mut Self, Error> {
+        let text = config.as_ref().display().to_string();
+        let at = Origin::argument(program, &text);
+        let is_taken = self.section("policy").any(|(name, _)| name == program);
+        let name = if is_taken { &text } else { program };
+        self.add("policy", name, at.table([(program, at.text(&text))]))
+    }
+
+    /// Changes a setting, such as `["define", "RATE"]`, of every policy that has a configuration.
+    pub fn set_for_configs(&mut self, key: &[&str], value: &str) -> Result<(), Error> {
+        let setting = key.first().copied().unwrap_or_default();
+        let at = Origin::argument(setting, value);
+        let value = match setting {
+            "static_files" => {
+                at.node(Value::List(value.split(',').map(|item| at.text(item.trim())).collect()))
+            }
+            "server" | "define" => at.text(value),
+            _ => at.typed(value)?,
+        };
+        let address: Vec<_> = key.iter().map(|key| (*key).to_owned()).collect();
+        let policies = self.root.get_mut("policy").into_iter().flat_map(Node::entries_mut);
+        let configured = policies.filter(|(_, policy)| config_paths(policy).next().is_some());
+        if configured.map(|(_, policy)| path::assign(policy, &address, value.clone())).count() == 0
+        {
+            let problem =
+                format!("`{setting}` is for a proxy's configuration, and no policy has one");
+            return Err(Error::new(problem).at(at.place()));
+        }
+        Ok(())
     }
 
     /// Removes the policies, and the expectations that name them.
@@ -213,8 +245,8 @@ impl Draft {
 
     /// Whether two paths mean any of the same settings.
     pub(crate) fn overlap(&self, one: &str, other: &str) -> bool {
-        let [one, other] =
-            [one, other].map(|path| path::resolve(&self.root, path).unwrap_or_default());
+        let [one, other] = [one, other]
+            .map(|path| path::resolve(&self.root, &self.configs, path).unwrap_or_default());
         one.iter()
             .any(|one| other.iter().any(|other| one.starts_with(other) || other.starts_with(one)))
     }
@@ -253,7 +285,7 @@ impl Draft {
         self.root.get("expect").is_some_and(|lines| !lines.items().is_empty())
     }
 
-    /// A policy as one line, unless it comes from an nginx.conf.
+    /// A policy as one line, unless it comes from a configuration.
     pub(crate) fn policy_line(&self, position: usize) -> Option<String> {
         one_line::spell(&without_secrets(self.section("policy").nth(position)?.1))
     }

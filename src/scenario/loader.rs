@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Draft;
+use super::configs::{config_paths, distinct};
 use super::plan::Plan;
 use crate::logs::{self, Log, LogSettings, Wanted};
 use crate::model::{Error, Field, Span, counted};
@@ -61,7 +62,10 @@ impl Loader<'_> {
         let Some(allowed) = self.allowed_files else { return Ok(()) };
         let logs =
             draft.section("traffic").filter_map(|(_, group)| group.get("arrivals")?.get("files"));
-        let configs = draft.section("policy").filter_map(|(_, policy)| policy.get("nginx"));
+        let configs = draft
+            .section("policy")
+            .flat_map(|(_, policy)| config_paths(policy))
+            .map(|(_, path)| path);
         let is_allowed = |file: &Path| allowed.iter().any(|allowed| allowed == file);
         match logs
             .chain(configs)
@@ -81,6 +85,7 @@ impl Loader<'_> {
         fields: &BTreeSet<Field>,
         known: &[(LogSettings, Arc<Log>)],
     ) -> Result<Logs, Error> {
+        let configs = distinct(plans.iter().flat_map(|plan| &plan.configs).flatten());
         let mut requests: Vec<(&LogSettings, Wanted, _)> = Vec::new();
         for plan in plans {
             for (group, ((_, spec), (_, node))) in
@@ -107,7 +112,10 @@ impl Loader<'_> {
         let read = |(settings, needed, node): (&'a LogSettings, Wanted, &super::tree::Node)| {
             let fields: BTreeSet<_> =
                 fields.iter().filter(|field| **field != Field::Traffic).cloned().collect();
-            let wanted = Wanted { optional: &fields - &needed.fields, fields, ..needed };
+            let mut wanted = Wanted { optional: &fields - &needed.fields, fields, ..needed };
+            for config in &configs {
+                wanted.hints.formats.extend(config.log_formats.iter().cloned());
+            }
             self.on_log.inspect(|on_log| on_log(&settings.files));
             let read = || {
                 logs::read(
@@ -126,12 +134,10 @@ impl Loader<'_> {
                     error
                 }
             })?;
-            let mut needs =
-                plans.iter().flat_map(|plan| &plan.configs).flat_map(|config| &config.needs);
-            match needs.find(|(field, _)| !log.columns.contains_key(field)) {
-                Some((_, error)) => Err(error.clone()),
-                None => Ok((settings.clone(), log)),
-            }
+            let needs = configs.iter().flat_map(|config| &config.needs);
+            let lacking = needs.filter(|(field, _)| !log.columns.contains_key(field));
+            lacking.map(|(_, error)| error.clone()).reduce(Error::and).map_or(Ok(()), Err)?;
+            Ok((settings.clone(), log))
         };
         requests.into_iter().map(read).collect()
     }

@@ -1,22 +1,20 @@
-//! TOML, one-line policies, nginx.conf and `--set`, validated once into types that cannot be wrong.
+//! TOML, one-line policies, configurations and `--set`, validated once into types that cannot be wrong.
 
 mod builder;
+mod configs;
 mod decode;
 mod document;
 mod draft;
 mod examples;
 mod expectation;
-mod file;
 mod knobs;
 mod loader;
-mod nginx;
 mod one_line;
 mod path;
 mod plan;
 mod saving;
 mod tree;
 mod warnings;
-mod zones;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -30,6 +28,7 @@ pub use knobs::{KnobTurn, knobs, turned};
 pub use loader::{Loader, LogCache};
 
 use crate::engine::Policy;
+use crate::import::ConfiguredPolicy;
 use crate::model::{Error, Warning};
 use crate::traffic::Traffic;
 
@@ -44,6 +43,8 @@ pub struct Scenario {
     pub(crate) runs: u32,
     pub(crate) traffic: Arc<Traffic>,
     pub(crate) policies: Vec<Policy>,
+    /// By policy, for those that come from a proxy's configuration.
+    pub(crate) configs: Vec<Option<ConfiguredPolicy>>,
     pub(crate) expectations: Vec<Expectation>,
     /// What was read from logs and configs.
     pub(crate) notes: Vec<String>,

@@ -1,9 +1,9 @@
 //! Dotted paths to settings, as in `--set`, `--vary` and a policy's `set`.
 
+use super::configs::ConfigCache;
 use super::decode::keys_for;
 use super::document::{Document, LimitTable, PolicyTable};
 use super::expectation::split_name;
-use super::nginx;
 use super::tree::{Node, Value};
 use crate::model::{Error, did_you_mean};
 
@@ -18,7 +18,7 @@ pub fn check_depth(path: &str) -> Result<(), Error> {
 }
 
 /// Every setting that the path means. Settings that are not written yet are included.
-pub fn resolve(root: &Node, path: &str) -> Result<Vec<Address>, Error> {
+pub fn resolve(root: &Node, configs: &ConfigCache, path: &str) -> Result<Vec<Address>, Error> {
     check_depth(path)?;
     let first = path.split('.').next().unwrap_or(path);
     let top_keys = keys_for::<Document>(root);
@@ -28,7 +28,7 @@ pub fn resolve(root: &Node, path: &str) -> Result<Vec<Address>, Error> {
     } else if policy_keys.contains(&first) {
         walk(Some(root), &format!("policy.*.{path}"), Vec::new())
     } else {
-        in_every_limit(root, path, first, [top_keys, policy_keys].concat())
+        in_every_limit(root, configs, path, first, [top_keys, policy_keys].concat())
     }
 }
 
@@ -85,21 +85,21 @@ fn walk(node: Option<&Node>, path: &str, above: Address) -> Result<Vec<Address>,
 /// A limit's or zone's place in its policy, and the settings that it takes.
 type Tunable = ([String; 2], Vec<&'static str>);
 
-fn limits_of(policy: &Node) -> Result<Vec<Tunable>, Error> {
-    let Some(config) = policy.get("nginx") else {
+fn limits_of(policy: &Node, configs: &ConfigCache) -> Result<Vec<Tunable>, Error> {
+    let Some(config) = configs.get(policy)? else {
         let limits = policy.get("limits").map_or(&[][..], Node::items).iter().enumerate();
         let limit = |(position, limit): (usize, _)| {
             (["limits".to_owned(), position.to_string()], keys_for::<LimitTable>(limit))
         };
         return Ok(limits.map(limit).collect());
     };
-    let server = policy.get("server").map(Node::spelled);
-    let zones = nginx::read(&config.file(), server.as_deref())?.zones.into_iter();
-    Ok(zones.map(|zone| (["zones".to_owned(), zone.name], vec!["rate", "burst"])).collect())
+    let zones = config.zones().into_iter();
+    Ok(zones.map(|(zone, keys)| (["zones", zone].map(str::to_owned), keys.to_vec())).collect())
 }
 
 fn in_every_limit(
     root: &Node,
+    configs: &ConfigCache,
     path: &str,
     setting: &str,
     mut known: Vec<&str>,
@@ -107,7 +107,7 @@ fn in_every_limit(
     let (mut found, mut all_paths) = (Vec::new(), Vec::new());
     for (name, policy) in root.get("policy").into_iter().flat_map(Node::entries) {
         let mut owners = Vec::new();
-        for (place, keys) in limits_of(policy)? {
+        for (place, keys) in limits_of(policy, configs)? {
             let above: Address =
                 ["policy", name].map(str::to_owned).into_iter().chain(place).collect();
             let own_keys = keys
@@ -157,8 +157,13 @@ pub fn assign(node: &mut Node, address: &[String], value: Node) {
 }
 
 /// Sets whatever the path means, and says where that was.
-pub fn set(root: &mut Node, path: &str, value: &Node) -> Result<Vec<Address>, Error> {
-    let addresses = resolve(root, path).map_err(|error| value.blame(error))?;
+pub fn set(
+    root: &mut Node,
+    configs: &ConfigCache,
+    path: &str,
+    value: &Node,
+) -> Result<Vec<Address>, Error> {
+    let addresses = resolve(root, configs, path).map_err(|error| value.blame(error))?;
     if addresses.is_empty() {
         return Err(value.blame(Error::new(format!("`{path}` matches nothing in this scenario"))));
     }

@@ -1,23 +1,16 @@
 //! A draft's settings, typed and checked as far as they can be before any log is read.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
-use std::sync::Arc;
-
-use indexmap::IndexMap;
 
 use super::decode::decode;
 use super::document::{Document, GroupTable, PolicyParts, PolicyTable};
-use super::nginx::{self, NginxConfig};
 use super::tree::{Node, Value};
-use super::{ALL_TRAFFIC, Draft, Expectation, path, zones};
+use super::{ALL_TRAFFIC, Draft, Expectation, path};
 use crate::engine::{Backend, Policy};
+use crate::import::{ConfiguredPolicy, ReadOptions};
 use crate::model::{Both, Error, Field, Filter, Instant, Span, did_you_mean};
 use crate::policy::{Limit, Rules};
 use crate::traffic::{Arrivals, ClientBehaviour, GroupSpec};
-
-/// Each is read once, however many settings are tried.
-pub type Configs = IndexMap<(PathBuf, Option<String>), Arc<NginxConfig>>;
 
 /// All that decides which new requests arrive, apart from the seed.
 #[derive(PartialEq)]
@@ -35,14 +28,15 @@ pub struct Plan<'a> {
     pub workload: Workload,
     pub policies: Vec<Policy>,
     pub expectations: Vec<Expectation>,
-    pub configs: Vec<Arc<NginxConfig>>,
+    /// In step with `policies`.
+    pub configs: Vec<Option<ConfiguredPolicy>>,
 }
 
 const MAX_RUNS: u32 = 100_000;
 const MAX_POLICIES: usize = 1_000;
 
 impl<'a> Plan<'a> {
-    pub fn new(draft: &'a Draft, configs: &mut Configs) -> Result<Self, Error> {
+    pub fn new(draft: &'a Draft) -> Result<Self, Error> {
         let root = &draft.root;
         let document: Document = decode(root)?;
         let runs = document.runs.map_or(1, Into::into);
@@ -87,12 +81,12 @@ impl<'a> Plan<'a> {
         };
         for ((name, table), (_, node)) in document.policy.into_iter().zip(draft.section("policy")) {
             let name = draft.shown_name(&checked_name(name, node, &[])?, node);
-            let (behaviour, backend) = match node.get("set").filter(|_| table.second.set.is_some())
-            {
-                Some(changes) => surroundings_with(root, changes)?,
-                None => surroundings.clone(),
-            };
-            let rules = plan.rules(table, node, configs)?;
+            let (behaviour, backend) =
+                match node.get("set").filter(|_| table.second.second.set.is_some()) {
+                    Some(changes) => surroundings_with(draft, changes)?,
+                    None => surroundings.clone(),
+                };
+            let rules = plan.rules(table, node)?;
             if rules.holds_slots() && backend.is_none() {
                 let error = Error::new(format!(
                     "`{name}` has a `concurrency` limit, but with no backend nothing is ever in flight"
@@ -123,16 +117,14 @@ impl<'a> Plan<'a> {
         self.workload.groups.iter().map(|(name, _)| name.as_str()).collect()
     }
 
-    fn rules(
-        &mut self,
-        table: PolicyTable,
-        node: &Node,
-        configs: &mut Configs,
-    ) -> Result<Rules, Error> {
-        let Both { first: options, second: PolicyParts { limits, nginx, server, zones, .. } } =
-            table;
-        let (limits, routes) = match (limits, nginx) {
-            (Some(limits), None) if server.is_none() && zones.is_empty() => {
+    fn rules(&mut self, table: PolicyTable, node: &Node) -> Result<Rules, Error> {
+        let Both { first: options, second: Both { first: reading, second: parts } } = table;
+        let PolicyParts { limits, zones: changes, .. } = parts;
+        let is_plain = reading.second == ReadOptions::default() && changes.is_empty();
+        let config =
+            self.draft.configs.get(node)?.map(|config| ConfiguredPolicy { config, changes });
+        let (limits, routes) = match (limits, &config) {
+            (Some(limits), None) if is_plain => {
                 let limits =
                     limits.into_iter().zip(node.or_self("limits").items()).enumerate().map(
                         |(position, (limit, node))| {
@@ -142,26 +134,18 @@ impl<'a> Plan<'a> {
                     );
                 (limits.collect::<Result<_, _>>()?, None)
             }
-            (None, Some(_)) => {
-                let named = node.or_self("nginx");
-                let key = (named.file(), server);
-                if !configs.contains_key(&key) {
-                    let config = nginx::read(&key.0, key.1.as_deref())
-                        .map_err(|error| named.blame(error))?;
-                    configs.insert(key.clone(), Arc::new(config));
-                }
-                self.configs.push(configs[&key].clone());
-                let (limits, routes) = zones::as_limits(&configs[&key], &zones)
-                    .map_err(|error| node.or_self("zones").blame(error))?;
-                (limits, Some(routes))
+            (None, Some(config)) => {
+                let limits = config.limits().map_err(|error| node.or_self("zones").blame(error))?;
+                (limits, Some(config.routes()))
             }
             _ => {
                 let error = Error::new(
-                    "a policy has either `limits`, or `nginx` with its `server` and `zones`",
+                    "a policy has either `limits`, or a configuration with its `server`, `define` and `zones`",
                 );
                 return Err(node.blame(error.help("for no limits at all, write limits = []")));
             }
         };
+        self.configs.push(config);
         Rules::new(limits, routes, options).map_err(|fault| node.blame_setting(fault))
     }
 
@@ -253,22 +237,22 @@ fn surroundings(root: &Node) -> Result<(Vec<ClientBehaviour>, Option<Backend>), 
 }
 
 fn surroundings_with(
-    root: &Node,
+    draft: &Draft,
     changes: &Node,
 ) -> Result<(Vec<ClientBehaviour>, Option<Backend>), Error> {
-    let mut root = root.clone();
+    let mut draft = draft.clone();
     changes
         .entries()
-        .try_for_each(|(path, value)| apply(&mut root, path, path.contains('.'), value))?;
-    surroundings(&root)
+        .try_for_each(|(path, value)| apply(&mut draft, path, path.contains('.'), value))?;
+    surroundings(&draft.root)
 }
 
 /// Unquoted, a dotted path reaches us as nested tables.
-fn apply(root: &mut Node, path: &str, is_whole_path: bool, value: &Node) -> Result<(), Error> {
+fn apply(draft: &mut Draft, path: &str, is_whole_path: bool, value: &Node) -> Result<(), Error> {
     if !is_whole_path && matches!(value.value, Value::Table(_)) && value.get("kind").is_none() {
         return value
             .entries()
-            .try_for_each(|(key, value)| apply(root, &format!("{path}.{key}"), false, value));
+            .try_for_each(|(key, value)| apply(draft, &format!("{path}.{key}"), false, value));
     }
     let may_differ = |address: &path::Address| match &address[..] {
         [section, _, setting, ..] if section == "traffic" => {
@@ -276,7 +260,7 @@ fn apply(root: &mut Node, path: &str, is_whole_path: bool, value: &Node) -> Resu
         }
         _ => address[0] == "backend",
     };
-    if path::set(root, path, value)?.iter().all(may_differ) {
+    if path::set(&mut draft.root, &draft.configs, path, value)?.iter().all(may_differ) {
         return Ok(());
     }
     let error = Error::new(format!(

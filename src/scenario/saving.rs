@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 
 use super::Draft;
 use super::tree::{Node, Value};
+use crate::import::CONFIG_FORMATS;
 
 impl Draft {
     /// The text of a file in `folder` that stands for the same scenario.
@@ -20,7 +21,9 @@ impl Draft {
             files.into_iter().flat_map(Node::items_mut).for_each(rebase);
         }
         for (_, policy) in root.get_mut("policy").into_iter().flat_map(Node::entries_mut) {
-            policy.get_mut("nginx").into_iter().for_each(rebase);
+            for format in CONFIG_FORMATS {
+                policy.get_mut(format.name).into_iter().for_each(rebase);
+            }
         }
         let mut text = String::new();
         let sections = ["traffic", "backend", "policy"];

@@ -29,7 +29,7 @@ pub fn zones(http: &[Directive]) -> Result<Zones<'_>, Error> {
             let problem = format!(
                 "zone `{}` is already declared at {}",
                 first.name,
-                first.directive.position()
+                first.directive.at.position()
             );
             return Err(directive.error(problem, "give each zone its own name"));
         }

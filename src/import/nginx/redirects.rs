@@ -167,7 +167,7 @@ impl Redirects<'_, '_> {
             found.filter(may_count)
         };
         let Some(to) = counting else { return Ok(()) };
-        let [from, to] = [from, to].map(|position| self.levels[position].head.position());
+        let [from, to] = [from, to].map(|position| self.levels[position].head.at.position());
         Err(line.error(
             format!("a request that the block at {from} does not limit may go on to `{target}` and meet the limit at {to}; that depends on the server's files or backend"),
             "give both blocks a `limit_req` whose key is never empty, or take this redirect out of a copy of the configuration",

@@ -19,6 +19,7 @@ mod syntax;
 mod uri;
 mod value;
 mod variables;
+mod zone;
 
 #[cfg(test)]
 mod tests;
@@ -54,6 +55,8 @@ pub struct NginxConfig {
 #[derive(Clone, Debug)]
 pub struct Zone {
     pub name: String,
+    pub declaration: Directive,
+    pub lines: Vec<Directive>,
     pub rate: Rate,
     /// Gives `None` for an empty key, which skips the zone.
     pub key: Arc<dyn Formula<Option<String>>>,
@@ -85,7 +88,7 @@ impl Route {
 }
 
 /// `server` picks one of several: `name`, `name:port` or `:port`.
-pub fn read(path: &Path, server: Option<&str>) -> Result<NginxConfig, Error> {
+pub fn read_config(path: &Path, server: Option<&str>) -> Result<NginxConfig, Error> {
     let (directives, files) = include::read_all(path)?;
     let http = Http::new(&directives, path)?;
     let choice = site::choose(&http, server)?;
@@ -110,6 +113,14 @@ pub fn read(path: &Path, server: Option<&str>) -> Result<NginxConfig, Error> {
         reads.extend(key.inputs.iter().map(|input| (input.clone(), declared.directive)));
         zones.push(Zone {
             name: declared.name.to_owned(),
+            declaration: declared.directive.clone(),
+            lines: syntax::descendants(&directives)
+                .filter(|line| {
+                    line.name == "limit_req"
+                        && line.args.contains(&format!("zone={}", declared.name))
+                })
+                .cloned()
+                .collect(),
             rate: declared.rate,
             key: Arc::new(Key::new(&router, key)),
             max_keys: Some(declared.max_keys),
@@ -122,6 +133,47 @@ pub fn read(path: &Path, server: Option<&str>) -> Result<NginxConfig, Error> {
         understood: summary::lines(&http, &choice, &used),
         router: Arc::new(router),
         files,
+    })
+}
+
+pub fn read(
+    path: &Path,
+    options: &super::ReadOptions,
+    _: &dyn crate::model::FileSystem,
+) -> Result<super::ProxyConfig, Error> {
+    let config = read_config(path, options.server.as_deref())?;
+    let mut uses = vec![Vec::new(); config.zones.len()];
+    let routes = config.routes.iter().map(|route| {
+        let steps = route.uses.iter().map(|used| {
+            uses[used.zone].push(crate::limiter::NginxUse { burst: used.burst, delay: used.delay });
+            crate::policy::Step { limit: used.zone, usage: uses[used.zone].len() - 1 }
+        });
+        crate::policy::Route {
+            steps: steps.collect(),
+            status: Some(route.status),
+            dry_run: route.dry_run,
+        }
+    });
+    let routes = routes.collect();
+    let limits = config.zones.into_iter().zip(uses).map(|(zone, uses)| super::ConfigLimit {
+        name: zone.name.clone(),
+        zone: zone.name,
+        at: zone.declaration.at.clone(),
+        written_key: zone.declaration.args[0].clone(),
+        key: zone.key,
+        settings: Arc::new(zone::RateZone {
+            declaration: zone.declaration,
+            rate: zone.rate,
+            max_keys: zone.max_keys.unwrap_or(usize::MAX),
+            uses,
+            lines: zone.lines,
+        }),
+    });
+    Ok(super::ProxyConfig {
+        needs: config.needs,
+        summary: config.understood,
+        files: config.files,
+        ..super::ProxyConfig::new(limits.collect(), routes, config.router)
     })
 }
 

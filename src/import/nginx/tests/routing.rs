@@ -1,5 +1,5 @@
 use super::*;
-use crate::scenario::nginx::Use;
+use crate::import::nginx::Use;
 
 #[test]
 fn paths_find_the_location_that_nginx_finds() {

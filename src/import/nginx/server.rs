@@ -289,7 +289,7 @@ impl<'a> Tree<'_, 'a> {
         {
             let problem = format!(
                 "this changes {input}, which {} reads; that is not modelled",
-                reader.position()
+                reader.at.position()
             );
             return Err(edit.error(problem, LEAVE_OUT));
         }

@@ -6,7 +6,7 @@ mod refusals;
 mod routing;
 mod servers;
 
-use super::{NginxConfig, Route, read};
+use super::{NginxConfig, Route, read_config as read};
 use crate::model::{Error, Field, Formula};
 
 const ROUTING: &str = include_str!("routing.conf");

@@ -5,13 +5,14 @@
 
 use std::fmt::Display;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use nginx_lint_parser::is_raw_block_directive;
 use nginx_lint_parser::lexer_rowan::tokenize;
 use nginx_lint_parser::syntax_kind::SyntaxKind as Kind;
 
-use crate::model::{Error, Place, thousands};
+use crate::import::{ConfigFile, Excerpt};
+use crate::model::{Error, thousands};
 
 pub const MAX_NESTING: usize = 32;
 const MAX_WORDS: usize = 2_000_000;
@@ -19,30 +20,23 @@ const MAX_WORDS: usize = 2_000_000;
 /// The cure for a line that changes decisions in a way that is not modelled.
 pub const LEAVE_OUT: &str = "to simulate the rest, take this out of a copy of the configuration";
 
-#[derive(Debug)]
-pub struct Source {
-    pub name: String,
-    pub text: String,
-}
-
+/// One statement of a configuration, with its block if it has one.
 #[derive(Clone, Debug)]
 pub struct Directive {
     pub name: String,
     pub args: Vec<String>,
     pub block: Option<Vec<Directive>>,
-    source: Rc<Source>,
-    bytes: Range<usize>,
+    /// The name and the arguments as written.
+    pub at: Excerpt,
 }
 
-impl Source {
-    fn error(&self, bytes: Range<usize>, problem: impl Display, cure: impl Display) -> Error {
-        Error::new(problem).at(Place::within(&self.name, &self.text, bytes)).help(cure)
-    }
+fn error_at(file: &Arc<ConfigFile>, bytes: Range<usize>, problem: &str, cure: &str) -> Error {
+    Excerpt { file: file.clone(), bytes }.error(problem, cure)
 }
 
 impl Directive {
     pub fn error(&self, problem: impl Display, cure: impl Display) -> Error {
-        self.source.error(self.bytes.clone(), problem, cure)
+        self.at.error(problem, cure)
     }
 
     pub fn malformed(&self, example: &str) -> Error {
@@ -60,15 +54,20 @@ impl Directive {
         self.args.iter().map(String::as_str).collect()
     }
 
-    /// `file:line`.
-    pub fn position(&self) -> String {
-        let line = self.source.text[..self.bytes.start].matches('\n').count() + 1;
-        format!("{}:{line}", self.source.name)
+    /// The argument that starts with `prefix`, as written.
+    pub fn argument(&self, prefix: &str) -> Option<Excerpt> {
+        let text = self.at.text();
+        let ends_word = |character: char| character.is_whitespace() || QUOTES.contains(&character);
+        let (start, _) =
+            text.match_indices(prefix).find(|(start, _)| text[..*start].ends_with(ends_word))?;
+        let length = text[start..].find(ends_word).unwrap_or(text.len() - start);
+        let start = self.at.bytes.start + start;
+        Some(Excerpt { file: self.at.file.clone(), bytes: start..start + length })
     }
 
     /// Whether an argument is `word` at the start of a line, as when a `;` is missing before it.
     pub fn swallows(&self, word: &str) -> bool {
-        let mut later_lines = self.source.text[self.bytes.clone()].lines().skip(1);
+        let mut later_lines = self.at.text().lines().skip(1);
         self.args.iter().any(|arg| arg == word)
             && later_lines.any(|line| line.split_whitespace().next() == Some(word))
     }
@@ -78,9 +77,14 @@ pub fn named<'a>(all: &'a [Directive], name: &'a str) -> impl Iterator<Item = &'
     all.iter().filter(move |directive| directive.name == name)
 }
 
+/// Every directive at any depth, in the order written.
+pub fn descendants(all: &[Directive]) -> Box<dyn Iterator<Item = &Directive> + '_> {
+    Box::new(all.iter().flat_map(|one| std::iter::once(one).chain(descendants(one.children()))))
+}
+
 /// `words_read` counts across files.
-pub fn parse(source: Source, words_read: &mut usize) -> Result<Vec<Directive>, Error> {
-    let source = Rc::new(source);
+pub fn parse(source: ConfigFile, words_read: &mut usize) -> Result<Vec<Directive>, Error> {
+    let source = Arc::new(source);
     let mut open: Vec<(Directive, Vec<Directive>)> = Vec::new();
     let mut done = Vec::new();
     let mut words: Vec<Range<usize>> = Vec::new();
@@ -107,7 +111,7 @@ pub fn parse(source: Source, words_read: &mut usize) -> Result<Vec<Directive>, E
             (Kind::R_BRACE, None) => {
                 expect_no(&words, &source)?;
                 let (mut head, outer) = open.pop().ok_or_else(|| {
-                    source.error(bytes, "this `}` closes nothing", "remove it, or add its `{`")
+                    error_at(&source, bytes, "this `}` closes nothing", "remove it, or add its `{`")
                 })?;
                 head.block = Some(std::mem::replace(&mut done, outer));
                 done.push(head);
@@ -115,14 +119,14 @@ pub fn parse(source: Source, words_read: &mut usize) -> Result<Vec<Directive>, E
             (_, Some(word)) if !source.text[word.clone()].starts_with(QUOTES) => {
                 if text.starts_with(QUOTES) && text.contains([';', '{', '\n']) {
                     let cure = "put the whole word in quotes of the other kind";
-                    return Err(source.error(bytes, "a quote opens inside a word", cure));
+                    return Err(error_at(&source, bytes, "a quote opens inside a word", cure));
                 }
                 word.end = bytes.end;
             }
             _ if *words_read == MAX_WORDS => {
                 let limit = thousands(MAX_WORDS as u64);
                 let problem = format!("the configuration is over the limit of {limit} words");
-                return Err(source.error(bytes, problem, LEAVE_OUT));
+                return Err(error_at(&source, bytes, &problem, LEAVE_OUT));
             }
             _ => {
                 *words_read += 1;
@@ -157,17 +161,18 @@ fn tokens(text: &str) -> Vec<(Kind, Range<usize>)> {
 }
 
 fn directive(
-    source: &Rc<Source>,
+    source: &Arc<ConfigFile>,
     words: &mut Vec<Range<usize>>,
     ending: Range<usize>,
 ) -> Result<Directive, Error> {
     let (Some(first), Some(last)) = (words.first(), words.last()) else {
-        return Err(source.error(ending, "no directive comes before this", "remove it"));
+        return Err(error_at(source, ending, "no directive comes before this", "remove it"));
     };
     let bytes = first.start..last.end;
     let mut texts = words.drain(..).map(|word| unquote(&source.text[word]));
     let name = texts.next().unwrap_or_default();
-    Ok(Directive { name, args: texts.collect(), block: None, source: source.clone(), bytes })
+    let at = Excerpt { file: source.clone(), bytes };
+    Ok(Directive { name, args: texts.collect(), block: None, at })
 }
 
 fn unquote(word: &str) -> String {
@@ -199,9 +204,10 @@ fn skip_block(tokens: &mut impl Iterator<Item = (Kind, Range<usize>)>) -> Option
     Some(())
 }
 
-fn expect_no(words: &[Range<usize>], source: &Source) -> Result<(), Error> {
+fn expect_no(words: &[Range<usize>], source: &Arc<ConfigFile>) -> Result<(), Error> {
     words.first().map_or(Ok(()), |word| {
-        Err(source.error(
+        Err(error_at(
+            source,
             word.clone(),
             "this directive never ends",
             "close its quotes, and end it with `;`",

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 
-use super::syntax::{self, Directive, MAX_NESTING, Source};
+use super::syntax::{self, Directive, MAX_NESTING};
+use crate::import::ConfigFile;
+use crate::model::{Disk, FileSystem};
 use crate::model::{Error, thousands};
-use crate::scenario::file::read_text;
 
 const MAX_INCLUDES: usize = 20_000;
 const MAX_MEGABYTES: usize = 32;
@@ -53,7 +54,7 @@ pub fn read_all(main: &Path) -> Result<(Vec<Directive>, Vec<PathBuf>), Error> {
         Path::new(root).canonicalize().is_ok_and(|root| real_folder.starts_with(root))
     };
     reader.copied_from = INSTALLED_IN.into_iter().filter(|root| !is_ours(root)).collect();
-    let directives = reader.file(main, read_text(main)?, 0)?;
+    let directives = reader.file(main, Disk.read_text(main)?, 0)?;
     Ok((directives, reader.files.into_iter().collect()))
 }
 
@@ -74,7 +75,7 @@ impl Reader {
     fn file(&mut self, path: &Path, text: String, depth: usize) -> Result<Vec<Directive>, Error> {
         self.files.insert(path.to_owned());
         self.open.push(path.canonicalize().unwrap_or_default());
-        let source = Source { name: path.display().to_string(), text };
+        let source = ConfigFile { name: path.display().to_string(), text };
         let directives = syntax::parse(source, &mut self.words)?;
         let expanded = self.expand(directives, depth);
         self.open.pop();
@@ -116,7 +117,7 @@ impl Reader {
         if self.open.contains(&real) {
             return Err(include.error(format!("`{name}` includes itself"), "break the cycle"));
         }
-        let text = read_text(path)?;
+        let text = Disk.read_text(path)?;
         self.includes += 1;
         self.bytes += text.len();
         if self.includes > MAX_INCLUDES || self.bytes > MAX_MEGABYTES << 20 {

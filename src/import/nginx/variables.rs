@@ -117,7 +117,7 @@ impl<'a> Variables<'a> {
             let problem = format!(
                 "`{}` is not modelled, and {} reads ${name}",
                 assignment.name,
-                at.position()
+                at.at.position()
             );
             return Err(
                 assignment.error(problem, format!("give ${name} its value with `map` or `geo`"))

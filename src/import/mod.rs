@@ -1,0 +1,47 @@
+//! Reads a proxy's own configuration into a [`ProxyConfig`], with one folder for each program.
+
+mod config;
+mod excerpt;
+mod nginx;
+mod options;
+mod policy;
+
+use std::path::Path;
+
+pub use config::{ConfigLimit, LimitChange, LimitSettings, LowerBound, ProxyConfig};
+pub use excerpt::{ConfigFile, Edit, Excerpt, Remark};
+pub use options::ReadOptions;
+pub use policy::ConfiguredPolicy;
+
+use crate::model::{Error, FileSystem};
+
+/// A program whose configuration can be read. Its name is both a policy's setting and a flag.
+#[derive(Clone, Copy, Debug)]
+pub struct ConfigFormat {
+    /// The name, such as `nginx`.
+    pub name: &'static str,
+    /// One sentence for `--help` and the JSON Schema.
+    pub help: &'static str,
+    /// Reads a file or a folder.
+    pub(crate) read: fn(&Path, &ReadOptions, &dyn FileSystem) -> Result<ProxyConfig, Error>,
+}
+
+macro_rules! config_formats {
+    ($($name:ident: $help:literal,)*) => {
+        /// Every program whose configuration can be read.
+        pub const CONFIG_FORMATS: &[ConfigFormat] =
+            &[$(ConfigFormat { name: stringify!($name), help: $help, read: $name::read },)*];
+
+        /// The settings of a policy that name a configuration, one for each program.
+        #[derive(serde::Deserialize, schemars::JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        #[expect(dead_code, reason = "a path is taken from its node, which knows its folder")]
+        pub struct ConfigPaths {
+            $(#[doc = $help] $name: Option<String>,)*
+        }
+    };
+}
+
+config_formats! {
+    nginx: "Take the limits from an nginx.conf, a fragment of one, a folder, or the output of `nginx -T`",
+}

@@ -1,0 +1,65 @@
+//! A configuration as the limits and routes of a policy.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::{ConfigLimit, Edit, LimitChange, ProxyConfig};
+use crate::model::{Error, did_you_mean};
+use crate::policy::{Key, Limit, LimitOptions, Routes};
+
+/// A configuration, with the changes that one policy makes to its numbers.
+#[derive(Clone, Debug)]
+pub struct ConfiguredPolicy {
+    pub config: Arc<ProxyConfig>,
+    /// By the `zone` of a limit.
+    pub changes: IndexMap<String, LimitChange>,
+}
+
+impl ConfiguredPolicy {
+    pub fn change(&self, limit: &ConfigLimit) -> LimitChange {
+        self.changes.get(&limit.zone).copied().unwrap_or_default()
+    }
+
+    /// The edits to the configuration's files that make the changes.
+    pub fn edits(&self) -> Vec<Edit> {
+        let mut edits = Vec::new();
+        for limit in &self.config.limits {
+            for edit in limit.settings.edits(&self.change(limit)) {
+                if edit.at.text() != edit.text && !edits.contains(&edit) {
+                    edits.push(edit);
+                }
+            }
+        }
+        edits
+    }
+
+    pub fn limits(&self) -> Result<Vec<Limit>, Error> {
+        let zones = self.config.zones();
+        for (zone, change) in &self.changes {
+            let Some(adjustable) = zones.get(zone.as_str()) else {
+                let error = Error::new(format!("the configuration uses no zone `{zone}`"));
+                return Err(error.help(did_you_mean(zone, zones.keys())));
+            };
+            if let Some(setting) = change.settings().find(|name| !adjustable.contains(name)) {
+                let error = Error::new(format!("the zone `{zone}` has no `{setting}`"));
+                return Err(error.help(did_you_mean(setting, *adjustable)));
+            }
+        }
+        let limit = |(position, written): (usize, &ConfigLimit)| {
+            let algorithm = written.settings.algorithm(&self.change(written))?;
+            let limit = Limit::new(position, algorithm, LimitOptions::default())
+                .map_err(|(_, error)| error)?;
+            Ok(Limit {
+                name: written.name.clone(),
+                key: Key::Formula(written.key.clone()),
+                ..limit
+            })
+        };
+        self.config.limits.iter().enumerate().map(limit).collect()
+    }
+
+    pub fn routes(&self) -> Routes {
+        Routes { router: self.config.router.clone(), routes: self.config.routes.clone() }
+    }
+}
