@@ -3,19 +3,21 @@
 use std::any::Any;
 
 use super::fixed_window::WindowCounter;
-use super::keyed::KeyedAlgorithm;
+use super::keyed::{KeyedAlgorithm, same_kind};
 use super::token_bucket::Bucket;
 use super::{Admission, Hit, KeyIndex, KeyedLimiter, Level};
 use crate::model::Instant;
 
-/// Buckets and windows do so little that a call through a pointer would double their cost.
+/// A limiter of any algorithm. Buckets and windows are stored inline, because a call through a
+/// pointer would double their cost in the `filtered-stack` benchmark.
 pub enum AnyLimiter {
     Bucket(KeyedAlgorithm<Bucket>),
     Window(KeyedAlgorithm<WindowCounter>),
     Other(Box<dyn DynLimiter>),
 }
 
-/// The calls made for every attempt. A whole `Hit` would go through memory, and stall there.
+/// A boxed limiter. Its per-attempt calls take a `Hit` in parts, which stay in registers where a
+/// whole one would go through memory.
 pub trait DynLimiter: KeyedLimiter {
     #[inline(always)]
     fn check_parts(&mut self, key: KeyIndex, now: Instant, cost: u64, usage: usize) -> Admission {
@@ -62,6 +64,7 @@ macro_rules! on_any {
     };
 }
 
+// The per-attempt methods are inlined for the `filtered-stack` benchmark.
 impl KeyedLimiter for AnyLimiter {
     fn visit(&mut self, hit: Hit) {
         on_any!(self, visit(hit));
@@ -88,6 +91,15 @@ impl KeyedLimiter for AnyLimiter {
 
     fn release(&mut self, hit: Hit) {
         on_any!(self, release(hit));
+    }
+
+    fn resize(&mut self, resized: &mut dyn Any, now: Instant) {
+        let resized: &mut dyn Any = match same_kind(resized) {
+            Self::Bucket(counters) => counters,
+            Self::Window(counters) => counters,
+            Self::Other(counters) => counters.as_mut(),
+        };
+        on_any!(self, resize(resized, now));
     }
 
     fn ready_at(&self, hit: Hit) -> Option<Instant> {

@@ -2,7 +2,8 @@
 
 use crate::model::{Instant, Span};
 
-/// Remembers the present window, so that finding it takes a division once a window.
+/// Windows of one length that are counted from the Unix epoch. It remembers the current one, so
+/// that finding it takes only one division in each window.
 #[derive(Clone, Copy, Debug)]
 pub struct ClockWindows {
     window: Span,

@@ -8,7 +8,8 @@ use super::settings::{AlgorithmDefaults, AlgorithmSettings, SettingsCheck, posit
 use super::{Admission, Gauge, Level};
 use crate::model::{Cause, Instant, Rate};
 
-/// A request holds one slot, whatever its cost, until the backend answers.
+/// A limit on the requests in flight. Each holds one slot, whatever its cost, until the backend
+/// answers.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Concurrency {

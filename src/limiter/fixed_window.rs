@@ -12,7 +12,7 @@ use super::settings::{AlgorithmSettings, SettingsCheck, require_fixed_length, re
 use super::{Admission, Gauge, Level};
 use crate::model::{Instant, Rate, Span};
 
-/// Counts up to the limit, and starts again from zero with each window.
+/// A limit that counts up to its rate, and starts again from zero with each window.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct FixedWindow {
@@ -23,6 +23,7 @@ pub struct FixedWindow {
     anchor: Anchor,
 }
 
+/// Where a fixed window starts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Anchor {
@@ -58,6 +59,7 @@ impl AlgorithmSettings for FixedWindow {
     }
 }
 
+/// The arithmetic of a fixed window.
 pub struct WindowCounter {
     count: u64,
     windows: ClockWindows,
@@ -67,6 +69,7 @@ pub struct WindowCounter {
     block: Span,
 }
 
+/// What one key has used in its latest fixed window.
 #[derive(Clone, Copy, Default)]
 pub struct WindowCount {
     /// Charges dated before this belong to a window that has ended.

@@ -1,8 +1,10 @@
 //! What every limiter can do.
 
+use std::any::Any;
+
 use crate::model::{Cause, Instant, Span};
 
-/// A key's dense number.
+/// A key's number. Keys are numbered from 0 with few gaps, so that their state fits in an array.
 pub type KeyIndex = usize;
 
 /// What one attempt asks of one limiter.
@@ -11,17 +13,18 @@ pub struct Hit {
     pub key: KeyIndex,
     pub now: Instant,
     pub cost: u64,
-    /// Which use of a shared nginx zone applies; 0 everywhere else.
+    /// Which of the limit's uses in a configuration applies. It is 0 for a limit with only one.
     pub usage: usize,
 }
 
+/// One limiter's answer to one hit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Admission {
     Admit { delay: Span },
     Refuse(Cause),
 }
 
-/// What a limiter's own level measures.
+/// What the reading of a `Level` measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Gauge {
     Count,
@@ -49,31 +52,35 @@ pub struct Level {
 }
 
 /// One limit's state for every key. Time never runs backwards, except in `charge`.
-pub trait KeyedLimiter {
-    /// Notes that an attempt has reached this limit. Comes once before `ask`, and may tidy.
+pub trait KeyedLimiter: Any {
+    /// Notes that an attempt has reached this limit. It comes once before `ask`, and may drop old state.
     fn visit(&mut self, hit: Hit);
 
-    /// Right with or without a visit, and for any time from now on.
+    /// Whether the hit fits. It changes nothing, needs no visit, and works for any time from now on.
     fn ask(&self, hit: Hit) -> Admission;
 
-    /// What a limit does with an attempt that reaches it.
+    /// Visits and then asks. It is inlined for the `token-bucket` benchmark.
     #[inline(always)]
     fn check(&mut self, hit: Hit) -> Admission {
         self.visit(hit);
         self.ask(hit)
     }
 
-    /// Charges whether or not the claim fits. A replica that hears late of another's charge
+    /// Charges whether or not the hit fits. A replica that hears late of another's charge
     /// passes the time at which it was made.
     fn charge(&mut self, hit: Hit);
 
-    /// Notes that this limit refused the claim. `counted` is the limit's `count_rejected`.
+    /// Notes that this limit refused the hit. `counted` is the limit's `count_rejected`.
     fn refused(&mut self, hit: Hit, counted: bool);
 
-    /// The backend has answered a charged claim.
+    /// Notes that the backend has answered a charged hit.
     fn release(&mut self, hit: Hit);
 
-    /// The first instant from `claim.now` on at which `ask` admits, if waiting is enough.
+    /// Takes over the settings of `resized`, an idle limiter of the same type. What each key has
+    /// used stays used.
+    fn resize(&mut self, resized: &mut dyn Any, now: Instant);
+
+    /// The first instant from `hit.now` on at which `ask` admits, if waiting is enough.
     fn ready_at(&self, hit: Hit) -> Option<Instant>;
 
     fn inspect(&self, hit: Hit) -> Level;
@@ -82,7 +89,8 @@ pub trait KeyedLimiter {
     fn prefetch(&self, key: KeyIndex);
 }
 
-/// Receives a limiter as its own type, so that the engine's loop is compiled around it.
+/// A callback that receives a limiter as its own type, so that the engine's loop is compiled around
+/// it.
 pub trait LimiterVisitor {
     type Output;
 

@@ -1,10 +1,13 @@
-//! Turns the rule for one key into counters for every key.
+//! Turns an algorithm's arithmetic for one key into a limiter for every key.
+
+use std::any::Any;
 
 use super::{Admission, Hit, KeyIndex, KeyedLimiter, Level, PerKey};
 use crate::model::{Cause, Instant, Span};
 
-/// The settings that all keys share. Each method is that of `KeyedLimiter`, for one key.
-pub trait PerKeyAlgorithm {
+/// An algorithm's arithmetic for one key. It holds the settings that all keys share, and each
+/// method is that of `KeyedLimiter`.
+pub trait PerKeyAlgorithm: 'static {
     /// The default is an idle key.
     type State: Default;
 
@@ -24,11 +27,15 @@ pub trait PerKeyAlgorithm {
 
     fn release(&self, _state: &mut Self::State) {}
 
+    /// Rewrites a state that was kept under other settings, so that the same amount stays used.
+    fn carry_over(&self, _old: &Self, _state: &mut Self::State, _now: Instant) {}
+
     fn ready_at(&self, state: &Self::State, now: Instant, cost: u64) -> Option<Instant>;
 
     fn inspect(&self, state: &Self::State, now: Instant) -> Level;
 }
 
+/// A `PerKeyAlgorithm` with the state of every key.
 pub struct KeyedAlgorithm<R: PerKeyAlgorithm> {
     algorithm: R,
     states: PerKey<R::State>,
@@ -46,6 +53,7 @@ impl<R: PerKeyAlgorithm> KeyedAlgorithm<R> {
     }
 }
 
+// The per-attempt methods are inlined for the `token-bucket` benchmark.
 impl<R: PerKeyAlgorithm> KeyedLimiter for KeyedAlgorithm<R> {
     #[inline]
     fn visit(&mut self, hit: Hit) {
@@ -78,6 +86,12 @@ impl<R: PerKeyAlgorithm> KeyedLimiter for KeyedAlgorithm<R> {
         self.algorithm.release(self.states.entry(hit.key));
     }
 
+    fn resize(&mut self, resized: &mut dyn Any, now: Instant) {
+        let old = &mut same_kind::<Self>(resized).algorithm;
+        std::mem::swap(&mut self.algorithm, old);
+        self.states.iter_mut().for_each(|state| self.algorithm.carry_over(old, state, now));
+    }
+
     fn ready_at(&self, hit: Hit) -> Option<Instant> {
         self.algorithm.ready_at(self.state(hit.key), hit.now, hit.cost)
     }
@@ -90,6 +104,11 @@ impl<R: PerKeyAlgorithm> KeyedLimiter for KeyedAlgorithm<R> {
     fn prefetch(&self, key: KeyIndex) {
         self.states.prefetch(key);
     }
+}
+
+/// The argument of `KeyedLimiter::resize`, as its own type.
+pub fn same_kind<L: KeyedLimiter>(resized: &mut dyn Any) -> &mut L {
+    resized.downcast_mut().expect("a limit keeps its algorithm")
 }
 
 #[inline]
@@ -106,8 +125,8 @@ pub fn admit_within(capacity: u64, cost: u64, leaves: impl FnOnce(u64) -> bool) 
     }
 }
 
-/// `ready_at` for a rule with no closed form, in which waiting never hurts and `enough` is a
-/// wait after which any key is idle.
+/// Finds `ready_at` by bisection, for an algorithm with no formula for it. Once `ask` admits it
+/// must go on admitting, and after a wait of `enough` any key must be idle.
 pub fn bisect(now: Instant, enough: Span, ask: impl Fn(Instant) -> Admission) -> Option<Instant> {
     let admits = |nanos| matches!(ask(Instant::from_nanos(nanos)), Admission::Admit { .. });
     let (mut refused, mut admitted) = (now.nanos(), (now + enough).nanos());

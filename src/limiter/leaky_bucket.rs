@@ -9,7 +9,8 @@ use super::token_bucket::{Bucket, Ticks};
 use super::{Admission, Gauge, Level};
 use crate::model::{Instant, Rate};
 
-/// Releases requests evenly. A request waits its turn, then occupies one interval per unit of cost.
+/// A queue that releases requests evenly. A request waits its turn, and then occupies one interval
+/// for each unit of cost.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LeakyBucket {
@@ -67,6 +68,10 @@ impl PerKeyAlgorithm for LeakyQueue {
     #[inline]
     fn refused(&self, drained: &mut Ticks, now: Instant, cost: u64, counted: bool) {
         self.0.refused(drained, now, cost, counted);
+    }
+
+    fn carry_over(&self, old: &Self, drained: &mut Ticks, now: Instant) {
+        self.0.carry_over(&old.0, drained, now);
     }
 
     fn ready_at(&self, drained: &Ticks, now: Instant, _: u64) -> Option<Instant> {

@@ -5,6 +5,7 @@ use super::token_bucket::{Bucket, Ticks};
 use super::{KeyIndex, PerKey};
 use crate::model::{Instant, Rate};
 
+/// A client's own token buckets, one for each key. They delay attempts and never refuse them.
 pub struct Pacer {
     bucket: Bucket,
     full: PerKey<Ticks>,

@@ -2,7 +2,7 @@
 
 use super::KeyIndex;
 
-/// Grows on demand, filling the places in between with the default.
+/// An array with one value for each key. It grows on demand, and new places hold the default.
 #[derive(Clone, Debug)]
 pub struct PerKey<T>(Vec<T>);
 
@@ -13,7 +13,7 @@ impl<T> Default for PerKey<T> {
 }
 
 impl<T: Default> PerKey<T> {
-    /// `None` past the highest slot entered so far.
+    /// `None` past the highest key entered so far.
     #[inline]
     pub fn get(&self, key: KeyIndex) -> Option<&T> {
         self.0.get(key)
@@ -22,6 +22,10 @@ impl<T: Default> PerKey<T> {
     #[inline]
     pub fn entry(&mut self, key: KeyIndex) -> &mut T {
         if key < self.0.len() { &mut self.0[key] } else { self.grow_to(key) }
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.0.iter_mut()
     }
 
     #[inline]

@@ -38,30 +38,37 @@ impl AlgorithmSettings for Quota {
     }
 }
 
+impl Quota {
+    #[inline]
+    fn left(&self, spent: u64) -> u64 {
+        self.total.saturating_sub(spent)
+    }
+}
+
 impl PerKeyAlgorithm for Quota {
-    /// Never above the total.
+    /// What has been spent. It is above the total only after a resize.
     type State = u64;
 
     #[inline]
     fn ask(&self, spent: &u64, _: Instant, cost: u64) -> Admission {
-        admit_if(cost <= self.total - spent, Cause::QuotaSpent)
+        admit_if(cost <= self.left(*spent), Cause::QuotaSpent)
     }
 
     #[inline]
     fn charge(&self, spent: &mut u64, _: Instant, cost: u64) {
-        *spent = spent.saturating_add(cost).min(self.total);
+        *spent += cost.min(self.left(*spent));
     }
 
     fn ready_at(&self, spent: &u64, now: Instant, cost: u64) -> Option<Instant> {
-        (cost <= self.total - spent).then_some(now)
+        (cost <= self.left(*spent)).then_some(now)
     }
 
     fn inspect(&self, spent: &u64, now: Instant) -> Level {
         Level {
             gauge: Gauge::Balance,
-            reading: (self.total - spent) as f64,
+            reading: self.left(*spent) as f64,
             capacity: self.total,
-            remaining: self.total - spent,
+            remaining: self.left(*spent),
             full_at: self.ready_at(spent, now, self.total),
             window_end: None,
         }

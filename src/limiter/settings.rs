@@ -1,9 +1,10 @@
-//! What each algorithm's settings must say about themselves.
+//! The interface of an algorithm's settings, and the checks that they share.
 
 use super::KeyedLimiter;
 use crate::model::{Error, Rate, thousands};
 
-/// On failure, the name of the setting at fault and what is wrong with it.
+/// The outcome of checking settings. A failure names the setting at fault, and says what is wrong
+/// with it.
 pub type SettingsCheck = Result<(), (&'static str, Error)>;
 
 /// The rate limit headers that a limiter sends unless it is told otherwise, from fewest to most.
@@ -25,7 +26,7 @@ pub struct AlgorithmDefaults {
     pub counts_keyless: bool,
     /// Whether limits before the refusing one keep their charge.
     pub charges_in_order: bool,
-    /// Without costs it counts requests, and every claim should cost 1.
+    /// Whether a request may cost more than 1.
     pub has_costs: bool,
     /// The default for `count_rejected`.
     pub counts_rejected: bool,
@@ -57,6 +58,7 @@ impl AlgorithmDefaults {
     };
 }
 
+/// The settings of one algorithm as a user writes them, from which its limiter is built.
 pub trait AlgorithmSettings {
     type KeyedLimiter: KeyedLimiter + 'static;
 

@@ -10,7 +10,7 @@ use super::settings::{AlgorithmSettings, resized_rate};
 use super::{Admission, Gauge, Level};
 use crate::model::{Instant, Rate, Span};
 
-/// Remembers each charge for exactly one window.
+/// A limit that remembers each charge for exactly one window.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SlidingLog {
@@ -37,6 +37,7 @@ impl AlgorithmSettings for SlidingLog {
     }
 }
 
+/// The arithmetic of a sliding log.
 pub struct SlidingLogCounter {
     pub count: u64,
     /// A charge stops counting when it is exactly this old.

@@ -9,7 +9,8 @@ use super::settings::{AlgorithmSettings, resized_rate};
 use super::{Admission, Gauge, Level};
 use crate::model::{Instant, Rate, Span};
 
-/// Adds this clock window's count to the share of the previous one that is still in view.
+/// A limit that adds this clock window's count to the share of the previous one that is still in
+/// view.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SlidingWindow {
@@ -97,6 +98,7 @@ impl WindowPair {
     }
 }
 
+/// The arithmetic of a sliding window, in exact integers.
 pub struct SlidingWindowCounter {
     count: u64,
     windows: ClockWindows,

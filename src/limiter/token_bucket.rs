@@ -60,6 +60,7 @@ pub fn check_burst(burst: Option<u64>) -> SettingsCheck {
 /// A time in units so small that both a nanosecond and a token's interval are whole.
 pub type Ticks = u128;
 
+/// The arithmetic of a token bucket. A key's state is the time at which its bucket is full again.
 pub struct Bucket {
     ticks_per_nano: u64,
     ticks_per_token: u64,
@@ -154,6 +155,15 @@ impl PerKeyAlgorithm for Bucket {
             self.charge(full, now, cost);
             *full = empty.min(*full);
         }
+    }
+
+    fn carry_over(&self, old: &Self, full: &mut Ticks, now: Instant) {
+        let lacking = full.saturating_sub(old.clock(now));
+        let (tokens, part) = (lacking / old.price(1), lacking % old.price(1));
+        let in_new_ticks = tokens
+            .saturating_mul(self.price(1))
+            .saturating_add(part * self.price(1) / old.price(1));
+        *full = self.clock(now).saturating_add(in_new_ticks);
     }
 
     fn ready_at(&self, full: &Ticks, now: Instant, cost: u64) -> Option<Instant> {

@@ -8,9 +8,10 @@ use serde::Deserialize;
 use super::GroupSpec;
 use crate::model::{Modulus, OrTable, Source, Values};
 
-/// `false` for none, a name that clients share, or a pool. Left out, each client has its own.
+/// A group's addresses, accounts, sessions or API keys: `false` for none, a name that clients
+/// share, or a pool. By default each client has its own.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(try_from = "OrTable<Named, Pool>")]
+#[serde(try_from = "OrTable<SingleIdentity, Pool>")]
 pub enum Identity {
     None,
     Own,
@@ -18,14 +19,16 @@ pub enum Identity {
     Pooled(Pool),
 }
 
+/// An identity that is written as a single value.
 #[derive(Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "an identity is a name in quotes, `false`, or `{ pool = N }`")]
 #[schemars(inline)]
-pub enum Named {
+pub enum SingleIdentity {
     Present(bool),
     Name(String),
 }
 
+/// A number of identities that the clients share.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pool {
@@ -41,14 +44,14 @@ enum Rotation {
     EachRequest,
 }
 
-impl TryFrom<OrTable<Named, Pool>> for Identity {
+impl TryFrom<OrTable<SingleIdentity, Pool>> for Identity {
     type Error = &'static str;
 
-    fn try_from(written: OrTable<Named, Pool>) -> Result<Self, Self::Error> {
+    fn try_from(written: OrTable<SingleIdentity, Pool>) -> Result<Self, Self::Error> {
         Ok(match written {
-            OrTable::Value(Named::Present(false)) => Self::None,
-            OrTable::Value(Named::Present(true)) => Self::Own,
-            OrTable::Value(Named::Name(name)) => Self::Shared(name),
+            OrTable::Value(SingleIdentity::Present(false)) => Self::None,
+            OrTable::Value(SingleIdentity::Present(true)) => Self::Own,
+            OrTable::Value(SingleIdentity::Name(name)) => Self::Shared(name),
             OrTable::Table(pool) if pool.pool.get() <= GroupSpec::MAX_CLIENTS => Self::Pooled(pool),
             OrTable::Table(_) => return Err("`pool` is at most 20,000,000"),
         })

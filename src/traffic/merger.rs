@@ -4,6 +4,7 @@ use std::hint::select_unpredictable;
 
 use crate::model::Request;
 
+/// A merge sort for requests that are already in sorted runs. It keeps its buffers between calls.
 #[derive(Default)]
 pub struct Merger {
     ends: Vec<usize>,

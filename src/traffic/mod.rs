@@ -1,23 +1,23 @@
 //! The clients' side: when requests arrive, who sends them, and how they retry and pace.
 
 mod arrivals;
+mod batches;
 mod behaviour;
 mod clients;
-mod closed;
-mod feed;
+mod closed_loop;
 mod identity;
 mod merger;
 mod population;
+mod request_builder;
 mod retry;
 mod retryable;
-mod shape;
 mod spec;
 
 pub use arrivals::{Arrivals, Spread};
+pub use batches::ArrivalBatches;
 pub use behaviour::{BehaviourOptions, ClientBehaviour};
 pub use clients::{Clients, HoldKey};
-pub use closed::Workers;
-pub use feed::ArrivalBatches;
+pub use closed_loop::Workers;
 pub use population::{Group, Traffic, TrafficSample};
 pub use retryable::Failure;
 pub use spec::GroupSpec;

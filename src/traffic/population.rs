@@ -13,6 +13,7 @@ use crate::model::{
     RotationCounts, Seed, Selection, Source, Span, Values, numbered_name, thousands,
 };
 
+/// A named group of clients, with its log if it replays one.
 #[derive(Clone, Debug)]
 pub struct Group {
     pub name: String,
@@ -21,7 +22,7 @@ pub struct Group {
     pub log: Option<Arc<Log>>,
 }
 
-/// One way for the traffic to fall.
+/// One sample of the random traffic: everything that decides its random draws.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TrafficSample {
     pub seed: Seed,
@@ -29,6 +30,7 @@ pub struct TrafficSample {
     pub spread: bool,
 }
 
+/// All the groups of a scenario, with the values of their requests' fields.
 #[derive(Clone, Debug)]
 pub struct Traffic {
     pub groups: Vec<Group>,
@@ -116,7 +118,7 @@ impl Traffic {
     const MAX_GROUPS: usize = 10_000;
     const MAX_REQUESTS: f64 = 2e10;
 
-    /// `fields` are those that the policies, pacers and log filters read. Demands must have passed `check`.
+    /// `fields` are those that the policies, pacers and log filters read. Each group must have passed `check`.
     pub fn new(
         groups: Vec<Group>,
         start: Instant,

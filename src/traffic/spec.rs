@@ -10,6 +10,7 @@ use super::Arrivals;
 use super::identity::Identity;
 use crate::model::{Distribution, Error, Filter, OrTable, Span};
 
+/// The settings of a traffic group that are the same under every policy: who sends what, and when.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GroupSpec {
@@ -33,6 +34,7 @@ pub struct GroupSpec {
     pub api_key: Option<Identity>,
 }
 
+/// The paths that a group calls, each with its weight.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "OrTable<String, IndexMap<String, f64>>")]
 pub struct Endpoints(pub(super) IndexMap<String, f64>);

@@ -1,10 +1,12 @@
 //! Envoy's `local_ratelimit`: token buckets, of which it may keep only the most recently used.
 
+use std::any::Any;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::lru::LruList;
-use crate::limiter::keyed::PerKeyAlgorithm;
+use crate::limiter::keyed::{PerKeyAlgorithm, same_kind};
 use crate::limiter::settings::{
     AlgorithmDefaults, AlgorithmSettings, DefaultHeaders, SettingsCheck, at_most, positive,
     require, resized_rate,
@@ -132,6 +134,12 @@ impl KeyedLimiter for RecentBuckets {
     }
 
     fn release(&mut self, _: Hit) {}
+
+    fn resize(&mut self, resized: &mut dyn Any, now: Instant) {
+        let old = &mut same_kind::<Self>(resized).bucket;
+        std::mem::swap(&mut self.bucket, old);
+        self.fulls.iter_mut().for_each(|full| self.bucket.carry_over(old, full, now));
+    }
 
     fn ready_at(&self, hit: Hit) -> Option<Instant> {
         self.bucket.ready_at(&self.full(hit.key), hit.now, 1)

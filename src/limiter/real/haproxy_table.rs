@@ -1,10 +1,11 @@
 //! A HAProxy stick table with the rules of a configuration that count in it and test it.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use super::haproxy::{Haproxy, rolled};
 use super::lru::LruList;
-use crate::limiter::keyed::{admit_if, bisect};
+use crate::limiter::keyed::{admit_if, bisect, same_kind};
 use crate::limiter::settings::{AlgorithmDefaults, AlgorithmSettings, SettingsCheck, resized_rate};
 use crate::limiter::sliding_window::WindowPair;
 use crate::limiter::{Admission, Gauge, Hit, KeyIndex, KeyedLimiter, Level, PerKey};
@@ -77,7 +78,7 @@ impl AlgorithmSettings for HaproxyTable {
         let mut uses = self.uses.to_vec();
         let rules =
             uses.iter_mut().flat_map(|usage| usage.earlier.iter_mut().chain(&mut usage.own));
-        for threshold in rules.flat_map(|algorithm| &mut algorithm.when) {
+        for threshold in rules.flat_map(|rule| &mut rule.when) {
             threshold.from = threshold.from.checked_sub(1).map_or(0, |most| resize(most) + 1);
         }
         let rate = self.rate.map(|rate| resized_rate(rate, &resize));
@@ -174,7 +175,7 @@ impl TableEntries {
 
     /// The threshold that a step's level is measured against: the first that tests a rate.
     fn deciding(&self, hit: Hit) -> Option<&Threshold> {
-        let tests = || self.table.uses[hit.usage].own.iter().flat_map(|algorithm| &algorithm.when);
+        let tests = || self.table.uses[hit.usage].own.iter().flat_map(|rule| &rule.when);
         tests().find(|test| self.table.periods[test.counter].is_some()).or(tests().next())
     }
 
@@ -214,6 +215,10 @@ impl KeyedLimiter for TableEntries {
     }
 
     fn release(&mut self, _: Hit) {}
+
+    fn resize(&mut self, resized: &mut dyn Any, _: Instant) {
+        std::mem::swap(&mut self.table, &mut same_kind::<Self>(resized).table);
+    }
 
     fn ready_at(&self, hit: Hit) -> Option<Instant> {
         bisect(hit.now, self.long_enough(), |now| self.ask(Hit { now, ..hit }))

@@ -48,6 +48,7 @@ impl AlgorithmSettings for LimitsSlidingWindow {
     }
 }
 
+/// The arithmetic of a sliding window, in floating point.
 pub struct FloatSlidingWindow {
     count: u64,
     window: Span,

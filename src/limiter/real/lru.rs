@@ -1,8 +1,9 @@
-//! Slots in the order in which they were last used.
+//! Keys in the order in which they were last used.
 
 use crate::limiter::{KeyIndex, PerKey};
 
-/// A ring of links. Slot n is at place n + 1, and place 0 joins the newest to the oldest.
+/// Keys in order from the least to the most recently used. They form a ring of links, in which key
+/// n is at place n + 1, and place 0 joins the newest to the oldest.
 #[derive(Default)]
 pub struct LruList {
     links: PerKey<Link>,
@@ -37,7 +38,7 @@ impl LruList {
         (self.links.get(JOIN)?.newer as usize).checked_sub(1)
     }
 
-    /// Adds a slot that is not listed, as the newest.
+    /// Adds a key that is not listed, as the newest.
     #[inline]
     pub fn push(&mut self, key: KeyIndex) {
         let place = key as u32 + 1;
@@ -47,7 +48,7 @@ impl LruList {
         self.len += 1;
     }
 
-    /// Takes out a slot that is listed.
+    /// Takes out a key that is listed.
     #[inline]
     pub fn remove(&mut self, key: KeyIndex) {
         let Link { older, newer, .. } = std::mem::take(self.links.entry(key + 1));
@@ -71,7 +72,7 @@ impl LruList {
         dropped
     }
 
-    /// Makes a slot that is listed the newest.
+    /// Makes a key that is listed the newest.
     #[inline]
     pub fn refresh(&mut self, key: KeyIndex) {
         self.remove(key);

@@ -1,7 +1,10 @@
 //! The arithmetic of an nginx zone, in milliseconds and thousandths of a request.
 
+use std::any::Any;
+
 use super::lru::LruList;
 use super::nginx::NginxUse;
+use crate::limiter::keyed::same_kind;
 use crate::limiter::{Admission, Gauge, Hit, KeyIndex, KeyedLimiter, Level, PerKey};
 use crate::model::{Cause, Instant, Rate, Span};
 
@@ -12,6 +15,7 @@ const KEPT_MILLIS: u64 = 60_000;
 /// The zone's clock at the epoch. It is late enough that a key last charged at 0 acts as unknown.
 const EPOCH_MILLIS: u64 = 1_000_000;
 
+/// The state of one `limit_req_zone`, for every key.
 pub struct NginxZone {
     per_second: u64,
     uses: Vec<Allowance>,
@@ -128,6 +132,7 @@ impl Backlog {
     }
 }
 
+// The per-attempt methods are inlined for the `nginx-nodelay` benchmark.
 impl KeyedLimiter for NginxZone {
     #[inline(always)]
     fn visit(&mut self, hit: Hit) {
@@ -168,6 +173,20 @@ impl KeyedLimiter for NginxZone {
     }
 
     fn release(&mut self, _: Hit) {}
+
+    fn resize(&mut self, resized: &mut dyn Any, now: Instant) {
+        let resized = same_kind::<Self>(resized);
+        // Moves each key's last charge so that the new rate has drained as much as the old one had.
+        for backlog in self.keys.iter_mut().filter(|backlog| backlog.last > 0) {
+            let drained = backlog.drained(self.per_second, now).min(backlog.excess + REQUEST);
+            let of_excess = drained.min(backlog.excess);
+            let since = ((drained - of_excess) * MILLIS_PER_SECOND).div_ceil(resized.per_second);
+            *backlog = Backlog { excess: backlog.excess - of_excess, last: clock(now) - since };
+        }
+        self.per_second = resized.per_second;
+        self.uses = std::mem::take(&mut resized.uses);
+        self.lru = self.lru.take().or(resized.lru.take());
+    }
 
     fn ready_at(&self, hit: Hit) -> Option<Instant> {
         Some(self.falls_to(hit, self.uses[hit.usage].burst))

@@ -136,6 +136,10 @@ impl PerKeyAlgorithm for ExpiringBucket {
         self.bucket.refused(&mut source.full, now, 1, counted);
     }
 
+    fn carry_over(&self, old: &Self, source: &mut SourceBucket, now: Instant) {
+        self.bucket.carry_over(&old.bucket, &mut source.full, now);
+    }
+
     fn ready_at(&self, source: &SourceBucket, now: Instant, _: u64) -> Option<Instant> {
         Some(self.passes_at(source, now, 1))
     }

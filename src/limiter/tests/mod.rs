@@ -5,6 +5,7 @@ mod naive;
 mod nginx_zone;
 mod pacer;
 mod properties;
+mod resize;
 mod settings;
 mod timelines;
 

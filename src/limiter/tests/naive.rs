@@ -1,50 +1,56 @@
 //! Each rule for one key, written the slow and obvious way from its whole history.
 
-/// Times are nanoseconds.
+/// One charge, at a time in nanoseconds.
 #[derive(Clone, Copy, Debug)]
-pub struct Charge {
+pub struct NaiveCharge {
     pub at: i128,
     pub cost: i128,
     pub rejected: bool,
 }
 
+/// A limit's settings, as plain numbers.
 #[derive(Clone, Copy, Debug)]
-pub struct Limit {
+pub struct NaiveLimit {
     pub count: i128,
     pub window: i128,
     pub burst: i128,
 }
 
-/// The delay of a new request, or `None` if it is refused.
-pub type Model = fn(Limit, &[Charge], Charge) -> Option<i128>;
+/// A plain model of an algorithm. It gives the delay of a new request, or `None` if that is
+/// refused.
+pub type Model = fn(NaiveLimit, &[NaiveCharge], NaiveCharge) -> Option<i128>;
 
 const MILLISECOND: i128 = 1_000_000;
 
-fn total(past: &[Charge], counts: impl Fn(i128) -> bool) -> i128 {
+fn total(past: &[NaiveCharge], counts: impl Fn(i128) -> bool) -> i128 {
     past.iter().filter(|charge| counts(charge.at)).map(|charge| charge.cost).sum()
 }
 
-fn fits(limit: Limit, used: i128, new: Charge) -> Option<i128> {
+fn fits(limit: NaiveLimit, used: i128, new: NaiveCharge) -> Option<i128> {
     (used + new.cost <= limit.count).then_some(0)
 }
 
-pub fn clock_window(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> {
+pub fn clock_window(limit: NaiveLimit, past: &[NaiveCharge], new: NaiveCharge) -> Option<i128> {
     fits(limit, total(past, |at| at / limit.window == new.at / limit.window), new)
 }
 
-pub fn own_window(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> {
+pub fn own_window(limit: NaiveLimit, past: &[NaiveCharge], new: NaiveCharge) -> Option<i128> {
     let times = past.iter().chain([&new]).map(|charge| charge.at);
     let start = times.reduce(|start, at| if at - start >= limit.window { at } else { start })?;
     fits(limit, total(past, |at| at >= start), new)
 }
 
-pub fn sliding_window(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> {
+pub fn sliding_window(limit: NaiveLimit, past: &[NaiveCharge], new: NaiveCharge) -> Option<i128> {
     let ago = |windows| total(past, |at| at / limit.window == new.at / limit.window - windows);
     fits(limit, ago(1) * (limit.window - new.at % limit.window) / limit.window + ago(0), new)
 }
 
 /// For times of at least one window, as real clocks have.
-pub fn sliding_window_in_doubles(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> {
+pub fn sliding_window_in_doubles(
+    limit: NaiveLimit,
+    past: &[NaiveCharge],
+    new: NaiveCharge,
+) -> Option<i128> {
     let unix = |at| format!("{at}e-9").parse::<f64>().unwrap();
     let (now, window) = (unix(new.at), unix(limit.window));
     let index = |time: f64| (time / window).floor();
@@ -53,16 +59,16 @@ pub fn sliding_window_in_doubles(limit: Limit, past: &[Charge], new: Charge) -> 
     fits(limit, (of(now - window) * left / window + of(now)).floor() as i128, new)
 }
 
-pub fn sliding_log(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> {
+pub fn sliding_log(limit: NaiveLimit, past: &[NaiveCharge], new: NaiveCharge) -> Option<i128> {
     fits(limit, total(past, |at| new.at - at < limit.window), new)
 }
 
-pub fn moving_window(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> {
+pub fn moving_window(limit: NaiveLimit, past: &[NaiveCharge], new: NaiveCharge) -> Option<i128> {
     fits(limit, total(past, |at| new.at - at <= limit.window), new)
 }
 
 /// Keeps a balance, in which a token is `limit.window` units.
-fn bucket(limit: Limit, past: &[Charge], new: Charge, step: i128) -> Option<i128> {
+fn bucket(limit: NaiveLimit, past: &[NaiveCharge], new: NaiveCharge, step: i128) -> Option<i128> {
     let full = limit.burst * limit.window;
     let refilled = |balance: i128, from: i128, to: i128| {
         full.min(balance + (to / step - from / step) * step * limit.count)
@@ -73,16 +79,16 @@ fn bucket(limit: Limit, past: &[Charge], new: Charge, step: i128) -> Option<i128
     (refilled(balance, last, new.at) >= new.cost * limit.window).then_some(0)
 }
 
-pub fn token_bucket(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> {
+pub fn token_bucket(limit: NaiveLimit, past: &[NaiveCharge], new: NaiveCharge) -> Option<i128> {
     bucket(limit, past, new, 1)
 }
 
-pub fn step_bucket(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> {
+pub fn step_bucket(limit: NaiveLimit, past: &[NaiveCharge], new: NaiveCharge) -> Option<i128> {
     bucket(limit, past, new, limit.window)
 }
 
 /// The queue is one less than the burst.
-pub fn leaky_bucket(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> {
+pub fn leaky_bucket(limit: NaiveLimit, past: &[NaiveCharge], new: NaiveCharge) -> Option<i128> {
     let (mut work, mut last) = (0, 0);
     for charge in past {
         let ahead = (work - (charge.at - last) * limit.count).max(0);
@@ -95,16 +101,16 @@ pub fn leaky_bucket(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> 
     (ahead <= (limit.burst - 1) * limit.window).then(|| (ahead + limit.count - 1) / limit.count)
 }
 
-pub fn quota(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> {
+pub fn quota(limit: NaiveLimit, past: &[NaiveCharge], new: NaiveCharge) -> Option<i128> {
     fits(limit, total(past, |_| true).min(limit.count), new)
 }
 
-pub fn concurrency(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> {
+pub fn concurrency(limit: NaiveLimit, past: &[NaiveCharge], new: NaiveCharge) -> Option<i128> {
     let held = past.iter().filter(|charge| !charge.rejected).count();
-    fits(limit, held as i128, Charge { cost: 1, ..new })
+    fits(limit, held as i128, NaiveCharge { cost: 1, ..new })
 }
 
-pub fn haproxy(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> {
+pub fn haproxy(limit: NaiveLimit, past: &[NaiveCharge], new: NaiveCharge) -> Option<i128> {
     let period = limit.window / MILLISECOND;
     let (mut start, mut previous, mut current, mut seen) = (0, 0, 0, None);
     for now in past.iter().chain([&new]).map(|charge| charge.at / MILLISECOND) {
@@ -119,7 +125,7 @@ pub fn haproxy(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> {
 }
 
 /// Tokens are counted in parts, of which one token has as many as the window has nanoseconds.
-pub fn traefik(limit: Limit, past: &[Charge], new: Charge) -> Option<i128> {
+pub fn traefik(limit: NaiveLimit, past: &[NaiveCharge], new: NaiveCharge) -> Option<i128> {
     const SECOND: i128 = 1_000 * MILLISECOND;
     let rate = (limit.count * SECOND) as f64 / limit.window as f64;
     let (longest, ttl) = match rate {

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::naive::{self, Charge, Limit, Model};
+use super::naive::{self, Model, NaiveCharge, NaiveLimit};
 use super::*;
 
 /// Settings, in which C is the count, W the window, B the burst and Q one less.
@@ -17,30 +17,30 @@ struct Kind {
 }
 
 /// The most cost that may pass within a span of so many nanoseconds, ends included.
-type Bound = fn(Limit, i128) -> i128;
+type Bound = fn(NaiveLimit, i128) -> i128;
 
 const MILLISECOND: u64 = Span::MILLISECOND.nanos();
 const SECOND: u64 = Span::SECOND.nanos();
 
-fn per_window_touched(limit: Limit, span: i128) -> i128 {
+fn per_window_touched(limit: NaiveLimit, span: i128) -> i128 {
     limit.count * ((span + limit.window - 1) / limit.window + 1)
 }
 
-fn per_whole_window(limit: Limit, span: i128) -> i128 {
+fn per_whole_window(limit: NaiveLimit, span: i128) -> i128 {
     limit.count * (span / limit.window + 1)
 }
 
-fn burst_and_refill(limit: Limit, span: i128) -> i128 {
+fn burst_and_refill(limit: NaiveLimit, span: i128) -> i128 {
     limit.burst + limit.count * span / limit.window
 }
 
-fn burst_and_steps(limit: Limit, span: i128) -> i128 {
+fn burst_and_steps(limit: NaiveLimit, span: i128) -> i128 {
     limit.burst + per_window_touched(limit, span) - limit.count
 }
 
 /// The last request may overhang the queue by its cost.
-fn queue_and_drain(limit: Limit, span: i128) -> i128 {
-    burst_and_refill(limit, span) + i128::from(DEAREST) - 1
+fn queue_and_drain(limit: NaiveLimit, span: i128) -> i128 {
+    burst_and_refill(limit, span) + i128::from(HIGHEST_COST) - 1
 }
 
 fn kinds() -> Vec<Kind> {
@@ -85,12 +85,12 @@ fn kinds() -> Vec<Kind> {
     ]
 }
 
-const DEAREST: u64 = 4;
+const HIGHEST_COST: u64 = 4;
 
 #[derive(Clone, Debug)]
 struct Case {
     kind: Kind,
-    limit: Limit,
+    limit: NaiveLimit,
     text: String,
     counted: bool,
     hits: Vec<Hit>,
@@ -103,7 +103,7 @@ prop_compose! {
         counted in any::<bool>(),
         origin in select(&[0, 1_800_000_000 * SECOND][..]),
         steps in prop::collection::vec(
-            (select(&[0, 0, 0, 0, 1, 1, 2, 3, 4, 8, 17][..]), 0..4_u64, 0..3_usize, 0..=DEAREST),
+            (select(&[0, 0, 0, 0, 1, 1, 2, 3, 4, 8, 17][..]), 0..4_u64, 0..3_usize, 0..=HIGHEST_COST),
             1..60,
         ),
     ) -> Case {
@@ -118,7 +118,7 @@ prop_compose! {
             now += window * eighths / 8 + nudge / 3;
             hit(key, Instant::from_nanos(now), if has_costs { cost } else { 1 })
         };
-        let limit = Limit { count: count.into(), window: window.into(), burst: burst.into() };
+        let limit = NaiveLimit { count: count.into(), window: window.into(), burst: burst.into() };
         Case { kind, limit, counted, hits: steps.into_iter().map(claim_at).collect(), text }
     }
 }
@@ -149,7 +149,7 @@ proptest! {
         let mut past = [const { Vec::new() }; 3];
         for (hit, answer) in case.hits.iter().zip(case.play(&case.hits).1) {
             let rejected = !admits(answer);
-            let new = Charge { at: hit.now.nanos().into(), cost: hit.cost.into(), rejected };
+            let new = NaiveCharge { at: hit.now.nanos().into(), cost: hit.cost.into(), rejected };
             let delay = match answer {
                 Admission::Admit { delay } => Some(delay.nanos().into()),
                 Admission::Refuse(_) => None,
@@ -159,7 +159,7 @@ proptest! {
                 past[hit.key].push(new);
             } else if case.text.starts_with("traefik") {
                 // A refusal takes nothing, but keeps the bucket from being forgotten.
-                past[hit.key].push(Charge { cost: 0, ..new });
+                past[hit.key].push(NaiveCharge { cost: 0, ..new });
             }
         }
     }

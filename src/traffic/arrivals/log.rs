@@ -13,6 +13,7 @@ use crate::logs::Log;
 use crate::model::{Attempt, Filter, GroupId, Request, Selection, Span, Stream};
 use crate::traffic::{Group, Traffic, TrafficSample};
 
+/// Which of a log's records a group replays, and how.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LogOptions {
@@ -34,6 +35,7 @@ pub enum Spread {
     Random,
 }
 
+/// The requests of a log's records, in order of time.
 pub struct Replay<'a> {
     log: &'a Log,
     group: GroupId,

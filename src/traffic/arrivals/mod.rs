@@ -14,8 +14,8 @@ use serde::Deserialize;
 
 pub use log::{LogOptions, Spread};
 
-use super::closed::Closed;
-use super::shape::RequestBuilder;
+use super::closed_loop::Closed;
+use super::request_builder::RequestBuilder;
 use super::{Group, Traffic, TrafficSample};
 use crate::logs::LogSettings;
 use crate::model::{Both, ClientId, Error, GroupId, Instant, Rate, Request, Span};
@@ -92,24 +92,24 @@ impl Arrivals {
     }
 }
 
-/// One group's new requests, in order.
+/// A source of one group's new requests, in order of time.
 pub trait RequestSource {
     /// Appends until `requests` holds at least `enough`, or the group has no more.
     fn fill(&mut self, requests: &mut Vec<Request>, enough: usize);
 }
 
-struct Shaped<P> {
+struct GeneratedRequests<P> {
     process: P,
-    shape: RequestBuilder,
+    builder: RequestBuilder,
     /// Empty once the process has passed its end.
     active: Range<Instant>,
 }
 
-impl<P: Iterator<Item = (Instant, ClientId)>> RequestSource for Shaped<P> {
+impl<P: Iterator<Item = (Instant, ClientId)>> RequestSource for GeneratedRequests<P> {
     fn fill(&mut self, requests: &mut Vec<Request>, enough: usize) {
         while requests.len() < enough && !self.active.is_empty() {
-            let (start, plain) = (requests.len(), self.shape.plain_request());
-            let count = self.shape.arrivals_for(enough - start);
+            let (start, plain) = (requests.len(), self.builder.plain_request());
+            let count = self.builder.arrivals_for(enough - start);
             requests.extend((0..count).map(|_| {
                 let (wanted, client) = self.process.next().unwrap_or((Instant::NEVER, ClientId(0)));
                 Request { wanted, client, ..plain }
@@ -122,7 +122,7 @@ impl<P: Iterator<Item = (Instant, ClientId)>> RequestSource for Shaped<P> {
             }
             requests.truncate(kept.end);
             requests.drain(start..kept.start);
-            self.shape.apply(requests, start);
+            self.builder.apply(requests, start);
         }
     }
 }
@@ -137,25 +137,29 @@ pub fn source<'a>(
     let seed = draw.seed.named(&group.name);
     let (active, clients, stream) =
         (traffic.active(group), group.spec.clients(), seed.named("arrivals").stream());
-    let (shape, start) = (RequestBuilder::new(id, &group.spec, seed), active.start);
+    let (builder, start) = (RequestBuilder::new(id, &group.spec, seed), active.start);
     Some(match &group.spec.arrivals {
-        Arrivals::Script(script) => {
-            Box::new(Shaped { process: script.process(traffic.origin, clients), shape, active })
-        }
-        Arrivals::Steady(steady) => {
-            Box::new(Shaped { process: steady.process(start, clients), shape, active })
-        }
-        Arrivals::Poisson(poisson) => {
-            Box::new(Shaped { process: poisson.process(start, clients, stream), shape, active })
-        }
-        Arrivals::OnOff(on_off) => Box::new(Shaped {
-            process: on_off.process(active.clone(), clients, stream),
-            shape,
+        Arrivals::Script(script) => Box::new(GeneratedRequests {
+            process: script.process(traffic.origin, clients),
+            builder,
             active,
         }),
-        Arrivals::Profile(profile) => Box::new(Shaped {
+        Arrivals::Steady(steady) => {
+            Box::new(GeneratedRequests { process: steady.process(start, clients), builder, active })
+        }
+        Arrivals::Poisson(poisson) => Box::new(GeneratedRequests {
+            process: poisson.process(start, clients, stream),
+            builder,
+            active,
+        }),
+        Arrivals::OnOff(on_off) => Box::new(GeneratedRequests {
+            process: on_off.process(active.clone(), clients, stream),
+            builder,
+            active,
+        }),
+        Arrivals::Profile(profile) => Box::new(GeneratedRequests {
             process: profile.process(traffic.origin, active.clone(), clients, stream),
-            shape,
+            builder,
             active,
         }),
         Arrivals::Log(_) => Box::new(log::Replay::new(traffic, id, group, draw, stream)?),

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::poisson::{anyone, gap};
 use crate::model::{ClientId, Distribution, Error, Instant, Rate, Span, Stream};
 
+/// Clients that send at random while they are on, and nothing while they are off.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OnOff {

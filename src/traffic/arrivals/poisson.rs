@@ -1,4 +1,4 @@
-//! Independent random arrivals: n clients are one stream and a draw.
+//! Independent random arrivals. A group has one stream of them, and each goes to a random client.
 
 use rand::RngExt;
 use rand_distr::weighted::WeightedAliasIndex;
@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use crate::model::{ClientId, Error, Instant, Rate, Seed, Span, Stream};
 
+/// Independent random arrivals at a constant rate.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Poisson {
@@ -17,12 +18,13 @@ pub struct Poisson {
     skew: f64,
 }
 
-/// The time to the next arrival.
+/// The time to the next arrival. This and the two below are inlined for the `token-bucket` benchmark.
 #[inline(always)]
 pub fn gap(stream: &mut Stream, mean_nanos: f64) -> Span {
     Span::nearest(Distribution::<f64>::sample(&Exp1, stream) * mean_nanos)
 }
 
+/// One of the clients, at random.
 #[inline(always)]
 pub fn anyone(stream: &mut Stream, clients: u32) -> u32 {
     Seed(stream.random()).below(clients.into()) as u32

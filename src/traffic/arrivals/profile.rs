@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::poisson::anyone;
 use crate::model::{ClientId, Error, Instant, Rate, Span, Stream};
 
+/// Random arrivals at a rate that moves linearly between points in time.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Profile {
@@ -112,6 +113,7 @@ impl Ramp {
     }
 
     /// When the area under the rate reaches `area`, if that is within the ramp.
+    // Inlined for the `ramp` benchmark.
     #[inline(always)]
     fn arrival_after(&self, time: Instant, area: f64) -> Option<Instant> {
         let (from, to) = self.per_second;

@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use crate::model::{ClientId, Error, Instant, Span};
 
+/// Requests at listed times.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ScriptedArrivals {

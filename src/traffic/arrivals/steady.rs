@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use crate::model::{ClientId, Instant, Rate, Span};
 
+/// Evenly spaced requests.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Steady {

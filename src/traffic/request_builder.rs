@@ -6,7 +6,8 @@ use rand_distr::weighted::WeightedAliasIndex;
 use super::GroupSpec;
 use crate::model::{ClientId, Distribution, GroupId, Instant, Request, Seed, Stream};
 
-/// Each has its own stream, so that changing one leaves the others' draws alone.
+/// A builder of one group's requests. The fan-out, the cost and the endpoint each have their own
+/// random stream, so that changing one leaves the others' draws alone.
 pub struct RequestBuilder {
     group: GroupId,
     fan_out: (Distribution<u32>, Stream),
@@ -36,12 +37,12 @@ impl RequestBuilder {
         requests.div_ceil(self.typical_fan_out)
     }
 
-    /// What an arrival is until `apply` has shaped it.
+    /// A request of cost 1 to the first endpoint, which `apply` then completes.
     pub fn plain_request(&self) -> Request {
         Request { group: self.group, cost: 1, ..Request::default() }
     }
 
-    /// Shapes the plain requests from `start` on.
+    /// Gives the plain requests from `start` on their fan-out, costs and endpoints.
     pub fn apply(&mut self, requests: &mut Vec<Request>, start: usize) {
         let one = Distribution::Constant(1);
         if self.fan_out.0 == one && self.cost.0 == one && self.endpoints.is_none() {
@@ -57,6 +58,7 @@ impl RequestBuilder {
         }
     }
 
+    // This and `request` are inlined for the `costs` and `closed` benchmarks.
     #[inline(always)]
     pub fn fan_out(&mut self) -> u32 {
         match &mut self.fan_out {

@@ -6,10 +6,11 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::shape::RequestBuilder;
+use super::request_builder::RequestBuilder;
 use super::{Arrivals, Group, Traffic};
 use crate::model::{ClientId, Distribution, Error, GroupId, Instant, Request, Seed, Span};
 
+/// A closed loop: each client sends, waits for the outcome, thinks, and sends again.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Closed {
@@ -20,7 +21,7 @@ pub struct Closed {
 }
 
 impl Closed {
-    /// What it is sure to send.
+    /// How many requests it is sure to send.
     pub(super) fn expected(&self, senders: f64, active: Span, may_wait: bool) -> f64 {
         let think = self.think.map_or(0.0, |think| think.typical());
         let total = self.total.map(|total| total.get() as f64);
@@ -38,11 +39,12 @@ struct Worker {
     rounds: u64,
 }
 
+/// The state of a closed loop's clients during a run.
 pub struct Workers {
     name: String,
     think: Distribution<Span>,
-    luck: Seed,
-    shape: RequestBuilder,
+    think_seed: Seed,
+    builder: RequestBuilder,
     pub active: Range<Instant>,
     unsent: Option<u64>,
     workers: Vec<Worker>,
@@ -58,8 +60,8 @@ impl Workers {
         Some(Self {
             name: group.name.clone(),
             think: closed.think.unwrap_or(Distribution::Constant(Span::ZERO)),
-            luck: seed.named("think"),
-            shape: RequestBuilder::new(id, &group.spec, seed),
+            think_seed: seed.named("think"),
+            builder: RequestBuilder::new(id, &group.spec, seed),
             active: traffic.active(group),
             unsent: closed.total.map(NonZeroU64::get),
             workers: vec![Worker::default(); group.spec.clients() as usize],
@@ -84,14 +86,14 @@ impl Workers {
             return Err(Error::new(message)
                 .help("give its arrivals a `think` time or a `total`, or the group a `pace`"));
         }
-        let count = u64::from(self.shape.fan_out()).min(self.unsent.unwrap_or(u64::MAX));
+        let count = u64::from(self.builder.fan_out()).min(self.unsent.unwrap_or(u64::MAX));
         self.unsent = self.unsent.map(|unsent| unsent - count);
         self.workers[client.index()].outstanding = count as u32;
         Ok(count as u32)
     }
 
     pub fn request(&mut self, client: ClientId, now: Instant) -> Request {
-        self.shape.request(now, client)
+        self.builder.request(now, client)
     }
 
     /// Notes an outcome, and gives the time of the worker's next round if one follows from it.
@@ -102,7 +104,7 @@ impl Workers {
             return None;
         }
         worker.rounds += 1;
-        let mut stream = self.luck.numbered(client.0.into()).numbered(worker.rounds).stream();
+        let mut stream = self.think_seed.numbered(client.0.into()).numbered(worker.rounds).stream();
         let next = now + self.think.sample(&mut stream);
         (next < self.active.end || self.active.end == Instant::NEVER).then_some(next)
     }

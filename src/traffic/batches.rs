@@ -11,7 +11,8 @@ struct GroupBuffer<'a> {
     lookahead: usize,
 }
 
-/// Every request that does not wait on an earlier outcome: by time, then group, then client.
+/// All the requests that do not wait on an earlier outcome, in batches. They are in order of time,
+/// then group, then client.
 pub struct ArrivalBatches<'a> {
     buffers: Vec<GroupBuffer<'a>>,
     batch: Vec<Request>,
@@ -23,11 +24,11 @@ impl<'a> ArrivalBatches<'a> {
     const BATCH: usize = 1_024;
 
     pub fn new(traffic: &'a Traffic, draw: TrafficSample) -> Self {
-        let inflows = traffic.each().filter_map(|(id, group)| source(traffic, id, group, draw));
-        let inflows: Vec<_> = inflows.collect();
-        let lookahead = (Self::BATCH / inflows.len().max(1)).max(64);
+        let sources = traffic.each().filter_map(|(id, group)| source(traffic, id, group, draw));
+        let sources: Vec<_> = sources.collect();
+        let lookahead = (Self::BATCH / sources.len().max(1)).max(64);
         let buffers =
-            inflows.into_iter().map(|source| GroupBuffer { source, ahead: Vec::new(), lookahead });
+            sources.into_iter().map(|source| GroupBuffer { source, ahead: Vec::new(), lookahead });
         Self { buffers: buffers.collect(), batch: Vec::new(), merger: Merger::default() }
     }
 
