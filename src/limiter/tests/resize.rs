@@ -42,7 +42,7 @@ fn a_bucket_refills_at_the_old_rate_until_the_change_and_at_the_new_one_after() 
         let mut limiter = algorithm(old).boxed();
         assert_eq!(passing(&mut limiter, "1h"), 10, "{old}");
         limiter.resize(&mut algorithm(new).boxed(), at("1h2500ms"));
-        assert_eq!(passing(&mut limiter, "1h5499ms"), 3, "{old}");
+        assert_eq!(passing(&mut limiter, "1h5498ms"), 3, "{old}");
         assert_eq!(passing(&mut limiter, "1h5500ms"), 1, "{old}");
     }
 }
