@@ -30,6 +30,14 @@ macro_rules! metrics {
             /// Every metric whose name is fixed.
             pub(crate) const FIXED: &[Self] = &[$(Self::$variant,)*];
 
+            /// What it measures, in a few words.
+            pub fn meaning(&self) -> &'static str {
+                match self {
+                    $(Self::$variant => $meaning,)*
+                    Self::RejectedBy(_) => "Attempts that this limit was the first to refuse.",
+                }
+            }
+
             /// What kind of number it is.
             pub fn unit(&self) -> Unit {
                 match self {
@@ -60,21 +68,21 @@ metrics! {
     Delayed "delayed" Count "Accepted attempts that a limit held back.",
     Banned "banned" Count "Rejected attempts that got a ban's 403.",
     Keyless "keyless" Count "Attempts that skipped a limit because they lack its key.",
-    RejectRate "reject_rate" Share "Rejected over attempts.",
-    FailRate "fail_rate" Share "Failed over requests.",
-    Amplification "amplification" Ratio "Attempts over requests.",
+    RejectRate "reject_rate" Share "The share of attempts that were rejected.",
+    FailRate "fail_rate" Share "The share of requests that failed.",
+    Amplification "amplification" Ratio "Attempts for each request.",
     Clients "clients" Count "Clients that sent anything.",
     ClientsRejected "clients_rejected" Count "Clients rejected at least once.",
     ClientRejectRate "client_reject_rate" Share "The share of clients rejected at least once.",
     CostAccepted "cost_accepted" Count "The total cost let through.",
     PeakRps "peak_rps" Count "The most attempts passed on to the backend in one clock second.",
-    WaitP50 "wait_p50" Seconds "The median wait until a succeeded request was passed on.",
-    WaitP99 "wait_p99" Seconds "The 99th percentile of that wait.",
-    WaitMax "wait_max" Seconds "The longest such wait.",
+    WaitP50 "wait_p50" Seconds "The median wait before a request that succeeded reached the backend.",
+    WaitP99 "wait_p99" Seconds "The wait that 99% of the requests that succeeded stayed within.",
+    WaitMax "wait_max" Seconds "The longest wait of a request that succeeded.",
     FinishedAt "finished_at" Seconds "When the last request succeeded or failed.",
     LastFailureAt "last_failure_at" Seconds "When the last request failed.",
     Unavailable "unavailable" Count "Attempts that the backend answered with 503.",
     TimedOut "timed_out" Count "Attempts that the client gave up waiting for.",
-    LatencyP50 "latency_p50" Seconds "The median time until a succeeded request was answered.",
-    LatencyP99 "latency_p99" Seconds "The 99th percentile of that time.",
+    LatencyP50 "latency_p50" Seconds "The median time until a request that succeeded was answered.",
+    LatencyP99 "latency_p99" Seconds "The time within which 99% of the requests that succeeded were answered.",
 }

@@ -37,6 +37,6 @@ pub use or_table::OrTable;
 pub use random::{Seed, Stream};
 pub use rate::Rate;
 pub(crate) use text::spelled_as_text;
-pub use text::{counted, did_you_mean, printable, share, thousands};
+pub use text::{counted, did_you_mean, left_to_right, printable, share, thousands};
 pub use time::{Instant, Span};
 pub use warning::{Warning, WarningKind};

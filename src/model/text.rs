@@ -52,6 +52,27 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// Ends each run of right-to-left letters with a left-to-right mark, so that the numbers after a
+/// Hebrew or Arabic name are not drawn into it and shown in reverse order.
+pub fn left_to_right(text: &str) -> Cow<'_, str> {
+    let is_reversed = |c: char| {
+        matches!(c, '\u{590}'..='\u{8ff}' | '\u{200f}' | '\u{fb1d}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}')
+            || matches!(c, '\u{10800}'..='\u{10fff}' | '\u{1e800}'..='\u{1efff}')
+    };
+    if !text.contains(is_reversed) {
+        return text.into();
+    }
+    let mut marked = String::new();
+    for (at, letter) in text.char_indices() {
+        marked.push(letter);
+        let after = &text[at + letter.len_utf8()..];
+        if is_reversed(letter) && !after.trim_start_matches(' ').starts_with(is_reversed) {
+            marked.push('\u{200e}');
+        }
+    }
+    marked.into()
+}
+
 /// `1234567` as `1,234,567`.
 pub fn thousands(count: u64) -> String {
     match count {

@@ -129,7 +129,7 @@ impl Playground {
         run_options.max_attempts = Some(MAX_ATTEMPTS / simulations);
         let results = study::run(&scenario, &run_options)?;
         let trace = study::trace(&scenario, &results)?;
-        let plots = plot::of_run(&scenario, &results, trace.as_ref());
+        let plots = plot::of_run(&scenario, &results, trace.as_ref(), plot::WIDE);
         let warnings =
             scenario.warnings.iter().map(|warning| Block::Text(format!("Warning: {warning}.")));
         let blocks: Vec<_> = report::run::table(&results).into_iter().chain(warnings).collect();
@@ -147,8 +147,8 @@ impl Playground {
             );
             Some(json!({ "x": mark.at.0, "y": mark.at.1, "lane": mark.policy, "story": story }))
         });
-        let html =
-            Body { finding: &report::run::finding(&results), parts: parts.collect() }.to_string();
+        let html = Body { finding: &report::headline::headline(&results), parts: parts.collect() }
+            .to_string();
         Ok(
             json!({ "title": scenario.description, "html": html, "marks": marks.collect::<Value>() }),
         )

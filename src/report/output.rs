@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::html::{Body, Page, Part};
-use super::plot::{self, Plot};
+use super::headline::headline;
+use super::page::PageContents;
+use super::plot;
 use super::{Block, csv, json, markdown, run, search, terminal};
 use crate::model::{Error, Warning};
 use crate::scenario::{Draft, Scenario};
@@ -26,19 +27,6 @@ pub struct Report<'a> {
     /// What to type after `ratesim` to get the same from the scenario's text.
     command: String,
     respell: fn(&str) -> Cow<'_, str>,
-}
-
-/// What report.html and the files beside it show, beyond the report's blocks.
-pub(crate) struct PageContents<'a> {
-    pub draft: &'a Draft,
-    pub scenario: &'a Scenario,
-    /// The result in a sentence or two.
-    pub headline: String,
-    /// Whether the terminal opens with the headline, in place of closing with the expectations.
-    pub headline_is_the_answer: bool,
-    pub plots: Lazy<'a, Vec<Plot>>,
-    /// The one run that is looked at closely.
-    pub details: Option<&'a Results>,
 }
 
 impl<'a> Report<'a> {
@@ -61,9 +49,9 @@ impl<'a> Report<'a> {
             page: Some(PageContents {
                 draft,
                 scenario,
-                headline: run::finding(results),
+                headline: headline(results),
                 headline_is_the_answer: false,
-                plots: Box::new(Vec::new),
+                plots: Box::new(|_| Vec::new()),
                 details: Some(results),
             }),
             ..Self::new(move || run::table(results), move || json::run(results))
@@ -79,7 +67,7 @@ impl<'a> Report<'a> {
                 scenario,
                 headline: search::sweep_finding(sweep),
                 headline_is_the_answer: false,
-                plots: Box::new(move || plot::of_sweep(sweep, &[])),
+                plots: Box::new(move |width| plot::of_sweep(sweep, &[], width)),
                 details: None,
             }),
             ..Self::new(move || search::sweep(sweep), move || json::sweep(sweep))
@@ -88,11 +76,11 @@ impl<'a> Report<'a> {
 
     /// The report of a search, with the draft and the scenario at its leading setting.
     pub fn tuning(draft: &'a Draft, scenario: &'a Scenario, tuning: &'a Tuning) -> Self {
-        let plots = move || {
+        let plots = move |width| {
             tuning
                 .landscape
                 .iter()
-                .flat_map(|sweep| plot::of_sweep(sweep, &tuning.answers))
+                .flat_map(|sweep| plot::of_sweep(sweep, &tuning.answers, width))
                 .collect()
         };
         Self {
@@ -187,15 +175,25 @@ impl<'a> Report<'a> {
         let mut add = |name: &str, text: String| files.push((name.to_owned(), text.into_bytes()));
         let mut plots = Vec::new();
         if let Some(page @ PageContents { scenario, .. }) = &self.page {
-            plots = (page.plots)();
+            let [mut wide, mut narrow] = [plot::WIDE, plot::NARROW].map(&page.plots);
             if let Some(results) = page.details.filter(|results| !results.details.is_empty()) {
                 let trace = study::trace(scenario, results)?;
-                plots.extend(plot::of_run(scenario, results, trace.as_ref()));
+                let draw = |width| plot::of_run(scenario, results, trace.as_ref(), width);
+                let (for_desktops, for_phones) =
+                    rayon::join(|| draw(plot::WIDE), || draw(plot::NARROW));
+                wide.extend(for_desktops);
+                narrow.extend(for_phones);
                 add("timeline.csv", csv::timeline(scenario, results));
                 add("clients.csv", csv::clients(scenario, results));
             }
-            plots.iter().for_each(|plot| add(&format!("{}.svg", plot.name), plot.svg.clone()));
-            add("report.html", self.html(page, &plots));
+            wide.iter().for_each(|plot| add(&format!("{}.svg", plot.name), plot.svg.clone()));
+            let (blocks, pairs) =
+                (self.respelled((self.blocks)()), wide.iter().zip(&narrow).collect::<Vec<_>>());
+            add(
+                "report.html",
+                page.html(&blocks, &pairs, self.warnings, &self.command, self.respell),
+            );
+            plots = wide;
         }
         add("summary.csv", self.to_csv());
         add("summary.json", self.to_json());
@@ -204,46 +202,6 @@ impl<'a> Report<'a> {
             .with_max_len(1)
             .filter_map(|plot| Some((format!("{}.png", plot.name), plot::png(plot)?)));
         Ok(pictures.collect::<Vec<_>>().into_iter().chain(files).collect())
-    }
-
-    fn html(&self, page: &PageContents, plots: &[Plot]) -> String {
-        let scenario = page.scenario;
-        let warnings = scenario.warnings.iter().chain(self.warnings);
-        let warnings = warnings.map(|warning| Block::Text(format!("Warning: {warning}.")));
-        let blocks = self.respelled((self.blocks)().into_iter().chain(warnings));
-        let clients = page
-            .details
-            .and_then(|results| run::clients(scenario, results, "Up to ten for each policy", 10));
-        let checks = page
-            .details
-            .filter(|results| !results.checks.is_empty())
-            .map(|results| Block::Table(run::checks(&results.checks)));
-        let version = env!("CARGO_PKG_VERSION");
-        let recipe = [
-            Block::Text(format!(
-                "With ratesim {version} and seed {}, save this as scenario.toml in the folder that the command was run from:",
-                scenario.seed
-            )),
-            Block::Code(page.draft.to_shareable_toml()),
-            Block::Code(format!("ratesim {}", self.command)),
-        ];
-        let mut parts: Vec<_> =
-            blocks.iter().map(Part::Block).chain(plots.iter().map(Part::Plot)).collect();
-        for (heading, blocks) in [
-            ("The most rejected clients", clients.as_slice()),
-            ("Expectations", checks.as_slice()),
-            ("To reproduce this", &recipe[..]),
-        ] {
-            if !blocks.is_empty() {
-                parts.push(Part::Heading(heading));
-                parts.extend(blocks.iter().map(Part::Block));
-            }
-        }
-        Page {
-            title: scenario.description.as_deref().unwrap_or("Rate limit simulation"),
-            body: Body { finding: &page.headline, parts },
-        }
-        .to_string()
     }
 }
 

@@ -1,8 +1,5 @@
 //! What is said about one run.
 
-use ordered_float::OrderedFloat;
-
-use super::prose::listed;
 use super::side_by_side::{self, Alternative};
 use super::{Block, Table, number};
 use crate::model::{Metric, Unit, counted, thousands};
@@ -118,60 +115,4 @@ pub fn clients(scenario: &Scenario, results: &Results, title: &str, most: usize)
     let header = ["client", "attempts", "rejected", "of all rejections"];
     (!rows.is_empty())
         .then(|| Table::new(1, header, rows).titled(format!("{title}{reading}{run}:")))
-}
-
-/// The result in a sentence or two.
-pub fn finding(results: &Results) -> String {
-    let mut ranked: Vec<_> = Alternative::each(results).collect();
-    ranked.sort_by_key(|each| OrderedFloat(each.most(ALL_TRAFFIC, &Metric::FailRate)));
-    let (best, worst) = (ranked[0], ranked[ranked.len() - 1]);
-    let requests = best.shown(ALL_TRAFFIC, &Metric::Requests);
-    let under = |metric: Metric, traffic: &str, shown: &[Alternative]| {
-        let first = best.shown(traffic, &metric);
-        if ranked.len() > 1 && ranked.iter().all(|each| each.shown(traffic, &metric) == first) {
-            return format!("{first} under every policy");
-        }
-        listed(
-            shown
-                .iter()
-                .map(|each| format!("{} under “{}”", each.shown(traffic, &metric), each.name())),
-        )
-    };
-    let shown = if ranked.len() > 3 { vec![best, worst] } else { ranked.clone() };
-    let first = match () {
-        _ if worst.most(ALL_TRAFFIC, &Metric::Failed) == 0.0 => {
-            format!("None of the {requests} requests fails.")
-        }
-        _ if ranked.len() <= 3
-            || best.shown(ALL_TRAFFIC, &Metric::FailRate)
-                == worst.shown(ALL_TRAFFIC, &Metric::FailRate) =>
-        {
-            format!(
-                "Of {requests} requests, the share that fails is {}.",
-                under(Metric::FailRate, ALL_TRAFFIC, &shown)
-            )
-        }
-        _ => format!(
-            "Of {requests} requests, the share that fails ranges from {}.",
-            under(Metric::FailRate, ALL_TRAFFIC, &shown).replacen("” and ", "” to ", 1)
-        ),
-    };
-    let gap = |group: &&str| {
-        let rates = || ranked.iter().map(|each| OrderedFloat(each.most(group, &Metric::FailRate)));
-        let (least, most) = (rates().min().unwrap_or_default(), rates().max().unwrap_or_default());
-        (most - least, most)
-    };
-    let group = best
-        .groups()
-        .filter(|_| best.groups().count() > 1)
-        .max_by_key(gap)
-        .filter(|group| gap(group).1.0 > 0.0);
-    let second = match group {
-        Some(group) => format!("For “{group}” it is {}.", under(Metric::FailRate, group, &shown)),
-        None => format!(
-            "In its busiest second the backend gets {}.",
-            under(Metric::PeakRps, ALL_TRAFFIC, &shown)
-        ),
-    };
-    format!("{first} {second}")
 }

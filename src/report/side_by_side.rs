@@ -87,7 +87,11 @@ fn telling(alternatives: &[Alternative], traffic: &str, always: &[Metric]) -> Ve
         Metric::ClientRejectRate => most(&Metric::Clients) > 1.0 && (is_all || most(metric) > 0.0),
         Metric::CostAccepted => is_all && most(metric) != most(&Metric::Accepted),
         Metric::PeakRps => is_all && (varies(metric) || most(&Metric::Requests) > 100.0),
-        Metric::FinishedAt => is_all && most(&Metric::WaitMax) * 4.0 > most(metric),
+        Metric::FinishedAt => {
+            is_all
+                && (alternatives[0].results.has_closed_loop
+                    || most(&Metric::WaitMax) * 4.0 > most(metric))
+        }
         Metric::LastFailureAt => false,
         Metric::WaitMax | Metric::Banned => most(metric) > 0.0,
         _ => is_all && most(metric) > 0.0,
@@ -98,7 +102,11 @@ fn telling(alternatives: &[Alternative], traffic: &str, always: &[Metric]) -> Ve
     let known: IndexSet<_> = Metric::FIXED.iter().chain(known).collect();
     known
         .into_iter()
-        .filter(|metric| tells(metric) || is_expected(metric) || is_all && always.contains(metric))
+        .filter(|metric| {
+            tells(metric)
+                || is_expected(metric)
+                || is_all && always.contains(metric) && most(metric) > 0.0
+        })
         .cloned()
         .collect()
 }
@@ -125,7 +133,8 @@ pub fn table(columns: &[(String, Alternative)], always: &[Metric]) -> Table {
             )
         });
     }
-    for group in groups.iter().take(GROUPS_SHOWN).filter(|_| groups.len() > 1) {
+    let shown = if groups.len() > 1 { GROUPS_SHOWN } else { 0 };
+    for group in groups.iter().take(shown) {
         rows.push(vec![format!("{group}:")]);
         rows.extend(rows_for(group, "  "));
     }

@@ -1,16 +1,12 @@
 //! Lays text and tables out in 80 columns, with users' text made harmless.
 
-use std::ops::Range;
-
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Width, presets};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Block, Table};
-use crate::model::printable;
+use super::prose::{Block, GAP, Table};
+use crate::model::{left_to_right, printable};
 
 const WIDTH: usize = 80;
-const GAP: usize = 2;
-const WIDEST_CELL: usize = 60;
 
 pub fn render(blocks: &[Block]) -> String {
     let block = |block: &Block| match block {
@@ -27,26 +23,10 @@ fn wrapped(text: &str) -> String {
     text.lines().map(|line| grid(&[vec![line]], &[WIDTH], 1)).collect()
 }
 
-/// As many columns as fit, and then the labels again with the next.
 fn columns(table: &Table) -> String {
-    let narrowest = |column: usize| {
-        let cells = table.rows.iter().filter(|row| row.len() > 1).map(|row| row[column].width());
-        let words = table.header[column].split(' ').map(UnicodeWidthStr::width);
-        cells.chain(words).max().unwrap_or(0).clamp(1, WIDEST_CELL)
-    };
-    let widths: Vec<_> = (0..table.header.len()).map(narrowest).collect();
-    let needs = |part: Range<usize>| widths[part].iter().map(|width| width + GAP).sum::<usize>();
-    let (mut parts, mut start) = (Vec::new(), table.labels);
-    while start < widths.len() || parts.is_empty() {
-        let fits = |end: &usize| needs(0..table.labels) + needs(start..*end) <= WIDTH + GAP;
-        let end = (start + 1..=widths.len())
-            .take_while(fits)
-            .last()
-            .unwrap_or(widths.len().min(start + 1));
-        parts.push(part(table, &(0..table.labels).chain(start..end).collect::<Vec<_>>(), &widths));
-        start = end;
-    }
-    parts.join("\n")
+    let widths = table.narrowest_columns();
+    let parts = table.split(WIDTH).into_iter().map(|columns| part(table, &columns, &widths));
+    parts.collect::<Vec<_>>().join("\n")
 }
 
 fn part(table: &Table, columns: &[usize], narrowest: &[usize]) -> String {
@@ -85,7 +65,9 @@ fn grid<S: AsRef<str>>(rows: &[Vec<S>], widths: &[usize], labels: usize) -> Stri
     let mut grid = comfy_table::Table::new();
     grid.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Disabled);
     grid.add_rows(
-        rows.iter().map(|row| row.iter().map(|cell| printable(cell.as_ref()).into_owned())),
+        rows.iter().map(|row| {
+            row.iter().map(|cell| left_to_right(&printable(cell.as_ref())).into_owned())
+        }),
     );
     for (index, (column, width)) in grid.column_iter_mut().zip(widths).enumerate() {
         let gap = if index == 0 { 0 } else { GAP };

@@ -80,6 +80,7 @@ pub struct Results {
     pub(crate) seed: u64,
     pub(crate) runs: u32,
     pub(crate) warnings: Vec<Warning>,
+    pub(crate) has_closed_loop: bool,
     /// For each policy in turn: `all`, then each group.
     pub(crate) rows: Vec<Row>,
     /// The `traffic` of each of a policy's rows.

@@ -147,6 +147,8 @@ fn summarise(scenario: &Scenario, mut outcomes: Vec<RunOutcome>) -> Results {
         seed: scenario.seed,
         runs: scenario.runs,
         warnings: scenario.warnings.clone(),
+        has_closed_loop: (scenario.traffic.groups.iter())
+            .any(|group| matches!(group.spec.arrivals, crate::traffic::Arrivals::Closed(_))),
         checks: Check::all(scenario, &rows, spread_rows.as_deref()),
         scopes: rows[..=scenario.traffic.groups.len()]
             .iter()

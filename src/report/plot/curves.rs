@@ -1,87 +1,85 @@
 //! Results against one setting.
 
-use plotters::coord::ranged1d::Ranged;
-use plotters::coord::types::RangedCoordf64;
 use plotters::style::Color;
 
-use super::canvas::{Key, Page, Symbol};
+use super::canvas::Symbol;
+use super::figure::{Figure, LegendEntry, Plot, is_narrow};
 use super::palette::{INK, REJECTED, of_series};
-use super::panel::Cells;
+use super::panel::PanelGrid;
 use super::scale::Scale;
-use super::{MOST_POLICIES, Plot};
+use super::scope::MAX_POLICIES;
+use super::setting_axis::SettingAxis;
 use crate::model::Unit;
-use crate::report::number;
-use crate::report::search::{measures, setting, steady_name};
+use crate::report::search::{Measure, measures, setting, steady_name};
 use crate::report::side_by_side::Alternative;
-use crate::study::{Axis, AxisValue, Point, Sweep};
+use crate::study::{AxisValue, Point, Sweep};
 
-const MOST_PANELS: usize = 4;
-const MOST_POINTS: usize = 500;
-const MOST_SYMBOLS: usize = 24;
+const MAX_PANELS: usize = 4;
+const MAX_POINTS: usize = 500;
+const MAX_SYMBOLS: usize = 24;
 
-/// Where each value goes: by its size, or evenly for words and for sizes that are far apart.
-fn places(axis: &Axis) -> Vec<f64> {
-    let sizes: Option<Vec<f64>> = axis.values.iter().map(|value| value.size).collect();
-    let is_even = |sizes: &Vec<f64>| {
-        let gaps = || sizes.windows(2).map(|pair| pair[1] - pair[0]);
-        gaps().all(|gap| gap > 0.0)
-            && (sizes.len() > 12
-                || gaps().fold(0.0, f64::max) < 8.0 * gaps().fold(f64::INFINITY, f64::min))
-    };
-    sizes
-        .filter(is_even)
-        .unwrap_or_else(|| (0..axis.values.len()).map(|place| place as f64).collect())
+/// The largest value in any panel, whose label the left margin must hold.
+fn highest(points: &[&Point], measures: &[Measure]) -> f64 {
+    let alternatives = points.iter().flat_map(|point| Alternative::each(&point.results));
+    let values = alternatives.flat_map(|each| {
+        measures.iter().map(move |measure| each.most(&measure.traffic, &measure.metric))
+    });
+    values.fold(0.0, f64::max)
 }
 
-/// Round numbers where the values are plain numbers, and else some of the values.
-fn ticks(axis: &Axis, places: &[f64], most: usize) -> Vec<(f64, String)> {
-    let labelled =
-        places.iter().zip(&axis.values).map(|(place, value)| (*place, value.text.clone()));
-    if places.len() > most && labelled.clone().all(|(place, text)| text.parse() == Ok(place)) {
-        let round = RangedCoordf64::from(places[0]..places[places.len() - 1]).key_points(most);
-        return round.into_iter().map(|tick| (tick, number::rounded(tick, 9))).collect();
-    }
-    labelled.step_by(places.len().div_ceil(most)).collect()
-}
-
-pub fn draw(sweep: &Sweep, answer: Option<&Point>) -> Plot {
+pub fn draw(sweep: &Sweep, answer: Option<&Point>, width: f64) -> Plot {
     let (axis, points) = (&sweep.axes[0], sweep.points.iter().collect::<Vec<_>>());
-    let (places, measures) = (places(axis), measures(&points));
-    let measures = &measures[..measures.len().min(MOST_PANELS)];
-    let cells = Cells {
-        columns: if measures.len() == MOST_PANELS { 2 } else { measures.len() },
-        height: 200.0,
-    };
-    let ticks = ticks(axis, &places, 18 / (cells.columns + 1));
-    let pad = (places[places.len() - 1] - places[0]).max(f64::MIN_POSITIVE) / 30.0;
-    let x = Scale::linear(places[0] - pad, places[places.len() - 1] + pad, ticks);
+    let measures = measures(&points);
+    let measures = &measures[..measures.len().min(MAX_PANELS)];
+    let columns = if measures.len() == MAX_PANELS { 2 } else { measures.len() };
+    let headings: Vec<_> = measures
+        .iter()
+        .map(|measure| (measure.to_string(), measure.metric.meaning().to_owned()))
+        .collect();
+    let SettingAxis { places, scale: x, name, .. } =
+        SettingAxis::new(axis, if is_narrow(width) { 6 } else { 18 / (columns + 1) });
+    let grid = PanelGrid::new(width, (columns, 200.0), &headings, &name).beside(&Scale::up_to(
+        highest(&points, measures),
+        Unit::Count,
+        6,
+    ));
     let place_of = |value: &AxisValue| {
         axis.values.iter().position(|known| known == value).map(|index| places[index])
     };
     let (first, policies) =
-        (&points[0].results, points[0].results.totals().count().min(MOST_POLICIES));
+        (&points[0].results, points[0].results.totals().count().min(MAX_POLICIES));
     let mut legend: Vec<_> = (0..policies)
         .map(|policy| {
-            Key::new(Symbol::of_series(policy), of_series(policy), &steady_name(&points, policy))
+            LegendEntry::new(
+                Symbol::of_series(policy),
+                of_series(policy),
+                &steady_name(&points, policy),
+            )
         })
         .collect();
-    legend
-        .extend((!first.checks.is_empty()).then(|| Key::new(Symbol::Dashes, REJECTED, "required")));
+    legend.extend(
+        (!first.checks.is_empty()).then(|| LegendEntry::new(Symbol::Dashes, REJECTED, "required")),
+    );
     legend.extend(answer.map(|answer| {
-        Key::new(Symbol::Line, INK, &format!("the answer: {}", setting(&sweep.axes, answer)))
+        LegendEntry::new(
+            Symbol::Line,
+            INK,
+            &format!("the answer: {}", setting(&sweep.axes, answer)),
+        )
     }));
     let subtitle = match (first.runs > 1, first.spread_rows.is_some()) {
         (_, true) => "Lines show the worse reading of the log. Bands reach from as logged to spread within each second.".to_owned(),
         (true, _) => format!("Means of {} runs. Bands are 95% intervals.", first.runs),
         _ => "One run at each setting.".to_owned(),
     };
-    let page = Page {
+    let figure = Figure {
         name: "curves",
+        width,
         title: format!("How the results change with {}", axis.path),
         subtitle,
         legend,
     };
-    page.draw(cells.height_for(measures.len()), |canvas, top| {
+    figure.draw(grid.total_height(), |canvas, top| {
         for (index, measure) in measures.iter().enumerate() {
             let series = |policy: usize| -> Vec<_> {
                 let sample = |(point, place): (&&Point, &f64)| {
@@ -100,7 +98,7 @@ pub fn draw(sweep: &Sweep, answer: Option<&Point>) -> Plot {
                 points
                     .iter()
                     .zip(&places)
-                    .step_by(points.len().div_ceil(MOST_POINTS))
+                    .step_by(points.len().div_ceil(MAX_POINTS))
                     .filter_map(sample)
                     .collect()
             };
@@ -117,13 +115,9 @@ pub fn draw(sweep: &Sweep, answer: Option<&Point>) -> Plot {
                 .fold(0.0, f64::max);
             let unit = measure.metric.unit();
             let y = Scale::up_to(if unit == Unit::Share { most.min(1.0) } else { most }, unit, 6);
-            let panel = cells.panel(canvas, top, index, [&x, &y]);
-            panel.heading(&measure.to_string(), "");
+            let panel = grid.panel(canvas, top, index, [&x, &y]);
             panel.grid();
             panel.axes();
-            if index < cells.columns {
-                panel.name_x(&axis.path);
-            }
             bounds.iter().for_each(|bound| {
                 canvas.dashes(panel.at((x.low, *bound)), panel.at((x.high, *bound)), REJECTED)
             });
@@ -138,7 +132,7 @@ pub fn draw(sweep: &Sweep, answer: Option<&Point>) -> Plot {
                 canvas.polygon(outline.map(|point| panel.at(point)), of_series(policy).mix(0.2));
                 let line: Vec<_> = samples.iter().map(|(x, value, _)| (*x, *value)).collect();
                 panel.line(&line, of_series(policy), 2.0);
-                for point in line.iter().step_by(line.len().div_ceil(MOST_SYMBOLS).max(1)) {
+                for point in line.iter().step_by(line.len().div_ceil(MAX_SYMBOLS).max(1)) {
                     canvas.symbol(
                         Symbol::of_series(policy),
                         panel.at(*point),

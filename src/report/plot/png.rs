@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use resvg::tiny_skia::{Pixmap, Transform};
 use resvg::usvg::{FontdbResolver, Options, Resolvers, Tree, fontdb};
 
-use super::Plot;
+use super::figure::Plot;
 
 const ZOOM: f32 = 1.5;
 

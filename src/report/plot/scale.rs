@@ -1,11 +1,13 @@
 //! Axes: their extent, and round values to label.
 
+use jiff::Timestamp;
 use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 
 use crate::model::Unit;
 use crate::report::number;
 
+/// An axis: its ends, and the values that are labelled.
 #[derive(Clone)]
 pub struct Scale {
     pub low: f64,
@@ -23,14 +25,6 @@ const ROUND_HOURS: [f64; 14] = [
     1.0, 2.0, 3.0, 6.0, 12.0, 24.0, 48.0, 120.0, 240.0, 720.0, 2_400.0, 8_760.0, 87_600.0,
     876_000.0,
 ];
-
-fn compact(value: f64, unit: Unit) -> String {
-    match unit {
-        Unit::Count | Unit::Ratio if value >= 1e9 => number::rounded(value / 1e9, 3) + "G",
-        Unit::Count | Unit::Ratio if value >= 1e6 => number::rounded(value / 1e6, 3) + "M",
-        _ => number::show(value, unit),
-    }
-}
 
 impl Scale {
     pub fn linear(low: f64, high: f64, ticks: Vec<(f64, String)>) -> Self {
@@ -51,7 +45,7 @@ impl Scale {
             steps * step,
             (0..=steps as u32)
                 .map(|index| f64::from(index) * step)
-                .map(|tick| (tick, compact(tick, unit)))
+                .map(|tick| (tick, number::show(tick, unit)))
                 .collect(),
         )
     }
@@ -72,6 +66,23 @@ impl Scale {
                 .map(|tick| (tick, format!("{} {name}", number::rounded(tick / unit, 9))))
                 .collect(),
         )
+    }
+
+    /// The same axis labelled by a clock that reads `origin` at time 0, in Unix seconds.
+    pub fn clock(origin: f64, low: f64, high: f64, ticks: f64) -> Self {
+        let step = time_step(high - low, ticks).max(1.0);
+        let pattern = match step {
+            86_400.0.. => "%b %-d",
+            _ if high - low > 86_400.0 => "%b %-d %H:%M",
+            60.0.. => "%H:%M",
+            _ => "%H:%M:%S",
+        };
+        let steps = ((origin + low) / step).ceil() as i64..=((origin + high) / step) as i64;
+        let ticks = steps.filter_map(|index| {
+            let time = Timestamp::from_second((index as f64 * step) as i64).ok()?;
+            Some((index as f64 * step - origin, time.strftime(pattern).to_string()))
+        });
+        Self::linear(low, high, ticks.collect())
     }
 
     pub fn logarithmic_time(low: f64, high: f64) -> Self {

@@ -1,134 +1,116 @@
-//! Offered, accepted, rejected and retried requests over time.
+//! What became of the attempts, over time.
 
-use super::canvas::{Key, Page, Symbol, Xy};
-use super::palette::{ACCEPTED, GRID, INK, REJECTED, RETRIED, tint};
-use super::panel::Cells;
+use super::canvas::Symbol;
+use super::figure::{Figure, LegendEntry, Plot};
+use super::palette::{ACCEPTED, DELAYED, GRID, INK, REJECTED, RETRIED, tint};
+use super::panel::{Panel, PanelGrid};
 use super::scale::Scale;
-use super::{MOST_POLICIES, Plot, caveat};
+use super::scope::scope_note;
+use super::timelines::{Timelines, shade_outages};
+use crate::engine::Policy;
 use crate::model::{Span, Unit, thousands};
+use crate::report::number;
 use crate::scenario::Scenario;
 use crate::stats::{Bin, Flow, Timeline};
 use crate::study::Results;
 
-const CELLS: Cells = Cells { columns: 1, height: 120.0 };
-const MOST_BINS: usize = 200;
+const PANEL_HEIGHT: f64 = 120.0;
+/// A band of rejections that is thinner than this many pixels also gets a mark.
+const THINNEST_BAND: f64 = 3.0;
 
-/// Each policy's timeline in few enough bins to draw.
-pub struct Timelines {
-    pub each: Vec<Timeline>,
-    /// Of the first bin, in seconds from time 0.
-    start: f64,
+fn outages(policy: &Policy) -> &[(Span, Span)] {
+    policy.backend.as_ref().map_or(&[], |backend| &backend.outages)
 }
 
-impl Timelines {
-    /// Ends with the last bin that `matters` under any policy.
-    pub fn new(scenario: &Scenario, results: &Results, matters: fn(&Bin) -> bool) -> Self {
-        let timelines =
-            || results.details.iter().take(MOST_POLICIES).map(|details| &details.timeline);
-        let bins = timelines()
-            .filter_map(|timeline| timeline.bins.iter().rposition(matters))
-            .max()
-            .map_or(1, |last| last + 1);
-        let each: Vec<_> = timelines().map(|timeline| timeline.excerpt(bins, MOST_BINS)).collect();
-        Self { start: -(scenario.traffic.origin - each[0].start).seconds(), each }
+fn remark(timeline: &Timeline) -> String {
+    let total = timeline.bins.iter().fold(Flow::default(), |total, bin| total.plus(bin.total));
+    let [accepted, rejected, succeeded, failed] =
+        [total.accepted, total.rejected, total.succeeded, total.failed].map(thousands);
+    if total.failed == total.rejected && total.retried == 0 {
+        return format!("{accepted} accepted, {rejected} rejected");
     }
-
-    pub fn width(&self) -> Span {
-        self.each[0].width
-    }
-
-    pub fn scale(&self, ticks: f64) -> Scale {
-        let end = self.start + self.width().seconds() * self.each[0].bins.len() as f64;
-        Scale::time(0.0, end * 1.01, ticks)
-    }
-
-    pub fn rate(&self, count: u64) -> f64 {
-        count as f64 / self.width().seconds()
-    }
-
-    pub fn most(&self, value: impl Fn(&Bin) -> f64) -> f64 {
-        self.each.iter().flat_map(|timeline| &timeline.bins).map(value).fold(0.0, f64::max)
-    }
-
-    /// Level across each bin.
-    pub fn steps(&self, policy: usize, value: impl Fn(&Bin) -> f64) -> Vec<Xy> {
-        let edge = |index: usize| self.start + self.width().seconds() * index as f64;
-        self.each[policy]
-            .bins
-            .iter()
-            .enumerate()
-            .flat_map(|(index, bin)| [(edge(index), value(bin)), (edge(index + 1), value(bin))])
-            .collect()
-    }
+    let share = number::show(total.failed as f64 / total.requests.max(1) as f64, Unit::Share);
+    format!("{succeeded} requests succeeded, {failed} failed ({share}); {rejected} rejections")
 }
 
-pub fn draw(scenario: &Scenario, results: &Results) -> Plot {
-    let timelines =
-        Timelines::new(scenario, results, |bin| bin.total.attempts() + bin.total.requests > 0);
-    let (step, width) = (timelines.each[0].step, timelines.width());
-    // Where a bin is short, or a peak is a handful of attempts, it would only flatten the rest.
-    let has_peaks = width > Span::SECOND && timelines.most(|bin| bin.peak_attempts as f64) >= 5.0;
-    let peak = |bin: &Bin| match has_peaks {
-        true => bin.peak_attempts as f64 / step.seconds(),
-        false => timelines.rate(bin.total.attempts()),
+pub fn draw(scenario: &Scenario, results: &Results, width: f64) -> Plot {
+    let timelines = Timelines::new(scenario, results, width, |bin| {
+        bin.total.attempts() + bin.total.requests + bin.total.succeeded + bin.total.failed > 0
+    });
+    let any = |count: fn(&Flow) -> u64| timelines.most(|bin| count(&bin.total) as f64) > 0.0;
+    let has_retries = any(|flow| flow.retried);
+    let has_lost = any(|flow| flow.timed_out + flow.unavailable);
+    let is_offered_apart = any(|flow| flow.requests.abs_diff(flow.attempts()));
+    let (x, x_name) = timelines.axis(scenario, width);
+    let highest = |bin: &Bin| bin.total.attempts().max(bin.total.requests);
+    let y = Scale::up_to(timelines.most(|bin| timelines.rate(highest(bin))), Unit::Count, 4);
+    let is_thin = |bin: &Bin| {
+        bin.total.rejected > 0
+            && y.share(timelines.rate(bin.total.rejected)) * PANEL_HEIGHT < THINNEST_BAND
     };
-    let has_retries = timelines.most(|bin| bin.total.retried as f64) > 0.0;
-    let is_offered_apart =
-        timelines.most(|bin| bin.total.requests.abs_diff(bin.total.attempts()) as f64) > 0.0;
-    let x = timelines.scale(10.0);
-    let y = Scale::up_to(
-        timelines.most(|bin| peak(bin).max(timelines.rate(bin.total.requests))),
-        Unit::Count,
-        4,
-    );
-    let (accepted, rejected) = (tint(ACCEPTED, 0.5), tint(REJECTED, 0.6));
+    let (served, lost, rejected) = (tint(ACCEPTED, 0.5), tint(DELAYED, 0.55), tint(REJECTED, 0.75));
+    let has_outages = scenario.policies.iter().any(|policy| !outages(policy).is_empty());
+    let has_marks = timelines.each.iter().flat_map(|timeline| &timeline.bins).any(is_thin);
     let legend = [
-        Some(Key::new(Symbol::Area, accepted, "accepted")),
-        Some(Key::new(Symbol::Area, rejected, "rejected, on top")),
-        is_offered_apart.then(|| Key::new(Symbol::Line, INK, "new requests offered")),
-        has_retries.then(|| Key::new(Symbol::Line, RETRIED, "retries")),
-        has_peaks.then(|| Key::new(Symbol::Area, GRID, &format!("busiest {step} of each {width}"))),
+        (true, Symbol::Area, served, if has_lost { "succeeded" } else { "accepted" }),
+        (has_lost, Symbol::Area, lost, "accepted, but timed out or got a 503"),
+        (true, Symbol::Area, rejected, "rejected"),
+        (has_marks, Symbol::Cross, REJECTED, "a few rejected"),
+        (is_offered_apart, Symbol::Line, INK, "new requests"),
+        (has_retries, Symbol::Line, RETRIED, "retries"),
+        (has_outages, Symbol::Area, GRID, "outage"),
     ];
-    let subtitle = format!("Attempts a second, averaged over each {width}.{}", caveat(results));
-    let page = Page {
+    let (step, bin_width) = (timelines.each[0].step, timelines.bin_width());
+    let mut subtitle = format!("Attempts a second, averaged over each {bin_width}, and stacked.");
+    if bin_width > step {
+        let peak = thousands(timelines.most(|bin| bin.peak_attempts as f64) as u64);
+        subtitle += &format!(" The busiest {step} has {peak}.");
+    }
+    let figure = Figure {
         name: "timeline",
-        title: "Accepted and rejected, over time".to_owned(),
-        subtitle,
-        legend: legend.into_iter().flatten().collect(),
+        width,
+        title: "What happens to the attempts, over time".to_owned(),
+        subtitle: subtitle + &scope_note(results),
+        legend: (legend.into_iter().filter(|(is_shown, ..)| *is_shown))
+            .map(|(_, symbol, colour, label)| LegendEntry::new(symbol, colour, label))
+            .collect(),
     };
-    page.draw(CELLS.height_for(timelines.each.len()), |canvas, top| {
+    let headings: Vec<_> = (scenario.policies.iter().zip(&results.details).zip(&timelines.each))
+        .map(|((policy, details), _)| (policy.name.clone(), remark(&details.timeline)))
+        .collect();
+    let grid = PanelGrid::new(width, (1, PANEL_HEIGHT), &headings, &x_name).beside(&y);
+    figure.draw(grid.total_height(), |canvas, top| {
         for (index, (timeline, policy)) in timelines.each.iter().zip(&scenario.policies).enumerate()
         {
-            let panel = CELLS.panel(canvas, top, index, [&x, &y]);
+            let panel = grid.panel(canvas, top, index, [&x, &y]);
             let rate = |count: fn(&Flow) -> u64| {
                 timelines.steps(index, |bin| timelines.rate(count(&bin.total)))
             };
-            let total =
-                timeline.bins.iter().fold(Flow::default(), |total, bin| total.plus(bin.total));
-            panel.heading(
-                &policy.name,
-                &format!(
-                    "{} accepted, {} rejected",
-                    thousands(total.accepted),
-                    thousands(total.rejected)
-                ),
-            );
-            panel.grid();
-            if has_peaks {
-                panel.area(&timelines.steps(index, peak), GRID);
-            }
+            shade_outages(&panel, outages(policy));
             panel.area(&rate(Flow::attempts), rejected);
-            panel.area(&rate(|flow| flow.accepted), accepted);
+            if has_lost {
+                panel.area(&rate(|flow| flow.accepted), lost);
+                panel.area(&rate(|flow| flow.succeeded), served);
+            } else {
+                panel.area(&rate(|flow| flow.accepted), served);
+            }
             if has_retries {
                 panel.line(&rate(|flow| flow.retried), RETRIED, 1.5);
             }
             if is_offered_apart {
                 panel.line(&rate(|flow| flow.requests), INK, 1.0);
             }
-            panel.axes();
-            if index == 0 {
-                panel.name_x("time");
+            for (position, bin) in timeline.bins.iter().enumerate().filter(|(_, bin)| is_thin(bin))
+            {
+                let middle = timelines.edge(position) + bin_width.seconds() / 2.0;
+                mark_above(&panel, middle, timelines.rate(bin.total.attempts()));
             }
+            panel.axes();
         }
     })
+}
+
+fn mark_above(panel: &Panel, x: f64, y: f64) {
+    let (x, y) = panel.at((x, y));
+    panel.canvas.symbol(Symbol::Cross, (x, y - 6.0), 3.5, REJECTED);
 }

@@ -1,18 +1,18 @@
 //! How long requests that succeeded had to wait.
 
-use super::canvas::{Key, Page, Symbol};
+use super::canvas::Symbol;
+use super::figure::{Figure, LegendEntry, Plot};
 use super::palette::of_series;
-use super::panel::Cells;
+use super::panel::PanelGrid;
 use super::scale::Scale;
-use super::{MOST_POLICIES, Plot, caveat};
+use super::scope::{MAX_POLICIES, scope_note};
 use crate::model::Unit;
 use crate::study::Results;
 
-const CELLS: Cells = Cells { columns: 1, height: 260.0 };
 const SAMPLES: u32 = 240;
 
-pub fn draw(results: &Results) -> Option<Plot> {
-    let each = results.details.iter().take(MOST_POLICIES).map(|details| {
+pub fn draw(results: &Results, width: f64) -> Option<Plot> {
+    let each = results.details.iter().take(MAX_POLICIES).map(|details| {
         let succeeded =
             details.timeline.bins.iter().map(|bin| bin.total.succeeded).sum::<u64>() as f64;
         details
@@ -33,25 +33,26 @@ pub fn draw(results: &Results) -> Option<Plot> {
         Unit::Share,
         6,
     );
-    let legend = results
-        .totals()
-        .zip(0..each.len())
-        .map(|(row, index)| Key::new(Symbol::of_series(index), of_series(index), &row.policy));
+    let legend = results.totals().zip(0..each.len()).map(|(row, index)| {
+        LegendEntry::new(Symbol::of_series(index), of_series(index), &row.policy)
+    });
     let subtitle = format!(
         "Of the requests that succeeded, the share that waited longer than this to be passed on.{}",
-        caveat(results)
+        scope_note(results)
     );
-    let page = Page {
+    let figure = Figure {
         name: "waits",
+        width,
         title: "How long requests wait".to_owned(),
         subtitle,
         legend: legend.collect(),
     };
-    Some(page.draw(CELLS.height_for(1) - 16.0, |canvas, top| {
-        let panel = CELLS.panel(canvas, top - 16.0, 0, [&x, &y]);
+    let grid =
+        PanelGrid::new(width, (1, 260.0), &[Default::default()], "wait (logarithmic)").beside(&y);
+    Some(figure.draw(grid.total_height() - 20.0, |canvas, top| {
+        let panel = grid.panel(canvas, top - 20.0, 0, [&x, &y]);
         panel.grid();
         panel.axes();
-        panel.name_x("wait (logarithmic)");
         for (index, waits) in each.iter().enumerate() {
             let along = (0..=SAMPLES).map(|sample| {
                 x.low * (x.high / x.low).powf(f64::from(sample) / f64::from(SAMPLES))
