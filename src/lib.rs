@@ -25,6 +25,7 @@
 #![warn(missing_docs)]
 
 mod engine;
+mod export;
 mod import;
 mod limiter;
 mod logs;
@@ -37,6 +38,7 @@ mod stats;
 mod study;
 mod traffic;
 
+pub use export::{EXPORTERS, Exporter};
 pub use import::{CONFIG_FORMATS, ConfigFormat};
 pub use logs::Allowance;
 pub use model::{AllowedFiles, Disk, FileSystem, MemoryFiles};

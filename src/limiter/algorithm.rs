@@ -79,11 +79,6 @@ macro_rules! algorithms {
             pub fn boxed(&self) -> AnyLimiter {
                 match self { $(Self::$variant(settings) => AnyLimiter::new(settings.counters()),)* }
             }
-
-            /// The lines that set this limit up in the real program's own configuration.
-            pub fn config_lines(&self, key: &str, stacked_at: Option<usize>) -> Option<String> {
-                match self { $(Self::$variant(settings) => settings.config_lines(key, stacked_at),)* }
-            }
         }
     };
 }

@@ -26,6 +26,6 @@ pub use pacer::Pacer;
 pub use per_key::PerKey;
 pub use real::envoy::Envoy;
 pub use real::haproxy_table::{HaproxyTable, TableAction, TableRule, TableUse, Threshold};
-pub use real::nginx::NginxUse;
+pub use real::nginx::{Nginx, NginxUse};
 pub use real::traefik::Traefik;
 pub use settings::{DefaultHeaders, require_fixed_length};

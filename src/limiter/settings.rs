@@ -82,11 +82,6 @@ pub trait AlgorithmSettings {
     fn resized(&self, resize: impl Fn(u64) -> u64) -> Self;
 
     fn counters(&self) -> Self::KeyedLimiter;
-
-    /// `stacked_at` is the limit's position, if the policy has several.
-    fn config_lines(&self, _key: &str, _stacked_at: Option<usize>) -> Option<String> {
-        None
-    }
 }
 
 pub fn resized_rate(rate: Rate, resize: impl Fn(u64) -> u64) -> Rate {

@@ -12,6 +12,7 @@ mod markdown;
 mod number;
 mod output;
 mod page;
+mod paste;
 pub mod plot;
 pub mod profile;
 mod prose;

@@ -229,6 +229,7 @@ fn to_paste(tuning: &Tuning, draft: &Draft, scenario: &Scenario) -> Vec<Block> {
                 Block::Text(format!("The change to `{}`:", policy.name)),
                 Block::Code(changes.collect::<Vec<_>>().join(" ")),
             ]);
+            blocks.extend(super::paste::lines(scenario, position, None));
             continue;
         };
         let has_secrets = line.contains(HIDDEN);
@@ -243,12 +244,7 @@ fn to_paste(tuning: &Tuning, draft: &Draft, scenario: &Scenario) -> Vec<Block> {
         blocks.extend(
             has_secrets.then(|| Block::Text(format!("Put your keys back in place of {HIDDEN}…"))),
         );
-        if let Some((program, config)) = policy.rules.config_lines() {
-            blocks.extend([Block::Text(format!("For {program}:")), Block::Code(config)]);
-            if scenario.traffic.groups.iter().any(|group| group.spec.is_behind_a_proxy()) {
-                blocks.push(Block::Text("These lines go by the connection's address. Behind a proxy, first take that from X-Forwarded-For (nginx: set_real_ip_from and real_ip_header; HAProxy: http-request set-src), or all clients will share one limit.".to_owned()));
-            }
-        }
+        blocks.extend(super::paste::lines(scenario, position, None));
     }
     blocks
 }

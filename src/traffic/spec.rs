@@ -79,10 +79,6 @@ impl GroupSpec {
         }
     }
 
-    pub fn is_behind_a_proxy(&self) -> bool {
-        matches!(&self.arrivals, Arrivals::Log(log) if log.second.forwarded_for.is_some())
-    }
-
     pub(super) fn identities(&self) -> [(&'static str, &Option<Identity>); 4] {
         [
             ("ip", &self.ip),

@@ -2,7 +2,7 @@
 
 use super::syntax::Directive;
 use crate::import::{Edit, LimitChange, LimitSettings};
-use crate::limiter::{Algorithm, NginxUse};
+use crate::limiter::{Algorithm, Nginx, NginxUse};
 use crate::model::{Error, Rate};
 
 /// A `limit_req_zone`, with every `limit_req` that names it.
@@ -34,8 +34,7 @@ impl LimitSettings for RateZone {
 
     fn edits(&self, change: &LimitChange) -> Vec<Edit> {
         let rate = change.rate.zip(self.declaration.argument("rate=")).map(|(rate, written)| {
-            let unit = if rate.window() == crate::model::Span::SECOND { "s" } else { "m" };
-            written.replaced_by(format!("rate={}r/{unit}", rate.count()))
+            written.replaced_by(format!("rate={}", Nginx::spell_rate(rate)))
         });
         let bursts = self.lines.iter().filter_map(|line| burst_edit(line, change.burst?));
         rate.into_iter().chain(bursts).collect()

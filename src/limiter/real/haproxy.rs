@@ -66,32 +66,6 @@ impl AlgorithmSettings for Haproxy {
             expire: expire.unwrap_or(Span::from_nanos(u64::MAX)),
         })
     }
-
-    fn config_lines(&self, key: &str, stacked_at: Option<usize>) -> Option<String> {
-        let (kind, sample) = match key {
-            "ip" => ("ipv6", "src"),
-            "global" => ("integer", "int(1)"),
-            "account" => ("string len 128", "http_auth_user"),
-            "endpoint" => ("string len 128", "path"),
-            "api_key" => ("string len 128", "req.hdr(x-api-key)"),
-            _ => return None,
-        };
-        let expire = self.expire.map(|span| format!(" expire {}", timer(span))).unwrap_or_default();
-        let (count, period) = (self.rate.count(), timer(self.rate.window()));
-        let table =
-            format!("stick-table type {kind} size 1m{expire} store http_req_rate({period})");
-        let deny =
-            |counter| format!("http-request deny if {{ sc_http_req_rate({counter}) gt {count} }}");
-        match stacked_at {
-            None => Some(format!("{table}\nhttp-request track-sc0 {sample}\n{}", deny(0))),
-            // A section has one table, and a request has three counters.
-            Some(counter @ ..3) => Some(format!(
-                "# Add a section of its own:\n#   backend limit_{counter}\n#     {table}\nhttp-request track-sc{counter} {sample} table limit_{counter}\n{}",
-                deny(counter)
-            )),
-            Some(_) => None,
-        }
-    }
 }
 
 fn check_timer(setting: &'static str, span: Span) -> SettingsCheck {
@@ -101,13 +75,6 @@ fn check_timer(setting: &'static str, span: Span) -> SettingsCheck {
         &format!("HAProxy cannot time {span}"),
         "use whole milliseconds, up to 24d",
     )
-}
-
-fn timer(span: Span) -> String {
-    match span.nanos() / MILLISECOND {
-        millis if millis.is_multiple_of(1_000) => format!("{}s", millis / 1_000),
-        millis => format!("{millis}ms"),
-    }
 }
 
 /// The arithmetic of `http_req_rate` with one threshold.

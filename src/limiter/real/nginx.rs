@@ -1,5 +1,7 @@
 //! The settings of nginx's `limit_req`.
 
+use std::fmt;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -18,7 +20,7 @@ const LARGEST: u64 = 1_000_000_000_000;
 #[serde(deny_unknown_fields)]
 pub struct Nginx {
     /// Requests a second or a minute, such as "10r/s".
-    rate: Rate,
+    pub rate: Rate,
     /// How many requests may be ahead of the rate; by default, none.
     #[serde(default)]
     burst: u64,
@@ -35,7 +37,7 @@ pub struct Nginx {
 }
 
 /// One `limit_req` line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct NginxUse {
     pub burst: u64,
     /// `None` is `nodelay`.
@@ -47,7 +49,12 @@ impl Nginx {
         Self { rate, burst: 0, nodelay: false, delay: None, shared: uses, max_keys }
     }
 
-    fn uses(&self) -> Vec<NginxUse> {
+    /// A rate that has passed the check, as `limit_req_zone` writes it.
+    pub fn spell_rate(rate: Rate) -> String {
+        format!("{}r/{}", rate.count(), if rate.window() == Span::SECOND { "s" } else { "m" })
+    }
+
+    pub fn uses(&self) -> Vec<NginxUse> {
         if !self.shared.is_empty() {
             return self.shared.clone();
         }
@@ -103,32 +110,18 @@ impl AlgorithmSettings for Nginx {
     fn counters(&self) -> NginxZone {
         NginxZone::new(self.rate, &self.uses(), self.max_keys)
     }
+}
 
-    fn config_lines(&self, key: &str, stacked_at: Option<usize>) -> Option<String> {
-        let variable = match key {
-            "ip" => "$binary_remote_addr",
-            // Not `$server_name`: that is empty by default, and an empty key is never limited.
-            "global" => "all",
-            "account" => "$remote_user",
-            "endpoint" => "$uri",
-            "api_key" => "$http_x_api_key",
-            _ => return None,
-        };
-        let [NginxUse { burst, delay }] = self.uses()[..] else { return None };
-        // nginx refuses `burst=0` and `delay=0`.
-        let burst = if burst > 0 { format!(" burst={burst}") } else { String::new() };
-        let delay = match delay {
-            None => " nodelay".to_owned(),
-            Some(0) => String::new(),
-            Some(delay) => format!(" delay={delay}"),
-        };
-        let zone =
-            stacked_at.map_or(format!("per_{key}"), |position| format!("per_{key}_{position}"));
-        let count = self.rate.count();
-        let unit = if self.rate.window() == Span::SECOND { "s" } else { "m" };
-        Some(format!(
-            "limit_req_zone {variable} zone={zone}:10m rate={count}r/{unit};\n\
-             limit_req zone={zone}{burst}{delay};"
-        ))
+/// What follows the zone's name in a `limit_req`. nginx refuses `burst=0` and `delay=0`.
+impl fmt::Display for NginxUse {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.burst > 0 {
+            write!(out, " burst={}", self.burst)?;
+        }
+        match self.delay {
+            None => out.write_str(" nodelay"),
+            Some(0) => Ok(()),
+            Some(delay) => write!(out, " delay={delay}"),
+        }
     }
 }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::limiter::{LimiterVisitor, NginxUse};
+use crate::limiter::LimiterVisitor;
 
 #[test]
 fn a_check_names_the_setting_and_the_cure() {
@@ -84,30 +84,4 @@ fn a_visitor_gets_fresh_counters_each_time() {
     for text in ["gcra 1/s", "quota total=1"] {
         assert_eq!(algorithm(text).build(TwoEach), [[true, false]; 2], "{text}");
     }
-}
-
-#[test]
-fn config_lines_are_in_the_programs_own_words() {
-    let lines = |text, key| algorithm(text).config_lines(key, None);
-    assert_eq!(
-        lines("nginx 30/min burst=5 nodelay=true", "ip").unwrap(),
-        "limit_req_zone $binary_remote_addr zone=per_ip:10m rate=30r/m;\n\
-         limit_req zone=per_ip burst=5 nodelay;"
-    );
-    assert_eq!(
-        lines("nginx 5/s delay=0", "global").unwrap(),
-        "limit_req_zone all zone=per_global:10m rate=5r/s;\nlimit_req zone=per_global;"
-    );
-    assert_eq!(
-        lines("haproxy 20/1500ms expire=1m", "ip").unwrap(),
-        "stick-table type ipv6 size 1m expire 60s store http_req_rate(1500ms)\n\
-         http-request track-sc0 src\n\
-         http-request deny if { sc_http_req_rate(0) gt 20 }"
-    );
-    assert_eq!((lines("nginx 5/s", "session"), lines("gcra 5/s", "ip")), (None, None));
-    let uses = vec![NginxUse { burst: 1, delay: None }; 2];
-    assert_eq!(
-        Algorithm::nginx_zone("1/s".parse().unwrap(), uses, None).config_lines("ip", None),
-        None
-    );
 }

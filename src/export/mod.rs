@@ -1,0 +1,55 @@
+//! Writes a policy as lines to paste into a proxy's configuration, with one file for each program.
+//!
+//! The lines decide as the policy does. Where a program cannot, there is a reason and no lines.
+
+mod changes;
+mod haproxy;
+mod limits;
+mod nginx;
+
+pub use changes::changed_lines;
+use limits::{ExportedLimit, ExportedPolicy, KeyPart};
+
+use crate::model::{Error, did_you_mean};
+use crate::policy::Rules;
+use crate::traffic::Traffic;
+
+/// Lines to paste, or the reason why the program cannot do what the policy does. A reason reads on
+/// from "There are no lines for nginx, because".
+pub type Lines = Result<String, String>;
+
+/// A program for which lines can be written.
+#[derive(Clone, Copy, Debug)]
+pub struct Exporter {
+    /// The name, such as `nginx`.
+    pub name: &'static str,
+    /// The algorithm that decides as the program does.
+    pub algorithm: &'static str,
+    /// A one-line policy by address, for `tune` to start from.
+    pub starting_policy: &'static str,
+    write: fn(&ExportedPolicy) -> Lines,
+}
+
+/// Every program for which lines can be written. The first for an algorithm is its default.
+pub const EXPORTERS: &[Exporter] = &[nginx::EXPORTER, haproxy::EXPORTER];
+
+impl Exporter {
+    /// The program of this name.
+    pub fn named(name: &str) -> Result<&'static Self, Error> {
+        EXPORTERS.iter().find(|exporter| exporter.name == name).ok_or_else(|| {
+            Error::new(format!("there are no lines to paste for `{name}`"))
+                .help(did_you_mean(name, EXPORTERS.iter().map(|exporter| exporter.name)))
+        })
+    }
+
+    /// The program whose algorithm the policy starts with, if there is one.
+    pub(crate) fn of(rules: &Rules) -> Option<&'static Self> {
+        let algorithm = rules.limits.first()?.algorithm.name();
+        EXPORTERS.iter().find(|exporter| exporter.algorithm == algorithm)
+    }
+
+    /// The traffic tells how many keys the program must hold, and where each key comes from.
+    pub(crate) fn lines(&self, rules: &Rules, traffic: &Traffic) -> Lines {
+        (self.write)(&ExportedPolicy::new(rules, traffic, self.algorithm)?)
+    }
+}
