@@ -5,6 +5,8 @@ mod excerpt;
 mod nginx;
 mod options;
 mod policy;
+mod sources;
+mod yaml;
 
 use std::path::Path;
 
