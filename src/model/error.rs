@@ -157,6 +157,11 @@ impl Error {
         self.0.setting.as_deref()
     }
 
+    /// The name of the file or argument at fault, where there is one.
+    pub fn source_name(&self) -> Option<&str> {
+        self.0.place.as_ref().map(|place| place.origin.as_str())
+    }
+
     /// The line at fault, counted from 1, where there is one.
     pub fn line(&self) -> Option<usize> {
         self.0.place.as_ref().map(|place| place.line)
