@@ -19,11 +19,12 @@
 //! # Ok::<(), ratesim::Error>(())
 //! ```
 //!
-//! To test a limiter of your own against one of these, see [`Scenario::first_difference`].
+//! To test a limiter of your own against one of these, see [`LimiterTest`].
 
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod blackbox;
 mod engine;
 mod export;
 mod import;
@@ -38,6 +39,10 @@ mod stats;
 mod study;
 mod traffic;
 
+pub use blackbox::{Candidate, Conclusion, Identification, identify};
+pub use blackbox::{
+    LimiterTest, TestAnswer, TestDifference, TestOutcome, TestRequest, WrongAnswer,
+};
 pub use export::{EXPORTERS, Exporter};
 pub use import::{CONFIG_FORMATS, ConfigFormat};
 pub use logs::Allowance;
@@ -48,6 +53,8 @@ pub use report::check::CheckedFile;
 #[cfg(feature = "junit")]
 pub use report::check::junit;
 pub use report::events::EventWriter;
+#[cfg(feature = "junit")]
+pub use report::limiter_test::test_junit;
 pub use scenario::{Draft, EXAMPLES, Example, Loader, LogCache, Scenario, schema};
 pub use study::{Axis, AxisValue, Grid, Point, Sweep, sweep};
 pub use study::{Call, Difference};

@@ -1,6 +1,7 @@
 //! What users type.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 
@@ -96,6 +97,10 @@ Examples:
         #[command(flatten)]
         output: Output,
     },
+    /// Does my limiter, in any language, follow this policy?
+    Test(Test),
+    /// Which limiter made the rejections in this log, and what pace is safe?
+    Identify(Identify),
     /// What does this policy really permit?
     #[command(after_help = "Example:\n  ratesim explain 'nginx 6000r/m burst=10'")]
     Explain {
@@ -231,4 +236,67 @@ pub enum Format {
     Json,
     Csv,
     Markdown,
+}
+
+/// The arguments of `ratesim identify`.
+#[derive(Args)]
+#[command(after_help = "Example:\n  ratesim identify client.csv")]
+pub struct Identify {
+    #[command(flatten)]
+    pub input: Input,
+    /// The logged statuses that are rejections [default: 429 if the log has any, else 503, else 403]
+    #[arg(long, value_name = "STATUS", value_delimiter = ',', value_parser = value_parser!(u16).range(400..600))]
+    pub reject_status: Vec<u16>,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+/// The arguments of `ratesim test`.
+#[derive(Args)]
+#[command(
+    after_help = r#"The command reads one JSON request a line, and answers each with one line:
+  {"unix_ms": 1790000000250, "key": "k1", "cost": 1}
+  {"accept": true}                            It may add "delay_ms".
+  {"accept": false}                           It may add "retry_after_ms".
+
+Example:
+  ratesim test --policy 'token-bucket 5/s burst=8' -- python3 limiter.py"#
+)]
+pub struct Test {
+    /// The one-line policy that the limiter should follow
+    #[arg(long, value_name = "TEXT")]
+    pub policy: String,
+    /// Send requests that cost from 1 up to this
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    pub max_cost: u32,
+    /// The random seed; the same seed sends the same requests
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub seed: u64,
+    /// How many requests the search may send [default: 20,000, or more for a large limit]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    pub requests: Option<u64>,
+    /// Excuse a decision that moving one request by this much would change, such as 1ms
+    #[arg(long, value_name = "DURATION", default_value = "0ms", value_parser = humantime::parse_duration)]
+    pub tolerance: Duration,
+    /// How long to wait for each answer, including the first
+    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = humantime::parse_duration)]
+    pub timeout: Duration,
+    /// The limiter's program and its arguments, after `--`
+    #[arg(required = true, last = true, value_name = "COMMAND")]
+    pub command: Vec<String>,
+    /// What goes to standard output
+    #[arg(long, value_enum, default_value_t, help_heading = "Output")]
+    pub format: Format,
+    /// Also write the result as JUnit XML
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub junit: Option<PathBuf>,
+    /// The folder for the summary and the failing trace [default: outputs/test, on a difference]
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    pub out: Option<PathBuf>,
+    /// Write no summary or trace
+    #[arg(long, help_heading = "Output")]
+    pub no_files: bool,
+    /// Replace files that ratesim did not write, or that have been edited since
+    #[arg(long, help_heading = "Output")]
+    pub force: bool,
 }

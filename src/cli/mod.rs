@@ -2,12 +2,16 @@
 
 mod arguments;
 mod check;
+mod child;
 mod console;
 mod deliver;
 mod files;
 mod flags;
+mod identify;
 mod input;
+mod limiter_test;
 mod policies;
+mod process_group;
 mod progress;
 mod run;
 mod search;
@@ -63,6 +67,8 @@ fn dispatch(arguments: Arguments) -> Result<Exit, Error> {
         Command::Verify { input, reject_status, max_mismatches, output } => {
             return verify::verify(&input, &reject_status, max_mismatches, &output);
         }
+        Command::Test(test) => return test.run(),
+        Command::Identify(identify) => return identify.run(),
         Command::Serve { paths, changes, port } => serve::serve(&paths, &changes, port)?,
         Command::Explain { policy, format, .. } => {
             let found = ratesim::explain(&policy.join(" "))?;

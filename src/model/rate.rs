@@ -21,6 +21,11 @@ impl Rate {
     /// The largest count, burst or total, so that products with times fit in 128 bits.
     pub const MAX_COUNT: u64 = 1_000_000_000_000_000;
 
+    /// The window must not be zero.
+    pub const fn new(count: u64, window: Span) -> Self {
+        Self { count, window, months: None }
+    }
+
     pub const fn count(self) -> u64 {
         self.count
     }

@@ -4,6 +4,7 @@ mod bad_input;
 mod browser;
 mod differential;
 mod docs;
+mod faulty_limiters;
 mod files;
 mod golden;
 mod invariants;

@@ -1,0 +1,112 @@
+//! A one-line policy that is asked about bare requests, each only a time, a key and a cost.
+
+use rustc_hash::FxHashMap;
+
+use crate::limiter::Level;
+use crate::model::{
+    Attempt, ClientId, Error, ErrorKind, FieldIndex, Instant, Request, Seed, Source, Span, Values,
+    Verdict,
+};
+use crate::policy::{AnyStack, CompiledKeys, Gate, ReplicaId, Replies, Rules};
+use crate::scenario::Draft;
+
+/// A request with a numbered key, at a whole millisecond.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Probe {
+    pub unix_ms: u64,
+    pub key: u32,
+    pub cost: u32,
+}
+
+/// What a policy does with a probe.
+#[derive(Clone, Debug)]
+pub struct Prediction {
+    pub accepted: bool,
+    pub delay: Span,
+    /// After a rejection, the time until a retry would pass, if one ever would.
+    pub wait: Option<Span>,
+    /// Each limit's level for the key, afterwards.
+    pub levels: Vec<Level>,
+}
+
+/// A policy in which every limit that is not global counts by the probe's key.
+pub struct KeyedPolicy {
+    pub name: String,
+    pub rules: Rules,
+    keys: CompiledKeys,
+}
+
+/// A keyed policy's counters, from idle.
+pub struct KeyedRun<'a> {
+    gate: Gate<'a, AnyStack>,
+    limits: usize,
+    clients: FxHashMap<u32, ClientId>,
+}
+
+pub const NANOS_PER_MS: u64 = Span::MILLISECOND.nanos();
+
+impl KeyedPolicy {
+    pub fn new(line: &str) -> Result<Self, Error> {
+        let (draft, has_filters) = Draft::for_one_client(line)?;
+        let policy = draft.build()?.policies.remove(0);
+        let rules = policy.rules;
+        let unsupported = [
+            (
+                has_filters,
+                "`only` or `except`",
+                "remove the filter, and pass every request to the limit",
+            ),
+            (
+                rules.holds_slots(),
+                "a `concurrency` limit",
+                "compare a log that has durations with `ratesim verify`",
+            ),
+            (rules.replicas.count.get() > 1, "`replicas`", "test one replica, without `replicas`"),
+        ];
+        if let Some((_, what, cure)) = unsupported.into_iter().find(|(applies, ..)| *applies) {
+            let message = format!(
+                "a test request has only a time, a key and a cost, so it cannot test {what}"
+            );
+            return Err(Error::of(ErrorKind::Unsupported, message).help(cure));
+        }
+        let mut by_client = Values::default();
+        by_client.sources = vec![Source::PerClient { first: 0 }];
+        let fields: FieldIndex =
+            rules.fields().into_iter().map(|field| (field, by_client.clone())).collect();
+        Ok(Self { name: policy.name, keys: CompiledKeys::new(&rules, &fields), rules })
+    }
+
+    pub fn start(&self) -> KeyedRun<'_> {
+        let gate = Gate::new(&self.rules, self.keys.clone(), &[Seed(0)]);
+        KeyedRun { gate, limits: self.rules.limits.len(), clients: FxHashMap::default() }
+    }
+
+    /// What the policy does with each probe, from idle.
+    pub fn predictions(&self, trace: &[Probe]) -> impl Iterator<Item = Prediction> {
+        let mut run = self.start();
+        trace.iter().map(move |probe| run.decide(*probe))
+    }
+}
+
+impl KeyedRun<'_> {
+    pub fn decide(&mut self, probe: Probe) -> Prediction {
+        let next = ClientId(self.clients.len() as u32);
+        let client = *self.clients.entry(probe.key).or_insert(next);
+        let now = Instant::from_nanos(probe.unix_ms * NANOS_PER_MS);
+        let attempt = Attempt::first(
+            Request { wanted: now, client, cost: probe.cost, ..Request::default() },
+            0,
+        );
+        let verdict = self.gate.decide(&attempt, now);
+        let wait = self.gate.reply(verdict).ready_at.map(|ready| ready - now);
+        let levels = (0..self.limits)
+            .filter_map(|limit| self.gate.level(limit, &attempt, ReplicaId(0), now))
+            .collect();
+        match verdict {
+            Verdict::Accept { delay } => Prediction { accepted: true, delay, wait: None, levels },
+            Verdict::Reject { .. } => {
+                Prediction { accepted: false, delay: Span::ZERO, wait, levels }
+            }
+        }
+    }
+}
