@@ -33,19 +33,33 @@ pub(crate) struct ScenarioBuilder {
 impl Loader<'_> {
     /// Checks a draft, and reads the logs and configurations that it names.
     pub fn one(self, draft: &Draft) -> Result<Scenario, Error> {
-        let (mut builder, mut plans) = self.read(std::slice::from_ref(draft))?;
+        let (mut builder, mut plans) = self.read(std::slice::from_ref(draft), &[])?;
         builder.assemble(plans.remove(0), true)
     }
 
     /// Reads what these drafts need. The builder can then build any draft that reads no other fields.
     pub(crate) fn builder(self, drafts: &[Draft]) -> Result<ScenarioBuilder, Error> {
-        Ok(self.read(drafts)?.0)
+        Ok(self.read(drafts, &[])?.0)
     }
 
-    fn read(self, drafts: &[Draft]) -> Result<(ScenarioBuilder, Vec<Plan<'_>>), Error> {
+    /// As `builder`, and also keeps any of these fields that a log has.
+    pub(crate) fn builder_with_fields(
+        self,
+        draft: &Draft,
+        fields: &[Field],
+    ) -> Result<ScenarioBuilder, Error> {
+        Ok(self.read(std::slice::from_ref(draft), fields)?.0)
+    }
+
+    fn read<'a>(
+        self,
+        drafts: &'a [Draft],
+        optional: &[Field],
+    ) -> Result<(ScenarioBuilder, Vec<Plan<'a>>), Error> {
         drafts.iter().try_for_each(|draft| self.check_files(draft))?;
         let plans = drafts.iter().map(Plan::new).collect::<Result<Vec<_>, _>>()?;
-        let fields: BTreeSet<Field> = plans.iter().flat_map(Plan::fields).collect();
+        let fields: BTreeSet<Field> =
+            plans.iter().flat_map(Plan::fields).chain(optional.iter().cloned()).collect();
         let logs = self.read_logs(&plans, &fields, &[])?;
         let mut notes: Vec<String> = logs.iter().flat_map(|(_, log)| describe(log)).collect();
         let configs = distinct(plans.iter().flat_map(|plan| &plan.configs).flatten());

@@ -107,7 +107,8 @@ pub fn identify(
     if draft.has_policies() || draft.set_for_logs(&["spread"], "none").is_err() {
         return Err(usage());
     }
-    let mut builder = Loader { decisions: true, ..loader }.builder(std::slice::from_ref(&draft))?;
+    let mut builder =
+        Loader { decisions: true, ..loader }.builder_with_fields(&draft, &KEY_FIELDS)?;
     let scenario = builder.build(&draft, true)?;
     let traffic = scenario.traffic.clone();
     let [group] = &traffic.groups[..] else { return Err(usage()) };

@@ -159,8 +159,9 @@ impl<'a> Episode<'a> {
 
     /// The instant itself, or the nearest one on either side that the tolerance does not excuse.
     fn near(&mut self, target: u64) -> u64 {
-        let step = self.settings.tolerance_ms + 1;
-        (target + step * self.random.random_range(0..3)).saturating_sub(step).max(self.now)
+        let tolerance = self.settings.tolerance_ms;
+        let choices = [target.saturating_sub(tolerance + 1), target, target + tolerance.max(1)];
+        choices[self.random.random_range(0..3)].max(self.now)
     }
 
     fn act(&mut self, key: usize) {
@@ -229,8 +230,8 @@ impl<'a> Episode<'a> {
         let tolerance = self.settings.tolerance_ms;
         let levels = self.last.iter().flatten().flat_map(|(_, prediction)| &prediction.levels);
         for edge in levels.filter_map(|level| level.window_end).map(ceil_ms) {
-            if tolerance > 0 && self.now.abs_diff(edge) <= tolerance {
-                self.now = edge + tolerance + 1;
+            if (edge - tolerance..edge + tolerance).contains(&self.now) {
+                self.now = edge + tolerance;
             }
         }
         if self.trace.len() >= self.most || self.now > END_MS {
