@@ -1,0 +1,222 @@
+//! A random scenario, both as numbers for the plain loop and as TOML for the engine.
+
+use ratesim::{Call, Scenario};
+
+use super::MS;
+use crate::random::Dice;
+
+/// Times are in nanoseconds.
+#[derive(Debug)]
+pub struct Setup {
+    traffic: Vec<String>,
+    pub client: Client,
+    pub policy: Policy,
+    pub backend: Option<Backend>,
+}
+
+#[derive(Debug)]
+pub struct Client {
+    pub attempts: u64,
+    pub base: u64,
+    pub timeout: Option<u64>,
+    pub deadline: Option<u64>,
+    pub pause: bool,
+    pub obeys_retry_after: bool,
+    pub obeys_remaining: bool,
+    /// The time for one token, and the burst.
+    pub pace: Option<(u64, u64)>,
+}
+
+#[derive(Debug)]
+pub struct Policy {
+    /// The first is a bucket, and has the ban.
+    pub limits: Vec<Limit>,
+    /// `after`, `within` and `for`.
+    pub ban: Option<(usize, u64, u64)>,
+    pub replicas: usize,
+    /// With it the replicas share their counters.
+    pub sync: Option<u64>,
+}
+
+/// A bucket counts for each client, and the others for everyone.
+#[derive(Clone, Copy, Debug)]
+pub enum Limit {
+    Bucket { interval: u64, burst: u64 },
+    Window { per_second: u64 },
+    Leaky { interval: u64, queue: u64 },
+    Slots { max: u64 },
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Backend {
+    pub service: u64,
+    pub workers: u64,
+    pub queue: usize,
+}
+
+/// One of two or three times.
+fn perhaps<T>(dice: &mut Dice, make: impl FnOnce(&mut Dice) -> T) -> Option<T> {
+    (dice.roll(1, 5) <= 2).then(|| make(dice))
+}
+
+fn line<T>(setting: Option<T>, write: impl Fn(T) -> String) -> String {
+    setting.map_or(String::new(), write)
+}
+
+impl Client {
+    fn new(dice: &mut Dice) -> Self {
+        Self {
+            attempts: dice.roll(1, 5),
+            base: dice.pick(&[0, 1, 50, 200, 1_000, 70_000]) * MS,
+            timeout: dice.pick(&[None, Some(50 * MS), Some(400 * MS)]),
+            deadline: dice.pick(&[None, None, Some(1_500 * MS)]),
+            pause: dice.roll(1, 4) == 1,
+            obeys_retry_after: dice.roll(1, 4) == 1,
+            obeys_remaining: dice.roll(1, 4) == 1,
+            pace: perhaps(dice, |dice| (dice.pick(&[200, 500]) * MS, dice.roll(1, 3))),
+        }
+    }
+
+    fn settings(&self) -> Vec<String> {
+        let Self { attempts, base, pause, .. } = self;
+        let deadline = line(self.deadline, |deadline| format!(", deadline = '{deadline}ns'"));
+        let obey = [(self.obeys_retry_after, "retry-after"), (self.obeys_remaining, "remaining")];
+        let obey: Vec<_> = obey.iter().filter(|(obeys, _)| *obeys).map(|(_, name)| name).collect();
+        let settings = [
+            format!(
+                "retry = {{ attempts = {attempts}, base = '{base}ns', pause = {pause}{deadline} }}"
+            ),
+            format!("obey = {obey:?}"),
+            line(self.timeout, |timeout| format!("timeout = '{timeout}ns'")),
+            line(self.pace, |(interval, burst)| {
+                format!("pace = {{ rate = '1/{interval}ns', burst = {burst} }}")
+            }),
+        ];
+        settings.into_iter().filter(|setting| !setting.is_empty()).collect()
+    }
+}
+
+impl Policy {
+    fn new(dice: &mut Dice, has_backend: bool) -> Self {
+        let interval = dice.pick(&[100, 250, 1_000]) * MS;
+        let limits = [
+            Some(Limit::Bucket { interval, burst: dice.roll(1, 4) }),
+            perhaps(dice, |dice| Limit::Window { per_second: dice.pick(&[10, 150]) }),
+            perhaps(dice, |dice| Limit::Leaky {
+                interval: dice.pick(&[10, 50]) * MS,
+                queue: dice.roll(0, 12),
+            }),
+            perhaps(dice, |dice| Limit::Slots { max: dice.roll(1, 8) }).filter(|_| has_backend),
+        ];
+        let replicas = dice.pick(&[1, 1, 2, 3]);
+        Self {
+            limits: limits.into_iter().flatten().collect(),
+            ban: perhaps(dice, |dice| {
+                (dice.pick(&[2, 5]), 1_000 * MS, dice.pick(&[300, 2_000]) * MS)
+            }),
+            replicas,
+            sync: if replicas > 1 {
+                dice.pick(&[None, Some(50 * MS), Some(700 * MS)])
+            } else {
+                None
+            },
+        }
+    }
+
+    fn limits(&self) -> String {
+        let ban = line(self.ban, |(after, within, length)| {
+            format!(", ban = {{ after = {after}, within = '{within}ns', for = '{length}ns' }}")
+        });
+        let limits = self.limits.iter().map(|limit| match limit {
+            Limit::Bucket { interval, burst } => {
+                format!("'gcra', rate = '1/{interval}ns', burst = {burst}, key = 'client'{ban}")
+            }
+            Limit::Window { per_second } => {
+                format!("'fixed-window', rate = '{per_second}/s', key = 'global'")
+            }
+            Limit::Leaky { interval, queue } => {
+                format!("'leaky-bucket', rate = '1/{interval}ns', queue = {queue}, key = 'global'")
+            }
+            Limit::Slots { max } => format!("'concurrency', max = {max}, key = 'global'"),
+        });
+        let limits: Vec<_> = limits.map(|limit| format!("{{ algorithm = {limit} }}")).collect();
+        format!("limits = [{}]", limits.join(", "))
+    }
+
+    fn toml(&self) -> String {
+        let shared = line(self.sync, |sync| format!(", counters = 'shared', sync = '{sync}ns'"));
+        format!(
+            "[policy.p]\n{}\nheaders = ['retry-after', 'x-ratelimit-delta']\n\
+             replicas = {{ count = {}, routing = 'round-robin'{shared} }}\n",
+            self.limits(),
+            self.replicas
+        )
+    }
+}
+
+impl Backend {
+    fn new(dice: &mut Dice) -> Self {
+        Self {
+            service: dice.pick(&[10, 50, 200]) * MS,
+            workers: dice.roll(1, 6),
+            queue: dice.roll(0, 30) as usize,
+        }
+    }
+
+    fn settings(&self) -> String {
+        let Self { service, workers, queue } = self;
+        format!("service = '{service}ns'\nworkers = {workers}\nqueue = {queue}\n")
+    }
+}
+
+impl Setup {
+    pub fn new(dice: &mut Dice) -> Self {
+        let group = |dice: &mut Dice| {
+            let kind = dice.pick(&["'poisson'", "'steady'", "'steady', stagger = false"]);
+            let (clients, rate, fan_out) =
+                (dice.pick(&[1, 4, 20, 50]), dice.pick(&[1, 2, 5]), dice.roll(1, 2));
+            format!(
+                "clients = {clients}\nfan_out = {fan_out}\narrivals = {{ kind = {kind}, rate = '{rate}/s' }}"
+            )
+        };
+        let backend = (dice.roll(1, 3) > 1).then(|| Backend::new(dice));
+        Self {
+            traffic: (0..dice.roll(1, 3)).map(|_| group(dice)).collect(),
+            client: Client::new(dice),
+            policy: Policy::new(dice, backend.is_some()),
+            backend,
+        }
+    }
+
+    fn with_traffic(&self, behaviour: &str, rest: &str) -> Scenario {
+        let groups = self.traffic.iter().enumerate();
+        let groups =
+            groups.map(|(name, group)| format!("[traffic.g{name}]\n{group}\n{behaviour}\n"));
+        Scenario::from_toml(&format!("duration = '4s'\n{}{rest}", groups.collect::<String>()))
+            .unwrap()
+    }
+
+    pub fn scenario(&self) -> Scenario {
+        let backend = line(self.backend, |backend| format!("[backend]\n{}", backend.settings()));
+        self.with_traffic(&self.client.settings().join("\n"), &(self.policy.toml() + &backend))
+    }
+
+    /// Each new request's time and client, in the manual's order, whatever order they came in.
+    pub fn arrivals(&self) -> Vec<(u64, String)> {
+        let unlimited = self.with_traffic(
+            "",
+            "[policy.p]\nlimits = [{ algorithm = 'quota', total = 1000000, key = 'client' }]",
+        );
+        let mut arrivals = Vec::new();
+        let note = |call: &Call| {
+            arrivals.push((call.elapsed.as_nanos() as u64, call.keys[0].clone()));
+            true
+        };
+        assert_eq!(unlimited.first_difference("p", note).unwrap(), None);
+        let place = |name: &str| {
+            name[1..].split('-').map(|number| number.parse::<u32>().unwrap()).collect::<Vec<_>>()
+        };
+        arrivals.sort_by_cached_key(|(time, name)| (*time, place(name)));
+        arrivals
+    }
+}
