@@ -7,7 +7,7 @@ use crate::model::{
     Attempt, ClientId, Error, ErrorKind, FieldIndex, Instant, Request, Seed, Source, Span, Values,
     Verdict,
 };
-use crate::policy::{AnyStack, CompiledKeys, Gate, ReplicaId, Replies, Rules};
+use crate::policy::{CompiledKeys, Enforcer, ReplicaId, Rules};
 use crate::scenario::Draft;
 
 /// A request with a numbered key, at a whole millisecond.
@@ -38,7 +38,7 @@ pub struct KeyedPolicy {
 
 /// A keyed policy's counters, from idle.
 pub struct KeyedRun<'a> {
-    gate: Gate<'a, AnyStack>,
+    enforcer: Enforcer<'a>,
     limits: usize,
     clients: FxHashMap<u32, ClientId>,
 }
@@ -77,8 +77,8 @@ impl KeyedPolicy {
     }
 
     pub fn start(&self) -> KeyedRun<'_> {
-        let gate = Gate::new(&self.rules, self.keys.clone(), &[Seed(0)]);
-        KeyedRun { gate, limits: self.rules.limits.len(), clients: FxHashMap::default() }
+        let enforcer = Enforcer::new(&self.rules, self.keys.clone(), &[Seed(0)]);
+        KeyedRun { enforcer, limits: self.rules.limits.len(), clients: FxHashMap::default() }
     }
 
     /// What the policy does with each probe, from idle.
@@ -97,10 +97,11 @@ impl KeyedRun<'_> {
             Request { wanted: now, client, cost: probe.cost, ..Request::default() },
             0,
         );
-        let verdict = self.gate.decide(&attempt, now);
-        let wait = self.gate.reply(verdict).ready_at.map(|ready| ready - now);
+        let decision = self.enforcer.check(&attempt, now).commit();
+        let (verdict, wait) =
+            (decision.verdict(), decision.reply().ready_at.map(|ready| ready - now));
         let levels = (0..self.limits)
-            .filter_map(|limit| self.gate.level(limit, &attempt, ReplicaId(0), now))
+            .filter_map(|limit| self.enforcer.level(limit, &attempt, ReplicaId(0), now))
             .collect();
         match verdict {
             Verdict::Accept { delay } => Prediction { accepted: true, delay, wait: None, levels },

@@ -1,284 +1,136 @@
-//! Everything that is still to happen, in the written order for ties.
+//! Everything that is still to happen.
+//!
+//! `#[inline(always)]` here marks the path of a retry, which the `retries` benchmark measures.
 
-use std::collections::VecDeque;
-use std::collections::hash_map::Entry;
-
-use rustc_hash::FxHashMap;
-
-use super::recorder::RecordId;
+use super::event_key::{EventKey, EventKind, Handle};
+use super::outgoing::{Outgoing, ServiceId};
 use super::slab::Slab;
-use super::wheel::{EventKey, Wheel};
-use crate::model::{Attempt, ClientId, GroupId, Instant, RateLimitHeaders, Request, Span};
-use crate::policy::ReplicaId;
-use crate::traffic::HoldKey;
+use super::wheel::Wheel;
+use crate::model::{ClientId, GroupId, Instant, Request};
 
-/// An attempt that has yet to leave its client.
-#[derive(Clone, Copy)]
-pub struct Outgoing {
-    pub attempt: Attempt,
-    pub previous_wait: Span,
-}
-
-/// Why an outgoing attempt waits.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Wait {
-    Backoff,
-    Pacer,
-    /// It is first in its lane; the rest follow when it goes.
-    Hold,
-}
-
-/// An accepted attempt that has yet to be answered.
-#[derive(Clone, Copy)]
-pub struct Flight {
-    pub outgoing: Outgoing,
-    pub replica: ReplicaId,
-    pub advice: RateLimitHeaders,
-    pub passed_on: Instant,
-    pub gives_up: Instant,
-    pub record: RecordId,
-}
-
-/// What happens to a flight, in the order for ties.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Stage {
-    Completion = 0,
-    Timeout = 1,
-    Passing = 2,
-}
-
-/// Where an attempt is kept until its event takes it.
-pub struct Stored(usize);
-
-pub enum Event {
-    Flight(Stage, Stored),
-    Leave(Stored),
-    Round(GroupId, ClientId),
-    JobEnds(GroupId),
-    /// The backend ends work that nobody waits for.
-    WastedWorkEnds(GroupId),
-}
-
-// An order is a class, then either a sequence number and a shelf index, or a lap, a group and a client.
-const LEAVE: u64 = 3;
-const NEW_REQUEST: u64 = 4;
-const JOB_ENDS: u64 = 5;
-const WASTED_WORK_ENDS: u64 = 6;
-const CLASS_SHIFT: u32 = 61;
-const LAP_SHIFT: u32 = 39;
-const GROUP_SHIFT: u32 = 25;
-const LAST_LAP: u64 = (1 << (CLASS_SHIFT - LAP_SHIFT)) - 1;
-const INDEX_BITS: u32 = 22;
-pub const MAX_STORED: usize = 1 << INDEX_BITS;
-pub const MAX_SEQUENCE: u64 = 1 << (CLASS_SHIFT - INDEX_BITS);
-
-/// One cache line.
+/// An attempt that waits to leave, in one cache line.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Waiting(Outgoing, Wait);
+struct Waiting(Outgoing);
 
-#[derive(Default)]
-struct Followers {
-    held: VecDeque<(u64, Outgoing)>,
-    /// When the whole lane was last held back again.
-    sequence: u64,
-}
-
+/// The events of one run in order of time, and the attempts that wait for a `Send` event.
 pub struct EventQueue {
     wheel: Wheel,
-    outgoing: Slab<Waiting>,
-    flights: Slab<Flight>,
-    /// One event stands for a whole lane, so that holding it again is one step, not one each.
-    lanes: FxHashMap<HoldKey, Followers>,
+    waiting: Slab<Waiting>,
     sequence: u64,
-    /// Its time and its lap.
+    /// The time and the lap of the closed-loop round that started last.
     last_round: (Instant, u64),
-    stored: usize,
-    room: usize,
+    /// The most attempts that may wait.
+    capacity: usize,
     /// Once either is set, events have been dropped and the run is void.
-    pub overcrowded: bool,
-    pub past_horizon: bool,
-}
-
-/// A worker that is due again at once goes in the next lap, behind the others that are due.
-fn client_order(class: u64, lap: u64, group: GroupId, client: ClientId) -> u64 {
-    let client = u64::from(client.0).min((1 << GROUP_SHIFT) - 1);
-    class << CLASS_SHIFT
-        | lap.min(LAST_LAP) << LAP_SHIFT
-        | u64::from(group.0) << GROUP_SHIFT
-        | client
+    pub is_overfull: bool,
+    pub is_past_horizon: bool,
 }
 
 impl EventQueue {
-    pub fn new(start: Instant, room: usize) -> Self {
+    pub fn new(start: Instant, capacity: usize) -> Self {
         Self {
             wheel: Wheel::new(start),
-            outgoing: Slab::default(),
-            flights: Slab::default(),
-            lanes: FxHashMap::default(),
+            waiting: Slab::default(),
             sequence: 0,
             last_round: (Instant::NEVER, 0),
-            stored: 0,
-            room: room.min(MAX_STORED),
-            overcrowded: false,
-            past_horizon: false,
+            capacity: capacity.min(Handle::INDEXES),
+            is_overfull: false,
+            is_past_horizon: false,
         }
     }
 
+    /// How many sequence numbers have been given out.
     pub fn scheduled(&self) -> u64 {
         self.sequence
     }
 
+    /// How many attempts wait for a `Send` event.
+    pub fn waiting(&self) -> usize {
+        self.waiting.len()
+    }
+
+    /// Numbers something that is scheduled now, to order it among events of its time and kind.
+    #[inline(always)]
+    pub fn next_sequence(&mut self) -> u64 {
+        self.sequence += 1;
+        self.sequence
+    }
+
+    /// Whether one more attempt may wait beside so many others. If not, the run is void.
+    #[inline(always)]
+    pub fn has_room_beside(&mut self, others: usize) -> bool {
+        self.is_overfull |= others >= self.capacity;
+        !self.is_overfull
+    }
+
+    #[inline(always)]
+    pub fn schedule_send(&mut self, time: Instant, outgoing: Outgoing) {
+        let sequence = self.next_sequence();
+        self.schedule_send_in_sequence(time, sequence, outgoing);
+    }
+
+    #[inline(always)]
+    pub fn schedule_send_in_sequence(&mut self, time: Instant, sequence: u64, outgoing: Outgoing) {
+        if self.has_room_beside(self.waiting.len()) {
+            let index = self.waiting.insert(Waiting(outgoing));
+            self.push(EventKey::of_handle(time, EventKind::Send, Handle::new(sequence, index)));
+        }
+    }
+
+    pub fn schedule_flight(&mut self, time: Instant, kind: EventKind, flight: Handle) {
+        self.push(EventKey::of_handle(time, kind, flight));
+    }
+
+    pub fn schedule_wasted_work(&mut self, ends: Instant, service: ServiceId) {
+        let handle = Handle::new(0, service.index());
+        self.push(EventKey::of_handle(ends, EventKind::WastedWorkEnds, handle));
+    }
+
+    pub fn schedule_round(&mut self, time: Instant, group: GroupId, client: ClientId) {
+        let lap = if time == self.last_round.0 { self.last_round.1 + 1 } else { 0 };
+        self.push(EventKey::of_client(time, EventKind::NewRequest, lap, group, client));
+    }
+
+    pub fn schedule_job_end(&mut self, time: Instant, group: GroupId) {
+        self.wheel.push(EventKey::of_client(time, EventKind::JobEnds, 0, group, ClientId(0)));
+    }
+
+    /// Notes the round that is starting, so that those it leads to at this instant go after it.
+    pub fn start_round(&mut self, round: EventKey) {
+        self.last_round = (round.time(), round.lap());
+    }
+
+    /// Where a new request stands among the events. With none, that is after them all.
+    #[inline(always)]
+    pub fn place_of(request: Option<&Request>) -> EventKey {
+        request.map_or(EventKey::LAST, |&Request { wanted, group, client, .. }| {
+            EventKey::of_client(wanted, EventKind::NewRequest, 0, group, client)
+        })
+    }
+
+    /// A quick test that is never false when an event is due by then.
     #[inline(always)]
     pub fn may_have_one_by(&self, time: Instant) -> bool {
         self.wheel.may_have_one_by(time)
     }
 
     #[inline(always)]
-    pub fn schedule_send(&mut self, time: Instant, outgoing: Outgoing, wait: Wait) {
-        if let Some(sequence) = self.admit(time) {
-            self.schedule_send_in_order(time, sequence, outgoing, wait);
+    pub fn pop_before(&mut self, limit: EventKey) -> Option<EventKey> {
+        self.wheel.pop_before(limit, |soon| self.waiting.prefetch(soon.handle().index()))
+    }
+
+    /// The attempt of a `Send` event that was just popped.
+    #[inline(always)]
+    pub fn take_outgoing(&mut self, send: EventKey) -> Outgoing {
+        self.waiting.remove(send.handle().index()).0
+    }
+
+    #[inline(always)]
+    fn push(&mut self, key: EventKey) {
+        self.is_past_horizon |= key.time() > Instant::HORIZON;
+        if !self.is_past_horizon {
+            self.wheel.push(key);
         }
-    }
-
-    #[inline(always)]
-    pub fn schedule_flight(&mut self, time: Instant, stage: Stage, flight: Flight) {
-        if let Some(sequence) = self.admit(time) {
-            let index = self.flights.insert(flight);
-            self.push(time, stage as u64, sequence, index);
-        }
-    }
-
-    pub fn round(&mut self, time: Instant, group: GroupId, client: ClientId) {
-        if self.is_in_reach(time) {
-            let lap = if time == self.last_round.0 { self.last_round.1 + 1 } else { 0 };
-            self.wheel.push(EventKey::new(time, client_order(NEW_REQUEST, lap, group, client)));
-        }
-    }
-
-    pub fn job_ends(&mut self, time: Instant, group: GroupId) {
-        self.wheel.push(EventKey::new(time, client_order(JOB_ENDS, 0, group, ClientId(0))));
-    }
-
-    pub fn wasted_work_ends(&mut self, time: Instant, group: GroupId) {
-        if self.is_in_reach(time) {
-            self.wheel
-                .push(EventKey::new(time, client_order(WASTED_WORK_ENDS, 0, group, ClientId(0))));
-        }
-    }
-
-    /// Puts an attempt at the back of its lane.
-    pub fn hold(&mut self, until: Instant, outgoing: Outgoing) {
-        let Some(sequence) = self.admit(until) else { return };
-        match self.lanes.entry(HoldKey::of(&outgoing.attempt)) {
-            Entry::Occupied(lane) => lane.into_mut().held.push_back((sequence, outgoing)),
-            Entry::Vacant(lane) => {
-                lane.insert(Followers::default());
-                self.schedule_send_in_order(until, sequence, outgoing, Wait::Hold);
-            }
-        }
-    }
-
-    /// The first of a lane is still held, and so is everything behind it.
-    pub fn hold_again(&mut self, until: Instant, first: Outgoing) {
-        self.schedule_send(until, first, Wait::Hold);
-        self.lanes.entry(HoldKey::of(&first.attempt)).or_default().sequence = self.sequence;
-    }
-
-    /// The first of a lane has gone, so the next may try.
-    pub fn advance(&mut self, lane: HoldKey, now: Instant) {
-        let Entry::Occupied(mut followers) = self.lanes.entry(lane) else { return };
-        match followers.get_mut().held.pop_front() {
-            Some((sequence, next)) => {
-                let sequence = sequence.max(followers.get().sequence);
-                self.schedule_send_in_order(now, sequence, next, Wait::Hold);
-            }
-            None => drop(followers.remove()),
-        }
-    }
-
-    /// Where a new request stands among the events. With none, that is after them all.
-    #[inline(always)]
-    pub fn place_of(request: Option<&Request>) -> EventKey {
-        request.map_or(EventKey::LAST, |request| {
-            EventKey::new(
-                request.wanted,
-                client_order(NEW_REQUEST, 0, request.group, request.client),
-            )
-        })
-    }
-
-    #[inline(always)]
-    pub fn pop_before(&mut self, limit: EventKey) -> Option<(Instant, Event)> {
-        let warm = |key: EventKey| self.outgoing.prefetch(key.order() as usize % MAX_STORED);
-        let key = self.wheel.pop_before(limit, warm)?;
-        let order = key.order();
-        let index = order as usize % MAX_STORED;
-        let group = GroupId(((order % (1 << LAP_SHIFT)) >> GROUP_SHIFT) as u32);
-        let event = match order >> CLASS_SHIFT {
-            LEAVE => Event::Leave(Stored(index)),
-            NEW_REQUEST => {
-                self.last_round = (key.time(), order >> LAP_SHIFT & LAST_LAP);
-                Event::Round(group, ClientId(order as u32 % (1 << GROUP_SHIFT)))
-            }
-            JOB_ENDS => Event::JobEnds(group),
-            WASTED_WORK_ENDS => Event::WastedWorkEnds(group),
-            stage => Event::Flight(
-                [Stage::Completion, Stage::Timeout, Stage::Passing][stage as usize],
-                Stored(index),
-            ),
-        };
-        Some((key.time(), event))
-    }
-
-    #[inline(always)]
-    pub fn take_outgoing(&mut self, Stored(index): Stored) -> (Outgoing, Wait) {
-        self.stored -= 1;
-        let Waiting(outgoing, wait) = self.outgoing.remove(index);
-        (outgoing, wait)
-    }
-
-    #[inline(always)]
-    pub fn take_flight(&mut self, Stored(index): Stored) -> Flight {
-        self.stored -= 1;
-        self.flights.remove(index)
-    }
-
-    #[inline(always)]
-    fn is_in_reach(&mut self, time: Instant) -> bool {
-        self.past_horizon |= time > Instant::HORIZON;
-        !self.past_horizon
-    }
-
-    /// Makes room for one more attempt, and gives its sequence number.
-    #[inline(always)]
-    fn admit(&mut self, time: Instant) -> Option<u64> {
-        self.overcrowded |= self.stored >= self.room;
-        if self.overcrowded || !self.is_in_reach(time) {
-            return None;
-        }
-        self.stored += 1;
-        self.sequence += 1;
-        Some(self.sequence)
-    }
-
-    #[inline(always)]
-    fn schedule_send_in_order(
-        &mut self,
-        time: Instant,
-        sequence: u64,
-        outgoing: Outgoing,
-        wait: Wait,
-    ) {
-        let index = self.outgoing.insert(Waiting(outgoing, wait));
-        self.push(time, LEAVE, sequence, index);
-    }
-
-    #[inline(always)]
-    fn push(&mut self, time: Instant, class: u64, sequence: u64, index: usize) {
-        self.wheel.push(EventKey::new(
-            time,
-            class << CLASS_SHIFT | sequence << INDEX_BITS | index as u64,
-        ));
     }
 }

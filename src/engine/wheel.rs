@@ -1,4 +1,6 @@
 //! A priority queue for times that never run backwards: a hierarchical timing wheel.
+//!
+//! Its inlining and its sort are tuned on the `retries` benchmark.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -6,30 +8,8 @@ use std::ops::RangeInclusive;
 
 use prefetch_index::prefetch_index;
 
+use super::event_key::EventKey;
 use crate::model::Instant;
-
-/// A time, and the order among events at that time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct EventKey(u128);
-
-impl EventKey {
-    pub const LAST: Self = Self(u128::MAX);
-
-    #[inline(always)]
-    pub fn new(time: Instant, order: u64) -> Self {
-        Self(u128::from(time.nanos()) << 64 | u128::from(order))
-    }
-
-    #[inline(always)]
-    pub fn time(self) -> Instant {
-        Instant::from_nanos((self.0 >> 64) as u64)
-    }
-
-    #[inline(always)]
-    pub fn order(self) -> u64 {
-        self.0 as u64
-    }
-}
 
 const BITS: u32 = 6;
 const SLOTS: usize = 1 << BITS;
@@ -39,21 +19,22 @@ const FEW: usize = 512;
 /// More would push each other out of the cache before their turn.
 const WORTH_WARMING: RangeInclusive<usize> = 4..=2_048;
 const WORTH_DEALING: usize = 16;
-const TICKETS_IN_A_CACHE_LINE: usize = 4;
+const KEYS_IN_A_CACHE_LINE: usize = 4;
 const KEPT_CAPACITY: usize = 1 << 14;
 
-/// A ticket lies on the level of the highest digit in which its time differs from the cursor.
+/// Event keys in slots by time. A key lies on the level of the highest digit in which its time
+/// differs from the cursor.
 pub struct Wheel {
     slots: Vec<Vec<EventKey>>,
     occupied: [u64; LEVELS],
     cursor: u64,
     /// Where the earliest occupied slot starts.
     next_slot: Instant,
-    /// Tickets from opened slots, the earliest last.
+    /// Keys from opened slots, the earliest last.
     sorted: Vec<EventKey>,
-    /// Tickets from slots that were opened while `sorted` still had some.
+    /// Keys from slots that were opened while `sorted` still had some.
     stragglers: BinaryHeap<Reverse<EventKey>>,
-    /// No ticket is earlier.
+    /// No key is earlier.
     quiet_until: Instant,
 }
 
@@ -75,11 +56,11 @@ impl Wheel {
         self.quiet_until <= time
     }
 
-    /// The ticket's time is no earlier than that of the last one popped or of the last limit.
+    /// The key's time is no earlier than that of the last one popped or of the last limit.
     #[inline(always)]
     pub fn push(&mut self, key: EventKey) {
         let slot_start = self.place(key);
-        // A branch, so that the next pop need not wait for this ticket's time to be worked out.
+        // A branch, so that the next pop need not wait for this key's time to be worked out.
         if slot_start < self.next_slot {
             self.expect_sooner(slot_start);
         }
@@ -92,7 +73,7 @@ impl Wheel {
         self.quiet_until = self.quiet_until.min(slot_start);
     }
 
-    /// `warm` is shown tickets that are soon due, many at a time, so that cache misses can overlap.
+    /// `warm` is shown keys that are soon due, many at a time, so that cache misses can overlap.
     #[inline(always)]
     pub fn pop_before(&mut self, limit: EventKey, warm: impl Fn(EventKey)) -> Option<EventKey> {
         loop {
@@ -121,7 +102,7 @@ impl Wheel {
         let slot = digits as usize % SLOTS;
         let keys = &mut self.slots[level as usize * SLOTS + slot];
         keys.push(key);
-        prefetch_index(&*keys, keys.len() + TICKETS_IN_A_CACHE_LINE);
+        prefetch_index(&*keys, keys.len() + KEYS_IN_A_CACHE_LINE);
         self.occupied[level as usize] |= 1 << slot;
         Instant::from_nanos(digits << (level * BITS))
     }
@@ -161,7 +142,7 @@ impl Wheel {
     }
 
     /// Comparing is slow, since no outcome can be predicted. Dealt by time into four times as many
-    /// piles, few tickets are left to compare.
+    /// piles, few keys are left to compare.
     fn sort_in(&mut self, keys: &[EventKey], slot_bits: u32) {
         self.sorted.extend(keys);
         if (WORTH_DEALING..=FEW).contains(&keys.len()) {
@@ -200,7 +181,12 @@ mod tests {
     use rand::RngExt;
 
     use super::*;
+    use crate::engine::event_key::{EventKind, Handle};
     use crate::model::{Seed, Span};
+
+    fn key_at(time: Instant, sequence: u32) -> EventKey {
+        EventKey::of_handle(time, EventKind::Send, Handle::new(sequence.into(), 0))
+    }
 
     #[test]
     fn pops_what_a_binary_heap_pops() {
@@ -214,19 +200,17 @@ mod tests {
             };
             for round in 0..=20 {
                 for _ in 0..stream.random_range(0..crowd) {
-                    let key = EventKey::new(now + span(&mut stream), stream.random());
+                    let key = key_at(now + span(&mut stream), stream.random());
                     wheel.push(key);
                     heap.push(Reverse(key));
                 }
                 now = now + span(&mut stream);
-                let limit =
-                    if round < 20 { EventKey::new(now, stream.random()) } else { EventKey::LAST };
+                let limit = if round < 20 { key_at(now, stream.random()) } else { EventKey::LAST };
                 while let Some(&Reverse(due)) = heap.peek().filter(|first| first.0 < limit) {
                     assert!(wheel.may_have_one_by(due.time()));
                     assert_eq!(wheel.pop_before(limit, |_| ()), heap.pop().map(|first| first.0));
                     if stream.random_ratio(1, 3) {
-                        let follower =
-                            EventKey::new(due.time() + span(&mut stream), stream.random());
+                        let follower = key_at(due.time() + span(&mut stream), stream.random());
                         wheel.push(follower);
                         heap.push(Reverse(follower));
                     }

@@ -46,12 +46,22 @@ pub struct Attempt {
     pub serial: u64,
     /// From 1.
     pub number: u32,
+    /// 0 for a client's own attempt. For a call to a tier, a hash of the attempts that led to it,
+    /// which gives each call random draws of its own.
+    pub call_path: u32,
     pub turns: RotationCounts,
 }
 
 impl Attempt {
     pub fn first(request: Request, serial: u64) -> Self {
-        Self { request, serial, number: 1, turns: RotationCounts::default() }
+        Self { request, serial, number: 1, call_path: 0, turns: RotationCounts::default() }
+    }
+
+    /// The first attempt at the call that a worker makes for this attempt.
+    pub fn call(&self, now: Instant) -> Self {
+        let mix = |hash: u32, part: u32| (hash ^ part).wrapping_mul(0x9e37_79b1).rotate_left(15);
+        let call_path = [self.request.group.0, self.number].into_iter().fold(self.call_path, mix);
+        Self { request: Request { wanted: now, ..self.request }, number: 1, call_path, ..*self }
     }
 }
 
@@ -67,6 +77,17 @@ pub enum Verdict {
     },
 }
 
+impl Verdict {
+    /// How long a limit holds the attempt back, which for a rejection is no time.
+    pub fn delay(self) -> Span {
+        match self {
+            Self::Accept { delay } => delay,
+            Self::Reject { .. } => Span::ZERO,
+        }
+    }
+}
+
+/// Why a limit refused an attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     /// Over a rate: waiting helps.

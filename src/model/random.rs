@@ -35,7 +35,8 @@ impl Seed {
     /// The luck of one attempt: the same under every policy, whatever was decided before it.
     #[inline]
     pub fn for_attempt(self, attempt: &Attempt) -> Self {
-        self.numbered(attempt.serial << ATTEMPT_NUMBER_BITS | u64::from(attempt.number))
+        Self(self.0 ^ u64::from(attempt.call_path))
+            .numbered(attempt.serial << ATTEMPT_NUMBER_BITS | u64::from(attempt.number))
     }
 
     /// The seed itself as a uniform draw from `0..end`.

@@ -1,27 +1,30 @@
-//! One limit at work, and the shapes of a stack of them.
+//! The state of one limit during a run.
+//!
+//! `#[inline(always)]` here marks the path of every attempt, which the `thousand` benchmark measures.
 
 use std::sync::Arc;
 
 use super::ban::Bans;
 use super::lookup::Lookup;
 use super::replicas::Change;
-use super::{Limit, ReplicaId, Step};
-use crate::limiter::{AnyLimiter, Hit, KeyedLimiter};
+use super::{Limit, ReplicaId};
+use crate::limiter::{Hit, KeyedLimiter};
 use crate::model::{Attempt, Counts, Instant, Selection};
 
+/// One limit's counters on every replica, with its bans and its way to an attempt's key.
 pub struct LimitState<C> {
     pub(super) key: Lookup,
     selection: Option<Arc<Selection>>,
     counts: Counts,
     pub(super) count_rejected: bool,
     pub(super) holds_slots: bool,
+    /// Whether a charge goes into the attempt's lease.
+    pub(super) is_leased: bool,
     /// Inline, since most policies have only this one.
     first_view: C,
     other_views: Vec<C>,
     /// By replica, or one for all, or none without a `ban`.
     bans: Vec<Bans>,
-    /// What the attempt being decided asks of this limit, if the limit applies to it.
-    pub(super) hit: Option<Hit>,
 }
 
 impl<C: KeyedLimiter> LimitState<C> {
@@ -37,10 +40,10 @@ impl<C: KeyedLimiter> LimitState<C> {
             counts: limit.counts,
             count_rejected: limit.count_rejected,
             holds_slots: limit.algorithm.defaults().holds_slots,
+            is_leased: limit.is_leased(),
             first_view: fresh(),
             other_views: (1..views).map(|_| fresh()).collect(),
             bans: (0..ban_lists).filter_map(|_| limit.ban.map(Bans::new)).collect(),
-            hit: None,
         }
     }
 
@@ -100,29 +103,4 @@ impl<C: KeyedLimiter> LimitState<C> {
     fn ban_list(&self, replica: ReplicaId) -> usize {
         if self.bans.len() > 1 { replica.0 as usize } else { 0 }
     }
-}
-
-pub trait Stack:
-    AsRef<[LimitState<Self::KeyedLimiter>]> + AsMut<[LimitState<Self::KeyedLimiter>]>
-{
-    type KeyedLimiter: KeyedLimiter;
-    /// The one route of a stack with no ban, routing or replicas. The gate's code is the same
-    /// either way; this lets the compiler drop what cannot happen, and unroll the rest.
-    const ONLY_ROUTE: Option<&[Step]>;
-    const PLAIN: bool = Self::ONLY_ROUTE.is_some();
-}
-
-impl<C: KeyedLimiter, const N: usize> Stack for [LimitState<C>; N] {
-    type KeyedLimiter = C;
-    const ONLY_ROUTE: Option<&[Step]> = Some(IN_ORDER.split_at(N).0);
-}
-
-const IN_ORDER: &[Step] =
-    &[Step { limit: 0, usage: 0 }, Step { limit: 1, usage: 0 }, Step { limit: 2, usage: 0 }];
-
-pub type AnyStack = Vec<LimitState<AnyLimiter>>;
-
-impl Stack for AnyStack {
-    type KeyedLimiter = AnyLimiter;
-    const ONLY_ROUTE: Option<&[Step]> = None;
 }

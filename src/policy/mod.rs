@@ -2,21 +2,29 @@
 
 mod ban;
 mod compiled_keys;
-mod config;
-mod gate;
+
+mod decision;
+mod enforcer;
 mod headers;
 mod key;
+mod lease;
 mod limit_state;
 mod lookup;
 mod replicas;
 mod reply;
 mod rules;
+mod specialise;
+mod stack;
+mod stage;
 
 pub use compiled_keys::CompiledKeys;
-pub use gate::{Gate, GateVisitor, Replies};
+pub use decision::{Committed, Decision};
+pub use enforcer::Enforcer;
 pub use headers::{HeaderStyle, wire_headers};
 pub use key::Key;
-pub use limit_state::{AnyStack, Stack};
+pub use lease::Lease;
 pub use replicas::{ReplicaId, Replicas, Routing, Sharing};
 pub use reply::Reply;
 pub use rules::{Charge, Limit, LimitOptions, PolicyOptions, Route, Routes, Rules, Step};
+pub use specialise::EnforcerVisitor;
+pub use stack::{AnyStack, Stack};

@@ -1,11 +1,12 @@
-//! What the service says about a decision.
+//! What the service says about a decision: its status, and the facts behind its headers.
 
 use super::ban::Ban;
-use super::{Gate, HeaderStyle, ReplicaId, Replies, Stack};
+use super::enforcer::steps;
+use super::{Decision, HeaderStyle, Stack, Step};
 use crate::limiter::{Admission, Hit, KeyedLimiter, Level};
-use crate::model::{Attempt, Cause, Instant, Obey, RateLimitHeaders, Span, Verdict};
+use crate::model::{Cause, Instant, Obey, RateLimitHeaders, Span, Verdict};
 
-/// The exact facts from which headers are rounded.
+/// The exact facts about a decision from which its headers are rounded.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reply {
     /// `None` when the attempt is accepted: then the backend has the last word.
@@ -18,38 +19,151 @@ pub struct Reply {
     pub more_quota_at: Option<Instant>,
 }
 
-impl<S: Stack> Gate<'_, S> {
-    fn ready_at(&self, verdict: Verdict) -> Option<Instant> {
-        let Verdict::Reject { cause: Cause::TooFast | Cause::Banned, .. } = verdict else {
+/// The limit that the headers describe.
+#[derive(Clone, Copy)]
+struct Described {
+    position: usize,
+    limit: usize,
+    hit: Hit,
+    level: Level,
+}
+
+impl<S: Stack> Decision<'_, '_, S> {
+    /// The HTTP status of a rejection.
+    pub fn status(&self) -> Option<u16> {
+        match self.verdict {
+            Verdict::Accept { .. } => None,
+            Verdict::Reject { cause: Cause::Banned, .. } => Some(Ban::STATUS),
+            Verdict::Reject { .. } => {
+                let step = &steps::<S>(&self.enforcer.stages, self.stage)[self.refuser?];
+                Some(self.enforcer.rules.status_of(step))
+            }
+        }
+    }
+
+    pub fn reply(&self) -> Reply {
+        let described = self.described();
+        let sends_ietf = self.enforcer.rules.headers.contains(&HeaderStyle::Ietf10);
+        Reply {
+            status: self.status(),
+            ready_at: self.ready_at(),
+            described: described.map(|described| (described.limit, described.level)),
+            more_quota_at: match described {
+                Some(described) if sends_ietf => self.more_quota_at(described),
+                _ => None,
+            },
+        }
+    }
+
+    /// Works out only the headers that the client reads.
+    pub fn headers(&self, obey: &[Obey], now: Instant) -> RateLimitHeaders {
+        let style = |header| {
+            let mut styles = self.enforcer.rules.headers.iter();
+            styles.find(|style| obey.contains(&header) && style.carries(header))
+        };
+        let mut headers = RateLimitHeaders::default();
+        if let Some(style) = style(Obey::RetryAfter) {
+            headers.retry_after = self.ready_at().map(|ready| style.moment(ready, now));
+        }
+        if let Some(style) = style(Obey::Reset).or_else(|| style(Obey::Remaining))
+            && let Some(described) = self.described()
+        {
+            let reset_at = match style {
+                HeaderStyle::Ietf10 => self.more_quota_at(described),
+                _ => described.level.full_at,
+            };
+            headers.reset = reset_at.map(|at| style.moment(at, now));
+            headers.none_remaining = described.level.remaining == 0;
+        }
+        headers
+    }
+
+    /// Whether this is a rejection that no waiting can cure.
+    #[inline(always)]
+    pub fn is_final(&self) -> bool {
+        let Verdict::Reject { cause, .. } = self.verdict else { return false };
+        let mut never_asked = self.hits().filter(|(position, ..)| Some(*position) > self.refuser);
+        cause.is_final()
+            || self.enforcer.stack.as_ref().len() > 1
+                && never_asked.any(|(_, _, state, hit)| {
+                    let answer = state.view(self.replica()).ask(hit);
+                    matches!(answer, Admission::Refuse(cause) if cause.is_final())
+                })
+    }
+
+    /// Whether this stage refuses with this status. `None` if it has no limits.
+    pub fn refuses_with(&self, status: u16) -> Option<bool> {
+        let (rules, steps) = (self.enforcer.rules, steps::<S>(&self.enforcer.stages, self.stage));
+        let gives = |step: &Step| {
+            rules.status_of(step) == status
+                || status == Ban::STATUS && rules.limits[step.limit].ban.is_some()
+        };
+        (!steps.is_empty()).then(|| steps.iter().any(gives))
+    }
+
+    /// Whether a later stage, or the proxy itself, can answer an accepted attempt with this status.
+    pub fn may_be_followed_by(&self, status: u16) -> bool {
+        let stages = &self.enforcer.stages;
+        let later = std::iter::successors(stages[self.stage].next, |stage| stages[*stage].next);
+        let mut steps = later.flat_map(|stage| &stages[stage].steps);
+        steps.any(|step| !step.dry_run && self.enforcer.rules.status_of(step) == status)
+            || stages[self.stage].answers.as_ref().is_some_and(|answers| answers.contains(&status))
+    }
+
+    /// Whether no more limits follow this stage.
+    pub fn is_last_stage(&self) -> bool {
+        self.enforcer.stages[self.stage].next.is_none()
+    }
+
+    /// Whether the stage has a concurrency limit.
+    pub fn counts_in_flight(&self) -> bool {
+        let mut steps = steps::<S>(&self.enforcer.stages, self.stage).iter();
+        steps.any(|step| self.enforcer.stack.as_ref()[step.limit].holds_slots)
+    }
+
+    /// Takes on someone else's verdict. A rejection is put down to the limit that came closest.
+    pub fn overrule(&mut self, is_accepted: bool) {
+        if is_accepted {
+            let delay = match self.verdict {
+                Verdict::Accept { delay } => delay,
+                Verdict::Reject { .. } => Span::ZERO,
+            };
+            (self.verdict, self.refuser) = (Verdict::Accept { delay }, None);
+        } else if let Some(Described { position, limit, .. }) = self.described() {
+            self.verdict = Verdict::Reject { limit, cause: Cause::TooFast };
+            self.refuser = Some(position);
+        }
+    }
+
+    fn ready_at(&self) -> Option<Instant> {
+        let Verdict::Reject { cause: Cause::TooFast | Cause::Banned, .. } = self.verdict else {
             return None;
         };
-        let replica = self.current_replica();
-        let each = self.hits().map(|(_, limit_state, hit)| {
-            let view = limit_state.view(replica);
-            let ready = match view.ready_at(hit) {
-                None if limit_state.holds_slots => hit.now,
+        let each = self.hits().map(|(_, _, state, hit)| {
+            let ready = match state.view(self.replica()).ready_at(hit) {
+                None if state.holds_slots => hit.now,
                 ready => ready?,
             };
-            Some(limit_state.banned_until(replica, hit).map_or(ready, |until| until.max(ready)))
+            Some(state.banned_until(self.replica(), hit).map_or(ready, |until| until.max(ready)))
         });
         each.reduce(|latest, ready| Some(latest?.max(ready?)))?
     }
 
     /// One limit's level as the client is shown it: nothing remains during a ban.
     fn shown_level(&self, limit: usize, hit: Hit) -> Level {
-        let (replica, limit_state) = (self.current_replica(), &self.stack.as_ref()[limit]);
-        let level = limit_state.view(replica).inspect(hit);
+        let state = &self.enforcer.stack.as_ref()[limit];
+        let level = state.view(self.replica()).inspect(hit);
         let banned = |until| Level {
             remaining: 0,
             full_at: level.full_at.map(|full| full.max(until)),
             ..level
         };
-        limit_state.banned_until(replica, hit).map_or(level, banned)
+        state.banned_until(self.replica(), hit).map_or(level, banned)
     }
 
     /// The first whole second from now at which more remains than does now.
-    fn more_quota_at(&self, limit: usize, level: Level) -> Option<Instant> {
-        let hit = self.stack.as_ref()[limit].hit?;
+    fn more_quota_at(&self, described: Described) -> Option<Instant> {
+        let Described { limit, hit, level, .. } = described;
         let after = |seconds| hit.now + Span::from_secs(seconds);
         let until_full = (level.full_at? - hit.now).nanos().div_ceil(Span::SECOND.nanos());
         let (mut too_soon, mut enough) = (0, until_full);
@@ -61,90 +175,16 @@ impl<S: Stack> Gate<'_, S> {
         Some(after(enough))
     }
 
-    fn described(&self, verdict: Verdict) -> Option<(usize, Level)> {
-        let is_candidate =
-            |limit| !matches!(verdict, Verdict::Reject { limit: refuser, .. } if refuser != limit);
-        let levels = self
-            .hits()
-            .filter(|(limit, ..)| is_candidate(*limit))
-            .map(|(limit, _, hit)| (limit, self.shown_level(limit, hit)));
-        levels.min_by_key(|(_, level)| level.remaining)
-    }
-
-    fn now(&self) -> Instant {
-        self.hits().next().map_or(Instant::EPOCH, |(.., hit)| hit.now)
-    }
-}
-
-impl<S: Stack> Replies for Gate<'_, S> {
-    fn status(&self, verdict: Verdict) -> Option<u16> {
-        match verdict {
-            Verdict::Accept { .. } => None,
-            Verdict::Reject { cause: Cause::Banned, .. } => Some(Ban::STATUS),
-            Verdict::Reject { limit, .. } => {
-                Some(self.rules.status_of(self.current_route(), limit))
-            }
-        }
-    }
-
-    fn reply(&self, verdict: Verdict) -> Reply {
-        let described = self.described(verdict);
-        let more_quota_at = match described {
-            Some((limit, level)) if self.rules.headers.contains(&HeaderStyle::Ietf10) => {
-                self.more_quota_at(limit, level)
-            }
-            _ => None,
-        };
-        Reply {
-            status: self.status(verdict),
-            ready_at: self.ready_at(verdict),
-            described,
-            more_quota_at,
-        }
-    }
-
-    fn advice(&self, verdict: Verdict, obey: &[Obey]) -> RateLimitHeaders {
-        let style = |header| {
-            self.rules
-                .headers
-                .iter()
-                .find(|style| style.carries(header))
-                .filter(|_| obey.contains(&header))
-        };
-        let mut advice = RateLimitHeaders::default();
-        if let Some(style) = style(Obey::RetryAfter) {
-            advice.retry_after =
-                self.ready_at(verdict).map(|ready| style.moment(ready, self.now()));
-        }
-        if let Some(style) = style(Obey::Reset).or_else(|| style(Obey::Remaining))
-            && let Some((limit, level)) = self.described(verdict)
-        {
-            let reset_at = match style {
-                HeaderStyle::Ietf10 => self.more_quota_at(limit, level),
-                _ => level.full_at,
-            };
-            advice.reset = reset_at.map(|at| style.moment(at, self.now()));
-            advice.none_remaining = level.remaining == 0;
-        }
-        advice
-    }
-
-    #[inline]
-    fn is_final(&self, verdict: Verdict) -> bool {
-        let Verdict::Reject { limit: refuser, cause } = verdict else { return false };
-        let replica = self.current_replica();
-        let mut never_asked = self.hits().skip_while(|(limit, ..)| *limit != refuser).skip(1);
-        cause.is_final()
-            || self.stack.as_ref().len() > 1 && never_asked.any(|(_, limit_state, hit)| {
-                matches!(limit_state.view(replica).ask(hit), Admission::Refuse(cause) if cause.is_final())
-            })
-    }
-
-    fn replica(&self) -> ReplicaId {
-        self.current_replica()
-    }
-
-    fn release(&mut self, attempt: &Attempt, replica: ReplicaId, now: Instant) {
-        self.free_slots(attempt, replica, now);
+    fn described(&self) -> Option<Described> {
+        let is_accepted = matches!(self.verdict, Verdict::Accept { .. });
+        let candidates =
+            self.hits().filter(|(position, ..)| is_accepted || self.refuser == Some(*position));
+        let levels = candidates.map(|(position, step, _, hit)| Described {
+            position,
+            limit: step.limit,
+            hit,
+            level: self.shown_level(step.limit, hit),
+        });
+        levels.min_by_key(|described| described.level.remaining)
     }
 }

@@ -1,6 +1,7 @@
 //! A policy's settings, with every default filled in.
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -52,6 +53,7 @@ pub enum Charge {
     InOrder,
 }
 
+/// One limit of a policy: an algorithm, and which requests it counts together.
 #[derive(Clone, Debug)]
 pub struct Limit {
     pub name: String,
@@ -103,6 +105,11 @@ impl Limit {
         self.algorithm.defaults().counts_keyless
     }
 
+    /// Whether its charge is settled when the attempt is answered.
+    pub fn is_leased(&self) -> bool {
+        self.algorithm.defaults().holds_slots
+    }
+
     pub fn filters(&self) -> impl Iterator<Item = &Filter> {
         self.only.iter().chain(&self.except)
     }
@@ -116,21 +123,38 @@ pub struct Routes {
     pub routes: Vec<Route>,
 }
 
-#[derive(Clone, Debug)]
+/// The limits that one kind of request meets, in order.
+#[derive(Clone, Debug, Default)]
 pub struct Route {
     pub steps: Vec<Step>,
-    /// Overrides each limit's own status.
-    pub status: Option<u16>,
-    /// Limits are charged, and nothing is refused or delayed.
-    pub dry_run: bool,
+    /// Statuses that the proxy may give after these steps by a rule with no counter. In a log,
+    /// such a status is not taken for a rejection.
+    pub answers: Option<RangeInclusive<u16>>,
 }
 
+/// One use of a limit on a route. A route may use a limit more than once.
 #[derive(Clone, Copy, Debug)]
 pub struct Step {
     pub limit: usize,
+    /// Which of the limit's uses this is, such as one `limit_req` line of a shared zone.
     pub usage: usize,
+    /// Overrides the limit's own status.
+    pub status: Option<u16>,
+    /// The limit is charged, and nothing is refused or delayed.
+    pub dry_run: bool,
+    /// Neighbouring steps with one number are asked together. An attempt meets the next stage when
+    /// this one's delay has ended, and a refusal there leaves this one charged.
+    pub stage: u8,
 }
 
+impl Step {
+    /// The plain use of the limit at this position.
+    pub const fn to(limit: usize) -> Self {
+        Self { limit, usage: 0, status: None, dry_run: false, stage: 0 }
+    }
+}
+
+/// A policy's limits, and how they are charged and reported.
 #[derive(Clone, Debug)]
 pub struct Rules {
     pub limits: Vec<Limit>,
@@ -228,29 +252,35 @@ impl Rules {
 
     /// The statuses with which this policy refuses.
     pub fn statuses(&self) -> BTreeSet<u16> {
-        let status_on = |route: &Route| -> Vec<u16> {
-            route.steps.iter().map(|step| self.status_of(route, step.limit)).collect()
-        };
+        let steps = self.all_routes().into_iter().flat_map(|route| route.steps);
         let bans = self.limits.iter().filter_map(|limit| limit.ban.map(|_| Ban::STATUS));
-        self.all_routes().iter().flat_map(status_on).chain(bans).collect()
+        steps.map(|step| self.status_of(&step)).chain(bans).collect()
+    }
+
+    pub fn limit_names(&self) -> Vec<&str> {
+        self.limits.iter().map(|limit| limit.name.as_str()).collect()
+    }
+
+    /// Whether any charge is settled when its attempt is answered.
+    pub fn takes_leases(&self) -> bool {
+        self.limits.iter().any(Limit::is_leased)
     }
 
     pub fn holds_slots(&self) -> bool {
         self.limits.iter().any(|limit| limit.algorithm.defaults().holds_slots)
     }
 
-    pub(super) fn status_of(&self, route: &Route, limit: usize) -> u16 {
-        self.status
-            .or(route.status)
-            .unwrap_or_else(|| self.limits[limit].algorithm.defaults().status)
+    pub(super) fn status_of(&self, step: &Step) -> u16 {
+        let own = || self.limits[step.limit].algorithm.defaults().status;
+        self.status.or(step.status).unwrap_or_else(own)
     }
 
     pub(super) fn all_routes(&self) -> Vec<Route> {
         match &self.routes {
             Some(routes) => routes.routes.clone(),
             None => {
-                let steps = (0..self.limits.len()).map(|limit| Step { limit, usage: 0 }).collect();
-                vec![Route { steps, status: None, dry_run: false }]
+                let steps = (0..self.limits.len()).map(Step::to).collect();
+                vec![Route { steps, answers: None }]
             }
         }
     }

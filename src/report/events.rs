@@ -11,12 +11,12 @@ use crate::limiter::{Gauge, Level};
 use crate::model::{Cause, Span, Verdict, thousands};
 use crate::policy::wire_headers;
 use crate::scenario::Scenario;
-use crate::study::observe;
+use crate::study::observe_with_tiers;
 use crate::traffic::Traffic;
 
-const COLUMNS: [&str; 16] = [
+const COLUMNS: [&str; 17] = [
     "time", "policy", "group", "client", "key", "request", "attempt", "cost", "decision", "status",
-    "limit", "reason", "state", "delay", "replica", "headers",
+    "limit", "reason", "state", "delay", "replica", "headers", "tier",
 ];
 
 pub fn gauge_name(gauge: Gauge) -> &'static str {
@@ -78,7 +78,7 @@ impl<W: Write> EventWriter<W> {
         for (position, policy) in scenario.policies.iter().enumerate() {
             let name = inert(format!("{} {label}", policy.name).trim_end()).into_owned();
             let mut written = Ok(());
-            let observed = observe(scenario, position, &mut |record| {
+            let observed = observe_with_tiers(scenario, position, &mut |record| {
                 if written.is_ok() {
                     written = self.write_row(&scenario.traffic, policy, &name, record);
                 }
@@ -100,7 +100,9 @@ impl<W: Write> EventWriter<W> {
         let Self { writer, row, text } = self;
         let Record { attempt, reply, .. } = record;
         let group = &traffic.groups[attempt.request.group.index()];
-        let limit = reply.described.map(|(limit, _)| &policy.rules.limits[limit]);
+        let tier = record.tier.map(|tier| &policy.tiers[tier]);
+        let rules = tier.map_or(&policy.rules, |tier| &tier.rules);
+        let limit = reply.described.map(|(limit, _)| &rules.limits[limit]);
         let (decision, delay) = match record.verdict {
             Verdict::Accept { delay } => ("accept", Some(delay)),
             Verdict::Reject { .. } => ("reject", None),
@@ -136,13 +138,14 @@ impl<W: Write> EventWriter<W> {
         add(&|text| delay.iter().for_each(|delay| delay.write_seconds(text)));
         add(&|text| count(text, u64::from(record.replica.0) + 1));
         add(&|text| {
-            for (name, value) in wire_headers(&policy.rules, reply, record.time) {
+            for (name, value) in wire_headers(rules, reply, record.replied) {
                 text.extend([if text.is_empty() { "" } else { " | " }, name, ": ", &value]);
             }
             if let Cow::Owned(harmless) = inert(text) {
                 *text = harmless;
             }
         });
+        add(&|text| tier.iter().for_each(|tier| named(text, &tier.name)));
         // The plain conversion hides the cause's kind, and a closed pipe must be told from a full disk.
         writer.write_byte_record(row).map_err(|fault| match fault.kind() {
             csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), fault),

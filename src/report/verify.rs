@@ -4,19 +4,21 @@ use serde_json::{Value, json};
 
 use super::{Block, Table, events, json};
 use crate::model::{Instant, Span, counted, thousands};
-use crate::study::{Decision, Mismatch, Verification};
+use crate::study::{ComparedDecision, Mismatch, Verification};
 
 /// nginx's `combined`, with the two fields that give each arrival to the millisecond.
 pub const TIMED_LOG_FORMAT: &str = r#"log_format timed '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent" msec=$msec request_time=$request_time';"#;
 
-fn word(decision: Decision) -> &'static str {
-    if decision == Decision::Reject { "reject" } else { "accept" }
+fn word(decision: ComparedDecision) -> &'static str {
+    if decision == ComparedDecision::Reject { "reject" } else { "accept" }
 }
 
-fn told(decision: Decision) -> String {
+fn told(decision: ComparedDecision) -> String {
     match decision {
-        Decision::Accept(Some(delay)) if delay > Span::ZERO => format!("accept after {delay}"),
-        Decision::Delay => "accept after a delay".to_owned(),
+        ComparedDecision::Accept(Some(delay)) if delay > Span::ZERO => {
+            format!("accept after {delay}")
+        }
+        ComparedDecision::Delay => "accept after a delay".to_owned(),
         _ => word(decision).to_owned(),
     }
 }
@@ -37,7 +39,7 @@ fn mismatch(found: &Mismatch) -> Vec<Block> {
             thousands(level.remaining)
         );
     }
-    let earlier = |(line, then, decision): &(u64, Instant, Decision)| {
+    let earlier = |(line, then, decision): &(u64, Instant, ComparedDecision)| {
         vec![line.to_string(), told(*decision), (*time - *then).to_string()]
     };
     let history =
@@ -82,7 +84,7 @@ pub fn blocks(found: &Verification) -> Vec<Block> {
 
 pub fn object(found: &Verification) -> Value {
     let delay = |decision| {
-        if let Decision::Accept(delay) = decision {
+        if let ComparedDecision::Accept(delay) = decision {
             delay.map(|delay| json::number(delay.seconds()))
         } else {
             None

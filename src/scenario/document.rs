@@ -8,15 +8,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::engine::Backend;
+pub use super::services::LimitTable;
+use super::services::{BackendTable, TierTable};
 use crate::import::{ConfigPaths, LimitChange, ReadOptions};
-use crate::limiter::Algorithm;
+
 use crate::model::{Both, Instant, Span, spelled_as_text};
-use crate::policy::{LimitOptions, PolicyOptions};
+use crate::policy::PolicyOptions;
 use crate::traffic::{BehaviourOptions, GroupSpec};
 
 pub type GroupTable = Both<BehaviourOptions, GroupSpec>;
-pub type LimitTable = Both<LimitOptions, Algorithm>;
+
 pub type PolicyTable = Both<PolicyOptions, Both<Both<ConfigPaths, ReadOptions>, PolicyParts>>;
 
 /// Traffic, and the policies to try on it.
@@ -40,7 +41,10 @@ pub struct Document {
     #[serde(default)]
     pub traffic: IndexMap<String, GroupTable>,
     #[expect(dead_code, reason = "it is read again after each policy's `set`")]
-    pub backend: Option<Backend>,
+    pub backend: Option<BackendTable>,
+    /// Services that the backend calls, directly or through each other.
+    #[serde(default)]
+    pub tier: IndexMap<String, TierTable>,
     /// Alternatives, each simulated on its own against the same requests.
     #[serde(default)]
     pub policy: IndexMap<String, PolicyTable>,
@@ -54,7 +58,7 @@ pub struct PolicyParts {
     /// Changes to the limits of a configuration, by name.
     #[serde(default)]
     pub zones: IndexMap<String, LimitChange>,
-    /// Changes to `retry`, `obey`, `pace`, `timeout` or `backend` for this policy alone, by path.
+    /// Changes to `retry`, `obey`, `pace`, `timeout`, `backend` or a tier for this policy alone, by path.
     #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
     pub set: Option<IndexMap<String, IgnoredAny>>,
 }

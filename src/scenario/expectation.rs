@@ -29,7 +29,7 @@ pub struct Expectation {
     pub text: String,
     /// A position among the policies; `None` for every one that has the metric.
     pub policy: Option<usize>,
-    /// A group's name, or `all`.
+    /// A group's or a tier's name, or `all`.
     pub traffic: String,
     pub metric: Metric,
     pub comparison: Comparison,
@@ -94,8 +94,11 @@ impl Expectation {
             None if is_metric(rest) => (ALL_TRAFFIC, rest),
             None => return Err(unknown("traffic group", rest, &scopes)),
         };
-        let metric =
-            find_metric(name, policy.map_or(policies, |policy| &policies[policy..=policy]))?;
+        let metric = find_metric(
+            name,
+            traffic,
+            policy.map_or(policies, |policy| &policies[policy..=policy]),
+        )?;
         let bound = parse_bound(value, &metric)?;
         let condition = format!("{sign} {value}");
         Ok(Self {
@@ -115,7 +118,7 @@ impl Expectation {
             Some(named) => named == position,
             None => {
                 !matches!(self.metric, Metric::RejectedBy(_))
-                    || policy.metrics().contains(&self.metric)
+                    || policy.metrics_of(&self.traffic).contains(&self.metric)
             }
         }
     }
@@ -131,8 +134,9 @@ impl Expectation {
     }
 }
 
-fn find_metric(name: &str, policies: &[Policy]) -> Result<Metric, Error> {
-    let known: indexmap::IndexSet<Metric> = policies.iter().flat_map(Policy::metrics).collect();
+fn find_metric(name: &str, row: &str, policies: &[Policy]) -> Result<Metric, Error> {
+    let known: indexmap::IndexSet<Metric> =
+        policies.iter().flat_map(|policy| policy.metrics_of(row)).collect();
     let is_named = |metric: &&Metric| metric.to_string() == name;
     known.iter().find(is_named).cloned().ok_or_else(|| match Metric::FIXED.iter().find(is_named) {
         Some(_) => Error::new(format!("`{name}` is measured only with a backend"))

@@ -13,6 +13,7 @@ mod one_line;
 mod path;
 mod plan;
 mod saving;
+mod services;
 mod tree;
 mod warnings;
 

@@ -2,8 +2,9 @@
 
 use super::configs::ConfigCache;
 use super::decode::keys_for;
-use super::document::{Document, LimitTable, PolicyTable};
+use super::document::{Document, PolicyTable};
 use super::expectation::split_name;
+use super::services::LimitTable;
 use super::tree::{Node, Value};
 use crate::model::{Error, did_you_mean};
 
@@ -74,7 +75,9 @@ fn walk(node: Option<&Node>, path: &str, above: Address) -> Result<Vec<Address>,
         let (key, _, child) = &children[index % children.len()];
         return descend(key, Some(child), rest.strip_suffix('.').unwrap_or(rest));
     }
-    if is_list || matches!(&above[..], [section] if section == "traffic" || section == "policy") {
+    if is_list
+        || matches!(&above[..], [section] if ["traffic", "policy", "tier"].contains(&section.as_str()))
+    {
         let known = children.iter().map(|(_, name, _)| name);
         return Err(Error::new(format!("`{}` has no `{first}`", above.join(".")))
             .help(did_you_mean(first, known)));

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use super::decode::decode;
 use super::document::{Document, GroupTable, PolicyParts, PolicyTable};
+use super::services::{self, Services};
 use super::tree::{Node, Value};
 use super::{ALL_TRAFFIC, Draft, Expectation, path};
-use crate::engine::{Backend, Policy};
+use crate::engine::Policy;
 use crate::import::{ConfiguredPolicy, ReadOptions};
 use crate::model::{Both, Error, Field, Filter, Instant, Span, did_you_mean};
 use crate::policy::{Limit, Rules};
@@ -65,6 +66,17 @@ impl<'a> Plan<'a> {
             },
         );
         let groups = groups.collect::<Result<_, Error>>()?;
+        let mut reserved: Vec<_> = draft.section("traffic").map(|(name, _)| name).collect();
+        reserved.sort_unstable();
+        for (name, (_, node)) in document.tier.into_keys().zip(draft.section("tier")) {
+            if reserved
+                .binary_search(&checked_name(name.clone(), node, &[ALL_TRAFFIC])?.as_str())
+                .is_ok()
+            {
+                let error = Error::new(format!("`{name}` names both a tier and a traffic group"));
+                return Err(node.blame(error.help("rename one, since each has a row of results")));
+            }
+        }
         let mut plan = Self {
             draft,
             description: document.description,
@@ -81,7 +93,7 @@ impl<'a> Plan<'a> {
         };
         for ((name, table), (_, node)) in document.policy.into_iter().zip(draft.section("policy")) {
             let name = draft.shown_name(&checked_name(name, node, &[])?, node);
-            let (behaviour, backend) =
+            let (behaviour, Services { backend, tiers }) =
                 match node.get("set").filter(|_| table.second.second.set.is_some()) {
                     Some(changes) => surroundings_with(draft, changes)?,
                     None => surroundings.clone(),
@@ -95,10 +107,12 @@ impl<'a> Plan<'a> {
                     .or_self("limits")
                     .blame(error.help("add a `[backend]` with a `service` time")));
             }
-            plan.policies.push(Policy { name, rules, behaviour, backend });
+            plan.policies.push(Policy { name, rules, behaviour, backend, tiers });
         }
         plan.check_group_names()?;
         let policy_names: Vec<_> = draft.section("policy").map(|(name, _)| name).collect();
+        let rows: Vec<_> =
+            draft.section("traffic").chain(draft.section("tier")).map(|(name, _)| name).collect();
         for (text, node) in document.expect.iter().zip(root.or_self("expect").items()) {
             if plan.policies.is_empty() {
                 return Err(node.blame(
@@ -106,8 +120,7 @@ impl<'a> Plan<'a> {
                         .help("add a policy; `none` is one with no limits"),
                 ));
             }
-            let expectation =
-                Expectation::parse(text.trim(), &plan.policies, &policy_names, &plan.group_names());
+            let expectation = Expectation::parse(text.trim(), &plan.policies, &policy_names, &rows);
             plan.expectations.push(expectation.map_err(|error| node.blame(error))?);
         }
         Ok(plan)
@@ -124,16 +137,7 @@ impl<'a> Plan<'a> {
         let config =
             self.draft.configs.get(node)?.map(|config| ConfiguredPolicy { config, changes });
         let (limits, routes) = match (limits, &config) {
-            (Some(limits), None) if is_plain => {
-                let limits =
-                    limits.into_iter().zip(node.or_self("limits").items()).enumerate().map(
-                        |(position, (limit, node))| {
-                            Limit::new(position, limit.second, limit.first)
-                                .map_err(|fault| node.blame_setting(fault))
-                        },
-                    );
-                (limits.collect::<Result<_, _>>()?, None)
-            }
+            (Some(limits), None) if is_plain => (services::limits(limits, node)?, None),
             (None, Some(config)) => {
                 let limits = config.limits().map_err(|error| node.or_self("zones").blame(error))?;
                 (limits, Some(config.routes()))
@@ -152,7 +156,14 @@ impl<'a> Plan<'a> {
     /// Each limit, with the place where it is written.
     pub fn limits(&self) -> impl Iterator<Item = (&Limit, &Node)> {
         self.policies.iter().zip(self.draft.section("policy")).flat_map(|(policy, (_, node))| {
-            policy.rules.limits.iter().zip(node.get("limits").map_or(&[][..], Node::items))
+            let own =
+                policy.rules.limits.iter().zip(node.get("limits").map_or(&[][..], Node::items));
+            // A policy's `set` may have replaced a tier's limits, so these are placed at the tier.
+            let of_tiers = policy.tiers.iter().flat_map(|tier| {
+                let node = self.draft.root.or_self("tier").or_self(&tier.name).or_self("limits");
+                tier.rules.limits.iter().map(move |limit| (limit, node))
+            });
+            own.chain(of_tiers)
         })
     }
 
@@ -183,18 +194,18 @@ impl<'a> Plan<'a> {
         });
         let of_group =
             <[_; 2]>::from(spec.filters()).into_iter().flatten().flat_map(Filter::fields);
-        of_limits
-            .chain(of_group)
-            .chain(self.policies.iter().filter_map(|policy| policy.behaviour[group].field()))
-            .collect()
+        let callers = self.policies.iter().flat_map(|policy| {
+            policy.tiers.iter().map(|tier| &tier.caller).chain([&policy.behaviour[group]])
+        });
+        of_limits.chain(of_group).chain(callers.filter_map(ClientBehaviour::field)).collect()
     }
 
     /// Every field that anything reads.
     pub fn fields(&self) -> impl Iterator<Item = Field> {
         let needed = (0..self.workload.groups.len()).flat_map(|group| self.fields_needed(group));
-        let behaviours = self.policies.iter().flat_map(|policy| &policy.behaviour);
+        let behaviours = self.policies.iter().flat_map(Policy::all_callers);
         needed
-            .chain(self.policies.iter().flat_map(|policy| policy.rules.fields()))
+            .chain(self.policies.iter().flat_map(Policy::all_rules).flat_map(Rules::fields))
             .chain(behaviours.filter_map(ClientBehaviour::optional_field))
     }
 }
@@ -223,23 +234,19 @@ fn spec(mut spec: GroupSpec, node: &Node, duration: Option<Span>) -> Result<Grou
     Ok(spec)
 }
 
-/// Each group's conduct, and the backend.
-fn surroundings(root: &Node) -> Result<(Vec<ClientBehaviour>, Option<Backend>), Error> {
+/// Each group's behaviour, and what stands behind the limits.
+fn surroundings(root: &Node) -> Result<(Vec<ClientBehaviour>, Services), Error> {
     let behaviour = root.or_self("traffic").entries().map(|(_, node)| {
         ClientBehaviour::new(decode::<GroupTable>(node)?.first)
             .map_err(|fault| node.blame_setting(fault))
     });
-    let backend = root.get("backend").map(|node| {
-        let backend: Backend = decode(node)?;
-        backend.check().map(|()| backend).map_err(|fault| node.blame_setting(fault))
-    });
-    Ok((behaviour.collect::<Result<_, _>>()?, backend.transpose()?))
+    Ok((behaviour.collect::<Result<_, _>>()?, Services::new(root)?))
 }
 
 fn surroundings_with(
     draft: &Draft,
     changes: &Node,
-) -> Result<(Vec<ClientBehaviour>, Option<Backend>), Error> {
+) -> Result<(Vec<ClientBehaviour>, Services), Error> {
     let mut draft = draft.clone();
     changes
         .entries()
@@ -258,6 +265,7 @@ fn apply(draft: &mut Draft, path: &str, is_whole_path: bool, value: &Node) -> Re
         [section, _, setting, ..] if section == "traffic" => {
             ["retry", "obey", "pace", "timeout"].contains(&setting.as_str())
         }
+        [section, _, ..] if section == "tier" => true,
         _ => address[0] == "backend",
     };
     if path::set(&mut draft.root, &draft.configs, path, value)?.iter().all(may_differ) {
@@ -266,5 +274,5 @@ fn apply(draft: &mut Draft, path: &str, is_whole_path: bool, value: &Node) -> Re
     let error = Error::new(format!(
         "a policy cannot set `{path}`, since all policies meet the same requests"
     ));
-    Err(value.blame(error.help("it can set `backend`, or a group's `retry`, `obey`, `pace` or `timeout`; to vary the rest, use `sweep`")))
+    Err(value.blame(error.help("it can set `backend`, `tier.NAME`, or a group's `retry`, `obey`, `pace` or `timeout`; to vary the rest, use `sweep`")))
 }

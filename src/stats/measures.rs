@@ -15,15 +15,27 @@ pub type MetricValues = Vec<(Metric, Option<f64>)>;
 /// One policy's run on one draw of the traffic.
 #[derive(Clone, Debug)]
 pub struct RunOutcome {
-    /// For all traffic, and then for each group.
+    /// For all traffic, then for each group, and then for each tier.
     pub scopes: Vec<MetricValues>,
     pub details: Option<Details>,
+}
+
+impl RunOutcome {
+    /// Adds the next tier's own outcome, for all traffic.
+    pub fn add_tier(&mut self, mut tier: Self) {
+        self.scopes.push(tier.scopes.swap_remove(0));
+        if let (Some(details), Some(of_tier)) = (&mut self.details, tier.details) {
+            details.tiers.push(of_tier.timeline);
+        }
+    }
 }
 
 /// What plots and files need beyond the metrics.
 #[derive(Clone, Debug)]
 pub struct Details {
     pub timeline: Timeline,
+    /// Each tier's timeline, in the order of their rows.
+    pub tiers: Vec<Timeline>,
     /// The most rejected first.
     pub clients: Vec<RejectedClient>,
     /// Of succeeded requests; those not in it did not wait.
@@ -154,6 +166,7 @@ impl RunStats {
         let scopes = [measures(&all, everyone, self.peak.most)].into_iter().chain(groups).collect();
         let details = self.timeline.take().map(|timeline| Details {
             timeline,
+            tiers: Vec::new(),
             clients: self.most_rejected(traffic),
             waits: all.waits,
         });

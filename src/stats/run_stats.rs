@@ -100,9 +100,9 @@ impl RunStats {
         self.timeline.is_some()
     }
 
-    /// Follows a call of `at` for the same instant.
-    #[inline]
-    pub fn backend_load(&mut self, load: Load) {
+    /// Notes what the backend holds from now on.
+    pub fn backend_load(&mut self, load: Load, now: Instant) {
+        self.advance(now);
         self.load = load;
         self.most_load_in_step = self.most_load_in_step.most(load);
     }
@@ -118,12 +118,17 @@ impl RunStats {
 
     #[inline(never)]
     fn enter_step(&mut self, group: GroupId, now: Instant) {
+        self.advance(now);
+        self.groups[group.index()].step_end = self.step_start + self.step;
+        self.active.push(group);
+    }
+
+    #[inline]
+    fn advance(&mut self, now: Instant) {
         if now >= self.step_start + self.step {
             self.close_step();
             self.step_start = now.floor(self.step);
         }
-        self.groups[group.index()].step_end = self.step_start + self.step;
-        self.active.push(group);
     }
 
     #[inline]
@@ -200,7 +205,7 @@ impl Entry<'_> {
     }
 
     #[inline(always)]
-    pub fn failed(&mut self) {
+    pub fn failed(&mut self, _: &Attempt) {
         self.group.counters.flow.failed += 1;
         self.group.counters.last_failure = self.now;
     }

@@ -14,8 +14,7 @@ impl Check {
                     continue;
                 }
                 let find = |rows: &[Row]| {
-                    let mut own =
-                        rows.chunks(scenario.traffic.groups.len() + 1).nth(position)?.iter();
+                    let mut own = rows.chunks(scenario.rows_per_policy()).nth(position)?.iter();
                     own.find(|row| row.traffic == expectation.traffic)?
                         .estimate(&expectation.metric)
                         .filter(|estimate| !estimate.is_partial)

@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
+use super::replayer::{Replayed, Replayer};
 use crate::model::{Attempt, Error, Instant, Rate, Seed, Span, Verdict, thousands};
-use crate::policy::{AnyStack, CompiledKeys, Gate, Limit, ReplicaId, Replicas, Replies, Rules};
+use crate::policy::{Limit, Replicas, Rules};
 use crate::scenario::{Draft, Scenario};
 
 /// What a policy really permits to one client.
@@ -101,7 +102,7 @@ pub fn explain(line: &str) -> Result<Explanation, Error> {
 
 /// Sends whenever it would be accepted, and never when it would not.
 struct Greedy<'a> {
-    gate: Gate<'a, AnyStack>,
+    replayer: Replayer<'a>,
     rules: &'a Rules,
     /// Whether the backend never answers, as against answering at once.
     holds_slots: bool,
@@ -113,10 +114,8 @@ struct Greedy<'a> {
 
 impl<'a> Greedy<'a> {
     fn new(scenario: &Scenario, rules: &'a Rules) -> Self {
-        let gate =
-            Gate::new(rules, CompiledKeys::new(rules, &scenario.traffic.field_index), &[Seed(0)]);
         Self {
-            gate,
+            replayer: Replayer::of_rules(rules, &scenario.traffic, &[Seed(0)]),
             rules,
             holds_slots: false,
             ready_at: None,
@@ -129,16 +128,16 @@ impl<'a> Greedy<'a> {
     fn burst(&mut self, now: Instant, most: u64) -> Result<u64, Error> {
         let (attempt, before) = (Self::attempt(), self.passes);
         while self.passes - before < most {
-            let verdict = self.gate.judge(&attempt, now);
-            let Verdict::Accept { delay } = verdict else {
+            let decision = self.replayer.peek(&attempt, now);
+            let Verdict::Accept { delay } = decision.verdict() else {
                 self.ready_at =
-                    self.gate.reply(verdict).ready_at.filter(|ready| *ready <= Instant::HORIZON);
+                    decision.reply().ready_at.filter(|ready| *ready <= Instant::HORIZON);
                 break;
             };
-            self.gate.settle(verdict);
-            if !self.holds_slots {
-                self.gate.release(&attempt, ReplicaId(0), now);
-            }
+            let answered = if self.holds_slots { Instant::NEVER } else { now };
+            let mut replayed = Replayed::new(attempt, Some(answered));
+            replayed.charge(decision.commit());
+            self.replayer.proceed(replayed, Verdict::Accept { delay: Span::ZERO }, now);
             self.passes += 1;
             self.undelayed += u64::from(delay == Span::ZERO);
             self.longest_delay = self.longest_delay.max(delay);
@@ -162,10 +161,7 @@ impl<'a> Greedy<'a> {
     fn levels(&mut self) -> impl Iterator<Item = (&'a Limit, crate::limiter::Level)> {
         let limits = self.rules.limits.iter().enumerate();
         limits.filter_map(|(position, limit)| {
-            Some((
-                limit,
-                self.gate.level(position, &Self::attempt(), ReplicaId(0), Instant::EPOCH)?,
-            ))
+            Some((limit, self.replayer.level(position, &Self::attempt(), Instant::EPOCH)?))
         })
     }
 

@@ -7,6 +7,7 @@ mod estimate;
 mod explain;
 mod grid;
 mod profile;
+mod replayer;
 mod results;
 mod run;
 mod trace;
@@ -21,7 +22,7 @@ pub use profile::{TrafficProfile, traffic_profile};
 pub use results::{
     Axis, AxisValue, Check, Estimate, LogTotals, Point, Results, Row, Sweep, Tuning,
 };
-pub use run::{observe, run, seed_of};
+pub use run::{observe, observe_with_tiers, run, seed_of};
 pub use trace::{Lane, Trace, trace};
 pub use tune::{Goal, tune};
-pub use verify::{Decision, Mismatch, Verification, verify};
+pub use verify::{ComparedDecision, Mismatch, Verification, verify};

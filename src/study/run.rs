@@ -19,7 +19,12 @@ impl Scenario {
         self.run_with(&RunOptions::default())
     }
 
-    /// The same, with details, progress reports or cancellation.
+    /// `all`, each group and each tier.
+    pub(crate) fn rows_per_policy(&self) -> usize {
+        1 + self.traffic.groups.len() + self.policies.first().map_or(0, |policy| policy.tiers.len())
+    }
+
+    /// Simulates every policy, with details, progress reports or cancellation.
     pub fn run_with(&self, options: &RunOptions) -> Result<Results, Error> {
         run(self, options)
     }
@@ -69,8 +74,18 @@ pub(super) fn run_unless<'a>(
     Ok(results.collect())
 }
 
-/// Runs one policy again, as logged and with the first run's luck, and shows every attempt.
-pub fn observe<'a>(
+/// Runs one policy again, as logged and with the first run's random draws, and shows every attempt
+/// that its own limits see.
+pub fn observe(scenario: &Scenario, policy: usize, observer: &mut Observer) -> Result<(), Error> {
+    observe_with_tiers(scenario, policy, &mut |record| {
+        if record.tier.is_none() {
+            observer(record);
+        }
+    })
+}
+
+/// The same, with the calls to its tiers.
+pub fn observe_with_tiers<'a>(
     scenario: &'a Scenario,
     policy: usize,
     observer: &'a mut Observer<'a>,
@@ -119,7 +134,7 @@ pub(super) fn check_size(scenarios: &[&Scenario], run_options: &RunOptions) -> R
         run_options.check(own as f64 * each)?;
         count += own as u64;
         requests += own as f64 * each;
-        rows += own as f64 * (scenario.traffic.groups.len() + 1) as f64;
+        rows += own as f64 * scenario.rows_per_policy() as f64;
     }
     if requests > MAX_REQUESTS || rows > MAX_ROWS {
         let size = format!(
@@ -138,7 +153,11 @@ pub(super) fn check_size(scenarios: &[&Scenario], run_options: &RunOptions) -> R
 fn summarise(scenario: &Scenario, mut outcomes: Vec<RunOutcome>) -> Results {
     let mut details: Vec<_> =
         outcomes.iter_mut().filter_map(|outcome| outcome.details.take()).collect();
-    Timeline::align(details.iter_mut().map(|details| &mut details.timeline));
+    Timeline::align(
+        details
+            .iter_mut()
+            .flat_map(|details| details.tiers.iter_mut().chain([&mut details.timeline])),
+    );
     let by_policy: Vec<_> = outcomes.chunks(scenario.runs as usize).collect();
     let (logged, spread) = by_policy.split_at(scenario.policies.len());
     let spread_rows = (!spread.is_empty()).then(|| rows(scenario, spread, true));
@@ -150,10 +169,7 @@ fn summarise(scenario: &Scenario, mut outcomes: Vec<RunOutcome>) -> Results {
         has_closed_loop: (scenario.traffic.groups.iter())
             .any(|group| matches!(group.spec.arrivals, crate::traffic::Arrivals::Closed(_))),
         checks: Check::all(scenario, &rows, spread_rows.as_deref()),
-        scopes: rows[..=scenario.traffic.groups.len()]
-            .iter()
-            .map(|row| row.traffic.clone())
-            .collect(),
+        scopes: rows[..scenario.rows_per_policy()].iter().map(|row| row.traffic.clone()).collect(),
         rows,
         spread_rows,
         log: log_totals(&scenario.traffic),
@@ -165,7 +181,8 @@ fn summarise(scenario: &Scenario, mut outcomes: Vec<RunOutcome>) -> Results {
 fn rows(scenario: &Scenario, by_policy: &[&[RunOutcome]], is_spread: bool) -> Vec<Row> {
     let scopes = [ALL_TRAFFIC]
         .into_iter()
-        .chain(scenario.traffic.groups.iter().map(|group| group.name.as_str()));
+        .chain(scenario.traffic.groups.iter().map(|group| group.name.as_str()))
+        .chain(scenario.policies[0].tiers_by_row().into_iter().map(|tier| tier.name.as_str()));
     let mut rows = Vec::new();
     for (policy, runs) in scenario.policies.iter().zip(by_policy) {
         let randomness = Randomness {

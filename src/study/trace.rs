@@ -1,18 +1,16 @@
 //! A few attempts seen close up, with the limiter's own level around them.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use rayon::prelude::*;
 
-use super::{Results, observe, seed_of};
+use super::replayer::{Replayed, Replayer};
+use super::{Results, observe};
 use crate::engine::{Policy, Record};
 use crate::limiter::Level;
-use crate::model::{Attempt, ClientId, Error, GroupId, Instant, Metric, Span, Verdict};
-use crate::policy::{CompiledKeys, Gate, ReplicaId, Replies};
+use crate::model::{Attempt, ClientId, Error, GroupId, Instant, Metric, Span};
 use crate::scenario::Scenario;
-use crate::traffic::TrafficSample;
 
 /// A larger run is not looked at closely.
 const MOST_KEPT: f64 = 60_000.0;
@@ -123,37 +121,22 @@ fn lane(
     let Some((limit, attempt)) = followed else {
         return Lane { records, followed, levels: Vec::new(), window_edges: Vec::new() };
     };
-    let traffic = &scenario.traffic;
-    let seeds = traffic.group_seeds(TrafficSample { seed: seed_of(scenario, 0), spread: false });
-    let mut gate =
-        Gate::new(&policy.rules, CompiledKeys::new(&policy.rules, &traffic.field_index), &seeds);
+    let mut replayer = Replayer::new(scenario, policy);
     let length = (*span.end() - *span.start()).nanos();
     let even = (0..=LEVEL_SAMPLES)
         .map(|sample| *span.start() + Span::from_nanos(length / LEVEL_SAMPLES * sample));
     let mut samples: BTreeSet<_> = even.chain(records.iter().map(|record| record.time)).collect();
-    let (mut levels, mut edges, mut answers) = (Vec::new(), BTreeSet::new(), BinaryHeap::new());
-    let mut undecided = all.iter().enumerate().peekable();
+    let (mut levels, mut edges) = (Vec::new(), BTreeSet::new());
+    let mut undecided = all.iter().peekable();
     while let Some(now) = samples.pop_first() {
         for includes_now in [false, true] {
-            loop {
-                let next = undecided
-                    .next_if(|(_, record)| record.time < now || includes_now && record.time == now);
-                let until = next.map_or(now, |(_, record)| record.time);
-                while let Some(&Reverse((answered, index))) =
-                    answers.peek().filter(|Reverse((answered, _))| *answered <= until)
-                {
-                    let held: &Record = &all[index];
-                    gate.release(&held.attempt, held.replica, answered);
-                    answers.pop();
-                }
-                let Some((index, record)) = next else { break };
-                if let (Verdict::Accept { .. }, Some(ending)) =
-                    (gate.decide(&record.attempt, record.time), record.ending)
-                {
-                    answers.push(Reverse((ending.answered, index)));
-                }
+            while let Some(record) =
+                undecided.next_if(|record| record.time < now || includes_now && record.time == now)
+            {
+                let released = record.ending.map_or(record.time, |ending| ending.released);
+                replayer.send(Replayed::new(record.attempt, Some(released)), record.time);
             }
-            levels.extend(gate.level(limit, &attempt, ReplicaId(0), now).map(|level| (now, level)));
+            levels.extend(replayer.level(limit, &attempt, now).map(|level| (now, level)));
         }
         let edge = levels
             .last()

@@ -2,29 +2,19 @@
 
 use super::identity::Identity;
 use super::retryable::MethodFilter;
+use super::senders::{SenderField, Senders};
 use super::{ClientBehaviour, Failure, Group, Traffic};
 use crate::limiter::{Pacer, PerKey};
 use crate::model::{
     Attempt, ClientId, Counts, Field, GroupId, Instant, Obey, RateLimitHeaders, RotationCounts,
-    Seed, Source, Span,
+    Seed, Span,
 };
 
 /// Attempts of one client that the same hold keeps back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct HoldKey {
-    group: GroupId,
     client: ClientId,
     is_retry: bool,
-}
-
-impl HoldKey {
-    pub fn of(attempt: &Attempt) -> Self {
-        Self {
-            group: attempt.request.group,
-            client: attempt.request.client,
-            is_retry: attempt.number > 1,
-        }
-    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -35,7 +25,7 @@ struct Holds {
 
 struct Pacing {
     pacer: Pacer,
-    key: Source,
+    key: SenderField,
     counts: Counts,
 }
 
@@ -54,6 +44,7 @@ impl Pacing {
 
 pub struct Clients<'a> {
     pub behaviour: &'a ClientBehaviour,
+    senders: Senders,
     jitter: Seed,
     turns: Option<PerKey<RotationCounts>>,
     holds: Option<PerKey<Holds>>,
@@ -74,23 +65,35 @@ impl<'a> Clients<'a> {
             .identities()
             .iter()
             .any(|(_, identity)| identity.as_ref().is_some_and(Identity::rotates));
+        Self {
+            turns: rotates.then(PerKey::default),
+            ..Self::of(Senders::Group(id), traffic, behaviour, seed)
+        }
+    }
+
+    /// The one client that makes a tier's calls to the next.
+    pub fn for_calls(traffic: &Traffic, behaviour: &'a ClientBehaviour, seed: Seed) -> Self {
+        Self::of(Senders::Tier, traffic, behaviour, seed)
+    }
+
+    fn of(senders: Senders, traffic: &Traffic, behaviour: &'a ClientBehaviour, seed: Seed) -> Self {
         let holds = behaviour.obey.contains(&Obey::Remaining)
             || behaviour.retry.as_ref().is_some_and(|retry| retry.pause);
         let pacing = behaviour.pace.as_ref().map(|pace| Pacing {
             pacer: Pacer::new(pace.rate, pace.burst.map_or(1, Into::into)),
-            key: pace.field().map_or(Source::Absent, |field| {
-                traffic.field_index[&field].sources[id.index()].clone()
-            }),
+            key: senders.field(pace.field().as_ref(), &traffic.field_index),
             counts: pace.counts,
         });
         Self {
             behaviour,
             jitter: seed.named("jitter"),
-            turns: rotates.then(PerKey::default),
+            senders,
+            turns: None,
             holds: holds.then(PerKey::default),
             pacing,
-            methods: (behaviour.retry.as_ref())
-                .and_then(|retry| MethodFilter::new(&retry.retryable, &traffic.field_index, id)),
+            methods: (behaviour.retry.as_ref()).and_then(|retry| {
+                MethodFilter::new(&retry.retryable, &traffic.field_index, senders)
+            }),
         }
     }
 
@@ -117,9 +120,17 @@ impl<'a> Clients<'a> {
         }
     }
 
+    pub fn hold_key(&self, attempt: &Attempt) -> HoldKey {
+        HoldKey { client: self.senders.client(attempt), is_retry: attempt.number > 1 }
+    }
+
     pub fn held_until(&self, attempt: &Attempt, now: Instant) -> Option<Instant> {
-        let holds =
-            self.holds.as_ref()?.get(attempt.request.client.index()).copied().unwrap_or_default();
+        let holds = self
+            .holds
+            .as_ref()?
+            .get(self.senders.client(attempt).index())
+            .copied()
+            .unwrap_or_default();
         let new_requests = if attempt.number == 1 { holds.new_requests } else { now };
         // A place booked ahead would go to waste if a hold began before it came.
         let own_pacer =
@@ -151,12 +162,12 @@ impl<'a> Clients<'a> {
 
     /// Reads the headers of any reply.
     #[inline]
-    pub fn hear(&mut self, client: ClientId, advice: &RateLimitHeaders, now: Instant) {
+    pub fn hear(&mut self, attempt: &Attempt, advice: &RateLimitHeaders, now: Instant) {
         if advice.none_remaining
             && self.behaviour.obey.contains(&Obey::Remaining)
             && let (Some(reset), Some(holds)) = (advice.reset, &mut self.holds)
         {
-            let holds = holds.entry(client.index());
+            let holds = holds.entry(self.senders.client(attempt).index());
             holds.new_requests = holds.new_requests.max(reset.read_at(now));
         }
     }
@@ -200,7 +211,7 @@ impl<'a> Clients<'a> {
             return None;
         }
         if let Some(holds) = self.holds.as_mut().filter(|_| retry.pause) {
-            let holds = holds.entry(client.index());
+            let holds = holds.entry(self.senders.client(attempt).index());
             holds.everything = holds.everything.max(now + wait);
         }
         Some(wait)

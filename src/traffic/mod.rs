@@ -11,6 +11,7 @@ mod population;
 mod request_builder;
 mod retry;
 mod retryable;
+mod senders;
 mod spec;
 
 pub use arrivals::{Arrivals, Spread};

@@ -115,7 +115,7 @@ impl Group {
 }
 
 impl Traffic {
-    const MAX_GROUPS: usize = 10_000;
+    pub const MAX_GROUPS: usize = 10_000;
     const MAX_REQUESTS: f64 = 2e10;
 
     /// `fields` are those that the policies, pacers and log filters read. Each group must have passed `check`.

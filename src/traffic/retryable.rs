@@ -1,6 +1,7 @@
 //! Which failures a client retries.
 
-use crate::model::{Attempt, Error, Field, FieldIndex, GroupId, Source};
+use super::senders::{SenderField, Senders};
+use crate::model::{Attempt, Error, Field, FieldIndex};
 
 /// Why an attempt did not succeed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,20 +72,20 @@ impl Retryable {
 
 /// Tells which of one group's attempts have a method that is retried.
 pub struct MethodFilter {
-    source: Source,
+    source: SenderField,
     /// By the method's id.
     is_retried: Vec<bool>,
 }
 
 impl MethodFilter {
     /// `None` if every method is retried.
-    pub fn new(retryable: &Retryable, field_index: &FieldIndex, group: GroupId) -> Option<Self> {
+    pub fn new(retryable: &Retryable, field_index: &FieldIndex, senders: Senders) -> Option<Self> {
         let methods = retryable.methods.as_ref()?;
         let values = &field_index[&Field::Method];
         let is_retried =
             |id| methods.iter().any(|method| method.eq_ignore_ascii_case(&values.text(id)));
         Some(Self {
-            source: values.sources[group.index()].clone(),
+            source: senders.field(Some(&Field::Method), field_index),
             is_retried: (0..values.count()).map(is_retried).collect(),
         })
     }

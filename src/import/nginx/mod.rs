@@ -146,12 +146,16 @@ pub fn read(
     let routes = config.routes.iter().map(|route| {
         let steps = route.uses.iter().map(|used| {
             uses[used.zone].push(crate::limiter::NginxUse { burst: used.burst, delay: used.delay });
-            crate::policy::Step { limit: used.zone, usage: uses[used.zone].len() - 1 }
+            crate::policy::Step {
+                usage: uses[used.zone].len() - 1,
+                status: Some(route.status),
+                dry_run: route.dry_run,
+                ..crate::policy::Step::to(used.zone)
+            }
         });
         crate::policy::Route {
             steps: steps.collect(),
-            status: Some(route.status),
-            dry_run: route.dry_run,
+            answers: (*route == Route::ANSWERED).then_some(100..=999),
         }
     });
     let routes = routes.collect();

@@ -1,1 +1,0 @@
-//! Lines to paste are written in `export`.
