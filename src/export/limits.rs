@@ -114,7 +114,7 @@ fn key_part_in(field: &Field, group: &Group) -> Option<KeyPart> {
     };
     match (field, &group.spec.arrivals, group.log.as_deref()) {
         (Field::Ip, Arrivals::Log(log), _) => Some(
-            log.second.forwarded_for.map_or(KeyPart::Address, |n| KeyPart::ForwardedFor(n.get())),
+            log.settings.forwarded_for.map_or(KeyPart::Address, |n| KeyPart::ForwardedFor(n.get())),
         ),
         (Field::Ip, ..) => Some(KeyPart::Address),
         (Field::Endpoint, ..) => Some(KeyPart::Path),

@@ -30,7 +30,8 @@ macro_rules! algorithms {
     ($(#[$serde:meta] $name:literal => $variant:ident($settings:ty),)*) => {
         /// How a limit decides, with that algorithm's own settings.
         #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-        #[schemars(tag = "algorithm")]
+        #[serde(rename = "tagged by algorithm")]
+        #[schemars(rename = "Algorithm", tag = "algorithm")]
         pub enum Algorithm {
             $(#[$serde] $variant($settings),)*
         }

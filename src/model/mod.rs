@@ -1,7 +1,6 @@
 //! The words that every other module shares.
 
 mod attempt;
-mod both;
 mod dictionary;
 mod distribution;
 mod error;
@@ -17,12 +16,12 @@ mod patterns;
 mod random;
 mod rate;
 pub mod secret;
+mod shared_table;
 mod text;
 mod time;
 mod warning;
 
 pub use attempt::{Attempt, Cause, ClientId, Counts, GroupId, Request, RotationCounts, Verdict};
-pub use both::Both;
 pub use dictionary::{Dictionary, Texts};
 pub use distribution::Distribution;
 pub use error::{Error, ErrorKind, Place};
@@ -36,6 +35,7 @@ pub use modulus::Modulus;
 pub use or_table::OrTable;
 pub use random::{Seed, Stream};
 pub use rate::Rate;
+pub(crate) use shared_table::shared_table;
 pub(crate) use text::spelled_as_text;
 pub use text::{counted, did_you_mean, left_to_right, printable, share, thousands};
 pub use time::{Instant, Span};

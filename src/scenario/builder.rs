@@ -146,7 +146,7 @@ impl ScenarioBuilder {
 
 fn traffic(plan: &Plan, logs: &Logs, fields: &BTreeSet<Field>) -> Result<Traffic, Error> {
     let groups = plan.workload.groups.iter().map(|(name, spec)| {
-        let is_its_log = |settings: &LogSettings| matches!(&spec.arrivals, Arrivals::Log(arrivals) if arrivals.second == *settings);
+        let is_its_log = |settings: &LogSettings| matches!(&spec.arrivals, Arrivals::Log(arrivals) if arrivals.settings == *settings);
         let log = logs.iter().find(|(settings, _)| is_its_log(settings)).map(|(_, log)| log.clone());
         Group { name: name.clone(), spec: spec.clone(), log }
     });

@@ -227,18 +227,17 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
         }
     }
 
-    /// The two halves of a `Both`.
+    /// The parts of a `shared_table!`, each of which takes its own keys from this one table.
     fn deserialize_tuple_struct<V: Visitor<'de>>(
         self,
         _: &'static str,
-        _: usize,
+        parts: usize,
         visitor: V,
     ) -> Result<V::Value, Fault> {
         let own = RefCell::default();
-        let second = Decoder { known: self.known.or(Some(&own)), ..self };
-        visitor.visit_seq(SeqDeserializer::new(
-            [Decoder { is_shared: true, ..second }, second].into_iter(),
-        ))
+        let last = Decoder { known: self.known.or(Some(&own)), ..self };
+        let earlier = std::iter::repeat_n(Decoder { is_shared: true, ..last }, parts - 1);
+        visitor.visit_seq(SeqDeserializer::new(earlier.chain([last])))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -266,17 +265,16 @@ impl<'de> de::Deserializer<'de> for Decoder<'_> {
         self.visit_entries(|key| keys.contains(&key), visitor)
     }
 
-    /// A word, or a table in which `algorithm` or `kind` says what the other keys mean.
+    /// A word. An enum that is renamed to `tagged by KEY` is a table instead, in which that key
+    /// says what the others mean.
     fn deserialize_enum<V: Visitor<'de>>(
         self,
         name: &'static str,
         choices: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        let tag = match name {
-            "Algorithm" => "algorithm",
-            "Arrivals" => "kind",
-            _ => return visitor.visit_enum(self.node.spelled().into_deserializer()),
+        let Some(tag) = name.strip_prefix("tagged by ") else {
+            return visitor.visit_enum(self.node.spelled().into_deserializer());
         };
         let Some(choice) = self.node.get(tag) else {
             return Err(Fault(Error::new(format!("`{tag}` is missing")).help(format!(

@@ -1,4 +1,4 @@
-//! The shape of a scenario file, from which its JSON Schema also comes.
+//! The shape of a scenario file.
 
 use std::num::NonZeroU32;
 use std::str::FromStr;
@@ -12,13 +12,27 @@ pub use super::services::LimitTable;
 use super::services::{BackendTable, TierTable};
 use crate::import::{ConfigPaths, LimitChange, ReadOptions};
 
-use crate::model::{Both, Instant, Span, spelled_as_text};
+use crate::model::{Instant, Span, shared_table, spelled_as_text};
 use crate::policy::PolicyOptions;
 use crate::traffic::{BehaviourOptions, GroupSpec};
 
-pub type GroupTable = Both<BehaviourOptions, GroupSpec>;
+shared_table! {
+    /// A group of clients: what they send, and how they react to replies.
+    pub struct GroupTable {
+        pub behaviour: BehaviourOptions,
+        pub spec: GroupSpec,
+    }
+}
 
-pub type PolicyTable = Both<PolicyOptions, Both<Both<ConfigPaths, ReadOptions>, PolicyParts>>;
+shared_table! {
+    /// One alternative to simulate: a stack of limits, or a program's configuration.
+    pub struct PolicyTable {
+        pub options: PolicyOptions,
+        pub config_paths: ConfigPaths,
+        pub read_options: ReadOptions,
+        pub parts: PolicyParts,
+    }
+}
 
 /// Traffic, and the policies to try on it.
 #[derive(Deserialize, JsonSchema)]
@@ -50,6 +64,7 @@ pub struct Document {
     pub policy: IndexMap<String, PolicyTable>,
 }
 
+/// The settings of a policy that only a scenario's reader uses.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PolicyParts {
@@ -63,6 +78,7 @@ pub struct PolicyParts {
     pub set: Option<IndexMap<String, IgnoredAny>>,
 }
 
+/// The wall clock at time 0.
 #[derive(Clone, Copy)]
 pub struct Start(pub Instant);
 
@@ -82,8 +98,3 @@ impl FromStr for Start {
 }
 
 spelled_as_text!(Start, "a time such as \"2026-09-19T00:00:00Z\"");
-
-/// JSON Schema for scenario files.
-pub fn schema() -> String {
-    format!("{:#}\n", schemars::schema_for!(Document).as_value())
-}

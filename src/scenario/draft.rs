@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::configs::{ConfigCache, config_paths};
 use super::expectation::split_name;
 use super::saving::hide_secrets;
+use super::schema::takes_only_text;
 use super::tree::{Node, Origin, Value};
 use super::{Loader, Scenario, one_line, path};
 use crate::model::{Disk, Error, FileSystem, Seed};
@@ -120,7 +121,11 @@ impl Draft {
 
     /// The same as [`set`](Self::set), with errors that blame the argument of this name.
     pub fn set_from(&mut self, argument: &str, path: &str, value: &str) -> Result<(), Error> {
-        let value = Origin::argument(argument, &format!("{path}={value}")).typed(value)?;
+        let at = Origin::argument(argument, &format!("{path}={value}"));
+        let value = at.typed_unless_text(value, || {
+            let addresses = path::resolve(&self.root, &self.configs, path).unwrap_or_default();
+            addresses.first().is_some_and(|address| takes_only_text(address))
+        })?;
         path::set(&mut self.root, &self.configs, path, &value).map(drop)
     }
 

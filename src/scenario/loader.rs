@@ -92,15 +92,15 @@ impl Loader<'_> {
                 plan.workload.groups.iter().zip(plan.draft.section("traffic")).enumerate()
             {
                 let Arrivals::Log(arrivals) = &spec.arrivals else { continue };
-                if known.iter().any(|(settings, _)| *settings == arrivals.second) {
+                if known.iter().any(|(settings, _)| *settings == arrivals.settings) {
                     continue;
                 }
                 let index = requests
                     .iter()
-                    .position(|(settings, ..)| **settings == arrivals.second)
+                    .position(|(settings, ..)| **settings == arrivals.settings)
                     .unwrap_or_else(|| {
                         requests.push((
-                            &arrivals.second,
+                            &arrivals.settings,
                             Wanted { decisions: self.decisions, ..Wanted::default() },
                             node,
                         ));

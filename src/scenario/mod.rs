@@ -13,6 +13,7 @@ mod one_line;
 mod path;
 mod plan;
 mod saving;
+mod schema;
 mod services;
 mod tree;
 mod warnings;
@@ -21,12 +22,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use builder::ScenarioBuilder;
-pub use document::schema;
 pub use draft::{Draft, HIDDEN};
 pub use examples::{EXAMPLES, Example};
 pub use expectation::{Comparison, Expectation};
 pub use knobs::{KnobTurn, knobs, turned};
 pub use loader::{Loader, LogCache};
+pub use schema::schema;
 
 use crate::engine::Policy;
 use crate::import::ConfiguredPolicy;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::decode::keys_for;
 use super::document::PolicyTable;
+use super::schema::takes_only_text;
 use super::tree::{Node, Origin, Value};
 use crate::model::Error;
 
@@ -26,7 +27,13 @@ pub fn parse(text: &str) -> Result<(Option<String>, Node), Error> {
             let (word, at) = (&text[bytes.clone()], origin.narrowed(bytes.clone()));
             let (path, value) = match word.split_once('=') {
                 _ if position == 0 => ("algorithm", at.text(word)),
-                Some((path, value)) => (path, at.typed(value)?),
+                Some((path, value)) => {
+                    let in_limit = ["policy", "", "limits", "0"].into_iter().chain(path.split('.'));
+                    let is_text = || {
+                        takes_only_text(&in_limit.clone().map(str::to_owned).collect::<Vec<_>>())
+                    };
+                    (path, at.typed_unless_text(value, is_text)?)
+                }
                 None if word.contains('/')
                     || word.starts_with(|first: char| first.is_ascii_digit()) =>
                 {

@@ -9,7 +9,7 @@ use super::tree::{Node, Value};
 use super::{ALL_TRAFFIC, Draft, Expectation, path};
 use crate::engine::Policy;
 use crate::import::{ConfiguredPolicy, ReadOptions};
-use crate::model::{Both, Error, Field, Filter, Instant, Span, did_you_mean};
+use crate::model::{Error, Field, Filter, Instant, Span, did_you_mean};
 use crate::policy::{Limit, Rules};
 use crate::traffic::{Arrivals, ClientBehaviour, GroupSpec};
 
@@ -61,7 +61,7 @@ impl<'a> Plan<'a> {
             |((name, group), (_, node))| {
                 Ok((
                     checked_name(name, node, &[ALL_TRAFFIC])?,
-                    spec(group.second, node, document.duration)?,
+                    spec(group.spec, node, document.duration)?,
                 ))
             },
         );
@@ -94,7 +94,7 @@ impl<'a> Plan<'a> {
         for ((name, table), (_, node)) in document.policy.into_iter().zip(draft.section("policy")) {
             let name = draft.shown_name(&checked_name(name, node, &[])?, node);
             let (behaviour, Services { backend, tiers }) =
-                match node.get("set").filter(|_| table.second.second.set.is_some()) {
+                match node.get("set").filter(|_| table.parts.set.is_some()) {
                     Some(changes) => surroundings_with(draft, changes)?,
                     None => surroundings.clone(),
                 };
@@ -131,9 +131,9 @@ impl<'a> Plan<'a> {
     }
 
     fn rules(&mut self, table: PolicyTable, node: &Node) -> Result<Rules, Error> {
-        let Both { first: options, second: Both { first: reading, second: parts } } = table;
+        let PolicyTable { options, read_options, parts, .. } = table;
         let PolicyParts { limits, zones: changes, .. } = parts;
-        let is_plain = reading.second == ReadOptions::default() && changes.is_empty();
+        let is_plain = read_options == ReadOptions::default() && changes.is_empty();
         let config =
             self.draft.configs.get(node)?.map(|config| ConfiguredPolicy { config, changes });
         let (limits, routes) = match (limits, &config) {
@@ -224,12 +224,12 @@ fn spec(mut spec: GroupSpec, node: &Node, duration: Option<Span>) -> Result<Grou
     spec.check(duration).map_err(|fault| node.blame_setting(fault))?;
     if let Arrivals::Log(log) = &mut spec.arrivals {
         let arrivals = node.or_self("arrivals");
-        if log.second.files.is_empty() {
+        if log.settings.files.is_empty() {
             return Err(arrivals.blame(
                 Error::new("a log group needs `files`").help("add files = [\"access.log\"]"),
             ));
         }
-        log.second.files = arrivals.or_self("files").items().iter().map(Node::file).collect();
+        log.settings.files = arrivals.or_self("files").items().iter().map(Node::file).collect();
     }
     Ok(spec)
 }
@@ -237,7 +237,7 @@ fn spec(mut spec: GroupSpec, node: &Node, duration: Option<Span>) -> Result<Grou
 /// Each group's behaviour, and what stands behind the limits.
 fn surroundings(root: &Node) -> Result<(Vec<ClientBehaviour>, Services), Error> {
     let behaviour = root.or_self("traffic").entries().map(|(_, node)| {
-        ClientBehaviour::new(decode::<GroupTable>(node)?.first)
+        ClientBehaviour::new(decode::<GroupTable>(node)?.behaviour)
             .map_err(|fault| node.blame_setting(fault))
     });
     Ok((behaviour.collect::<Result<_, _>>()?, Services::new(root)?))

@@ -7,28 +7,54 @@ use super::decode::decode;
 use super::tree::Node;
 use crate::engine::{Backend, Tier};
 use crate::limiter::Algorithm;
-use crate::model::{Both, Error, did_you_mean};
+use crate::model::{Error, did_you_mean, shared_table};
 use crate::policy::{Limit, LimitOptions, PolicyOptions, Rules};
 use crate::traffic::{BehaviourOptions, ClientBehaviour};
 
-/// One limit as it is written.
-pub type LimitTable = Both<LimitOptions, Algorithm>;
-/// `[backend]` as it is written.
-pub type BackendTable = Both<CallsSetting, Backend>;
-/// `[tier.NAME]` as it is written.
-pub type TierTable = Both<Both<PolicyOptions, TierLimits>, BackendTable>;
+shared_table! {
+    /// One limit as it is written.
+    pub struct LimitTable {
+        pub options: LimitOptions,
+        pub algorithm: Algorithm,
+    }
+}
+
+shared_table! {
+    /// `[backend]` as it is written.
+    pub struct BackendTable {
+        pub onward: CallsSetting,
+        pub backend: Backend,
+    }
+}
+
+shared_table! {
+    /// `[tier.NAME]` as it is written.
+    pub struct TierTable {
+        pub options: PolicyOptions,
+        pub own: TierLimits,
+        pub service: BackendTable,
+    }
+}
+
+shared_table! {
+    /// The call that a worker makes after its own service time, and how it is retried.
+    pub struct CallsTable {
+        pub options: BehaviourOptions,
+        pub target: CallTarget,
+    }
+}
 
 /// The call that a backend or a tier makes.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CallsSetting {
     /// The tier that a worker calls after its own service time, and how it retries and times out.
-    calls: Option<Both<BehaviourOptions, CallTarget>>,
+    calls: Option<CallsTable>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct CallTarget {
+pub struct CallTarget {
     /// The name of a tier.
     to: String,
 }
@@ -63,8 +89,7 @@ impl Services {
         let names: Vec<_> = nodes.iter().map(|(name, _)| *name).collect();
         let (mut tiers, mut calls) = (Vec::new(), Vec::new());
         for (row, &(name, node)) in nodes.iter().enumerate() {
-            let Both { first: Both { first: options, second: own }, second: table }: TierTable =
-                decode(node)?;
+            let TierTable { options, own, service: table } = decode(node)?;
             let rules = Rules::new(limits(own.limits, node)?, None, options)
                 .map_err(|fault| node.blame_setting(fault))?;
             let (backend, call) = checked(table, node, &names)?;
@@ -89,7 +114,8 @@ impl Services {
 pub fn limits(tables: Vec<LimitTable>, owner: &Node) -> Result<Vec<Limit>, Error> {
     let written = tables.into_iter().zip(owner.or_self("limits").items()).enumerate();
     let limits = written.map(|(position, (limit, node))| {
-        Limit::new(position, limit.second, limit.first).map_err(|fault| node.blame_setting(fault))
+        Limit::new(position, limit.algorithm, limit.options)
+            .map_err(|fault| node.blame_setting(fault))
     });
     limits.collect()
 }
@@ -99,9 +125,9 @@ fn checked<'a>(
     node: &'a Node,
     tiers: &[&str],
 ) -> Result<(Backend, Call<'a>), Error> {
-    let Both { first: CallsSetting { calls }, second: backend } = table;
+    let BackendTable { onward: CallsSetting { calls }, backend } = table;
     backend.check().map_err(|fault| node.blame_setting(fault))?;
-    let Some(Both { first: options, second: CallTarget { to } }) = calls else {
+    let Some(CallsTable { options, target: CallTarget { to } }) = calls else {
         return Ok((backend, None));
     };
     let (node, target) = (node.or_self("calls"), node.or_self("calls").or_self("to"));

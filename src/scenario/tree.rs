@@ -12,7 +12,7 @@ use crate::model::{Error, Place};
 
 /// A file's text, or a flag's.
 #[derive(Debug)]
-pub struct Source {
+struct Source {
     name: String,
     text: String,
     /// What paths written in it are relative to.
@@ -20,12 +20,14 @@ pub struct Source {
     is_argument: bool,
 }
 
+/// The bytes of a file or an argument in which a setting is written.
 #[derive(Clone, Debug)]
 pub struct Origin {
     source: Arc<Source>,
     bytes: Range<usize>,
 }
 
+/// A setting's value, and where it is written.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub value: Value,
@@ -33,6 +35,7 @@ pub struct Node {
     pub origin: Origin,
 }
 
+/// A TOML value whose parts remember where they are written.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     Text(String),
@@ -128,6 +131,18 @@ impl Origin {
                 Ok(self.node(Value::List(items.collect::<Result<_, _>>()?)))
             }
             _ => Ok(self.text(text)),
+        }
+    }
+
+    /// The same, except that a setting that `is_text` keeps its commas and brackets.
+    pub fn typed_unless_text(&self, text: &str, is_text: impl Fn() -> bool) -> Result<Node, Error> {
+        match self.typed(text) {
+            Ok(Node { value: Value::List(_), .. }) | Err(_)
+                if !text.starts_with('{') && is_text() =>
+            {
+                Ok(self.text(text))
+            }
+            typed => typed,
         }
     }
 

@@ -65,7 +65,7 @@ impl Group {
     /// How a log with whole-second stamps is replayed; `None` for all other traffic.
     pub fn spread(&self) -> Option<Spread> {
         let Arrivals::Log(arrivals) = &self.spec.arrivals else { return None };
-        (self.log.as_ref()?.summary.resolution >= Span::SECOND).then_some(arrivals.first.spread)
+        (self.log.as_ref()?.summary.resolution >= Span::SECOND).then_some(arrivals.options.spread)
     }
 
     fn identity(&self, field: &Field) -> Option<&Identity> {

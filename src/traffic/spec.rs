@@ -74,7 +74,7 @@ impl GroupSpec {
     /// A log group's `only` and `except`.
     pub fn filters(&self) -> (Option<&Filter>, Option<&Filter>) {
         match &self.arrivals {
-            Arrivals::Log(log) => (log.first.only.as_ref(), log.first.except.as_ref()),
+            Arrivals::Log(log) => (log.options.only.as_ref(), log.options.except.as_ref()),
             _ => (None, None),
         }
     }

@@ -17,6 +17,7 @@ mod random;
 mod real_clients;
 mod sandbox;
 mod saved_files;
+mod schema;
 mod service;
 mod studies;
 mod theory;

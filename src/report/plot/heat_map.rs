@@ -134,9 +134,15 @@ pub fn draw(sweep: &Sweep, answers: &[Point], width: f64) -> Plot {
     figure.draw(grid.total_height(), |canvas, top| {
         for policy in 0..policies {
             let panel = grid.panel(canvas, top, policy, [&x.scale, &y.scale]);
+            // A policy that the settings do not change was not the one that was tuned.
+            let is_tuned =
+                policies == 1 || values(policy).any(|other| other != value(points[0], policy));
             for (row, column, here) in cells() {
                 let value = value(here, policy);
-                fill(&panel, [x.cells[column], y.cells[row]], shading.colour(value), &shown(value));
+                let is_marked =
+                    is_tuned && answers.iter().any(|answer| answer.values == here.values);
+                let label = if is_marked { String::new() } else { shown(value) };
+                fill(&panel, [x.cells[column], y.cells[row]], shading.colour(value), &label);
             }
             for (row, column, here) in cells() {
                 let ((left, right), (low, high)) = (x.cells[column], y.cells[row]);
@@ -150,9 +156,6 @@ pub fn draw(sweep: &Sweep, answers: &[Point], width: f64) -> Plot {
                     }
                 }
             }
-            // A policy that the settings do not change was not the one that was tuned.
-            let is_tuned =
-                policies == 1 || values(policy).any(|other| other != value(points[0], policy));
             if is_tuned {
                 for answer in answers {
                     let place = |axis: &Axis, kept: &[usize], along: &SettingAxis, value| {

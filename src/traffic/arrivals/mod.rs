@@ -18,12 +18,12 @@ use super::closed_loop::Closed;
 use super::request_builder::RequestBuilder;
 use super::{Group, Traffic, TrafficSample};
 use crate::logs::LogSettings;
-use crate::model::{Both, ClientId, Error, GroupId, Instant, Rate, Request, Span};
+use crate::model::{ClientId, Error, GroupId, Instant, Rate, Request, Span, shared_table};
 
 /// When each client sends. Rates are for one client.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-#[schemars(tag = "kind")]
+#[serde(rename = "tagged by kind", rename_all = "kebab-case")]
+#[schemars(rename = "Arrivals", tag = "kind")]
 pub enum Arrivals {
     Script(script::ScriptedArrivals),
     Steady(steady::Steady),
@@ -31,7 +31,16 @@ pub enum Arrivals {
     OnOff(on_off::OnOff),
     Profile(profile::Profile),
     Closed(Closed),
-    Log(Box<Both<LogOptions, LogSettings>>),
+    Log(Box<LogArrivals>),
+}
+
+shared_table! {
+    /// The requests of a log, at the times at which they were made.
+    #[derive(Clone, Debug, PartialEq)]
+    pub struct LogArrivals {
+        pub options: LogOptions,
+        pub settings: LogSettings,
+    }
 }
 
 impl Arrivals {
