@@ -93,6 +93,14 @@ impl KeyedLimiter for AnyLimiter {
         on_any!(self, release(hit));
     }
 
+    fn correct(&mut self, charged: Hit, used: u64, now: Instant) {
+        on_any!(self, correct(charged, used, now));
+    }
+
+    fn stored(&mut self) -> usize {
+        on_any!(self, stored())
+    }
+
     fn resize(&mut self, resized: &mut dyn Any, now: Instant) {
         let resized: &mut dyn Any = match same_kind(resized) {
             Self::Bucket(counters) => counters,

@@ -7,9 +7,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::clock_windows::ClockWindows;
-use super::keyed::{KeyedAlgorithm, PerKeyAlgorithm, admit_within};
-use super::settings::{AlgorithmSettings, SettingsCheck, require_fixed_length, resized_rate};
-use super::{Admission, Gauge, Level};
+use super::keyed::{KeyedAlgorithm, PerKeyAlgorithm, admit_within, corrected};
+use super::settings::{
+    AlgorithmDefaults, AlgorithmSettings, SettingsCheck, require_fixed_length, resized_rate,
+};
+use super::{Admission, Gauge, Hit, Level};
 use crate::model::{Instant, Rate, Span};
 
 /// A limit that counts up to its rate, and starts again from zero with each window.
@@ -37,6 +39,7 @@ pub enum Anchor {
 impl AlgorithmSettings for FixedWindow {
     type KeyedLimiter = KeyedAlgorithm<WindowCounter>;
 
+    const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults::RESERVING;
     const FOLLOWS_CALENDAR: bool = true;
 
     fn rate(&self) -> Option<Rate> {
@@ -147,6 +150,12 @@ impl PerKeyAlgorithm for WindowCounter {
         if blocks {
             state.end = now + self.block;
             state.used = state.used.max(self.count + 1);
+        }
+    }
+
+    fn correct(&self, state: &mut WindowCount, charged: Hit, used: u64, _: Instant) {
+        if charged.now >= state.since {
+            state.used = corrected(state.used, charged, used);
         }
     }
 

@@ -76,6 +76,15 @@ pub trait KeyedLimiter: Any {
     /// Notes that the backend has answered a charged hit.
     fn release(&mut self, hit: Hit);
 
+    /// Changes the cost of an earlier charge to what was `used`. Only an algorithm whose defaults
+    /// say `can_reserve` is asked.
+    fn correct(&mut self, _charged: Hit, _used: u64, _now: Instant) {}
+
+    /// How many counters and log entries it keeps, if it knows. It may look at every key.
+    fn stored(&mut self) -> usize {
+        0
+    }
+
     /// Takes over the settings of `resized`, an idle limiter of the same type. What each key has
     /// used stays used.
     fn resize(&mut self, resized: &mut dyn Any, now: Instant);

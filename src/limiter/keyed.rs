@@ -27,6 +27,13 @@ pub trait PerKeyAlgorithm: 'static {
 
     fn release(&self, _state: &mut Self::State) {}
 
+    fn correct(&self, _state: &mut Self::State, _charged: Hit, _used: u64, _now: Instant) {}
+
+    /// How many entries a state keeps on the heap.
+    fn entries(_state: &Self::State) -> usize {
+        0
+    }
+
     /// Rewrites a state that was kept under other settings, so that the same amount stays used.
     fn carry_over(&self, _old: &Self, _state: &mut Self::State, _now: Instant) {}
 
@@ -86,6 +93,14 @@ impl<R: PerKeyAlgorithm> KeyedLimiter for KeyedAlgorithm<R> {
         self.algorithm.release(self.states.entry(hit.key));
     }
 
+    fn correct(&mut self, charged: Hit, used: u64, now: Instant) {
+        self.algorithm.correct(self.states.entry(charged.key), charged, used, now);
+    }
+
+    fn stored(&mut self) -> usize {
+        self.states.iter_mut().map(|state| R::entries(state).max(1)).sum()
+    }
+
     fn resize(&mut self, resized: &mut dyn Any, now: Instant) {
         let old = &mut same_kind::<Self>(resized).algorithm;
         std::mem::swap(&mut self.algorithm, old);
@@ -114,6 +129,11 @@ pub fn same_kind<L: KeyedLimiter>(resized: &mut dyn Any) -> &mut L {
 #[inline]
 pub fn admit_if(fits: bool, otherwise: Cause) -> Admission {
     if fits { Admission::Admit { delay: Span::ZERO } } else { Admission::Refuse(otherwise) }
+}
+
+/// A count in which the cost of one charge is changed to what was `used`.
+pub fn corrected(count: u64, charged: Hit, used: u64) -> u64 {
+    count.saturating_sub(charged.cost).saturating_add(used)
 }
 
 /// The answer of a rate limit. `leaves` says whether what is in use is at most the given amount.

@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::keyed::{KeyedAlgorithm, PerKeyAlgorithm};
-use super::settings::{AlgorithmSettings, SettingsCheck, at_most, resized_rate};
+use super::settings::{AlgorithmDefaults, AlgorithmSettings, SettingsCheck, at_most, resized_rate};
 use super::token_bucket::{Bucket, Ticks};
-use super::{Admission, Gauge, Level};
+use super::{Admission, Gauge, Hit, Level};
 use crate::model::{Instant, Rate};
 
 /// A queue that releases requests evenly. A request waits its turn, and then occupies one interval
@@ -24,6 +24,7 @@ pub struct LeakyBucket {
 impl AlgorithmSettings for LeakyBucket {
     type KeyedLimiter = KeyedAlgorithm<LeakyQueue>;
 
+    const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults::RESERVING;
     const INLINED: bool = false;
 
     fn rate(&self) -> Option<Rate> {
@@ -72,6 +73,10 @@ impl PerKeyAlgorithm for LeakyQueue {
 
     fn carry_over(&self, old: &Self, drained: &mut Ticks, now: Instant) {
         self.0.carry_over(&old.0, drained, now);
+    }
+
+    fn correct(&self, drained: &mut Ticks, charged: Hit, used: u64, now: Instant) {
+        self.0.correct(drained, charged, used, now);
     }
 
     fn ready_at(&self, drained: &Ticks, now: Instant, _: u64) -> Option<Instant> {

@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::keyed::{KeyedAlgorithm, PerKeyAlgorithm, admit_if};
-use super::settings::{AlgorithmSettings, SettingsCheck, positive};
-use super::{Admission, Gauge, Level};
+use super::keyed::{KeyedAlgorithm, PerKeyAlgorithm, admit_if, corrected};
+use super::settings::{AlgorithmDefaults, AlgorithmSettings, SettingsCheck, positive};
+use super::{Admission, Gauge, Hit, Level};
 use crate::model::{Cause, Instant, Rate};
 
 /// A balance that waiting does not refill.
@@ -19,6 +19,7 @@ pub struct Quota {
 impl AlgorithmSettings for Quota {
     type KeyedLimiter = KeyedAlgorithm<Self>;
 
+    const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults::RESERVING;
     const INLINED: bool = false;
 
     fn rate(&self) -> Option<Rate> {
@@ -40,18 +41,23 @@ impl AlgorithmSettings for Quota {
 
 impl Quota {
     #[inline]
+    fn fits(&self, spent: u64, cost: u64) -> bool {
+        spent.saturating_add(cost) <= self.total
+    }
+
+    #[inline]
     fn left(&self, spent: u64) -> u64 {
         self.total.saturating_sub(spent)
     }
 }
 
 impl PerKeyAlgorithm for Quota {
-    /// What has been spent. It is above the total only after a resize.
+    /// What has been spent. It is above the total only after a resize or a correction.
     type State = u64;
 
     #[inline]
     fn ask(&self, spent: &u64, _: Instant, cost: u64) -> Admission {
-        admit_if(cost <= self.left(*spent), Cause::QuotaSpent)
+        admit_if(self.fits(*spent, cost), Cause::QuotaSpent)
     }
 
     #[inline]
@@ -59,8 +65,12 @@ impl PerKeyAlgorithm for Quota {
         *spent += cost.min(self.left(*spent));
     }
 
+    fn correct(&self, spent: &mut u64, charged: Hit, used: u64, _: Instant) {
+        *spent = corrected(*spent, charged, used);
+    }
+
     fn ready_at(&self, spent: &u64, now: Instant, cost: u64) -> Option<Instant> {
-        (cost <= self.left(*spent)).then_some(now)
+        self.fits(*spent, cost).then_some(now)
     }
 
     fn inspect(&self, spent: &u64, now: Instant) -> Level {

@@ -32,6 +32,8 @@ pub struct AlgorithmDefaults {
     pub counts_rejected: bool,
     /// Whether a charge lasts until it is released.
     pub holds_slots: bool,
+    /// Whether a charge can be corrected later, as `reserve` needs.
+    pub can_reserve: bool,
     /// The default for `ipv6_prefix`.
     pub ipv6_prefix: Option<u8>,
 }
@@ -45,8 +47,12 @@ impl AlgorithmDefaults {
         has_costs: true,
         counts_rejected: false,
         holds_slots: false,
+        can_reserve: false,
         ipv6_prefix: None,
     };
+
+    /// A textbook algorithm that counts costs, and can correct them.
+    pub(super) const RESERVING: Self = Self { can_reserve: true, ..Self::TEXTBOOK };
 
     /// A library that the application calls: it sends nothing itself, each call charges at once,
     /// and a missing key is one more key.

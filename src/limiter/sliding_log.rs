@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::keyed::{KeyedAlgorithm, PerKeyAlgorithm, admit_within};
-use super::settings::{AlgorithmSettings, resized_rate};
-use super::{Admission, Gauge, Level};
+use super::settings::{AlgorithmDefaults, AlgorithmSettings, resized_rate};
+use super::{Admission, Gauge, Hit, Level};
 use crate::model::{Instant, Rate, Span};
 
 /// A limit that remembers each charge for exactly one window.
@@ -20,6 +20,8 @@ pub struct SlidingLog {
 
 impl AlgorithmSettings for SlidingLog {
     type KeyedLimiter = KeyedAlgorithm<SlidingLogCounter>;
+
+    const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults::RESERVING;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
@@ -97,6 +99,23 @@ impl Charges {
         }
     }
 
+    /// Lowers the cost of the entry that expires then, and drops it if nothing is left.
+    fn take_back(&mut self, expires: Instant, cost: u64) {
+        let Ok(index) = self.entries.binary_search_by_key(&expires, |entry| entry.expires) else {
+            return;
+        };
+        let of_later = self.entries.get(index + 1).map_or(0, |next| self.cost_from(next));
+        let own = self.cost_from(&self.entries[index]) - of_later;
+        let cost = cost.min(own);
+        for entry in self.entries.range_mut(index + 1..) {
+            entry.total_before = entry.total_before.wrapping_sub(cost);
+        }
+        self.total = self.total.wrapping_sub(cost);
+        if cost == own {
+            self.entries.remove(index);
+        }
+    }
+
     /// Forgets all but the newest `most` of the cost.
     fn keep_newest(&mut self, most: u64) {
         while self.entries.get(1).is_some_and(|second| self.cost_from(second) >= most) {
@@ -132,6 +151,19 @@ impl PerKeyAlgorithm for SlidingLogCounter {
         if charges.cost_from(&charges.entries[0]) > most {
             charges.keep_newest(most);
         }
+    }
+
+    fn correct(&self, charges: &mut Charges, charged: Hit, used: u64, now: Instant) {
+        let expires = charged.now + self.lifetime;
+        match used.checked_sub(charged.cost) {
+            _ if expires <= now || used == charged.cost => {}
+            Some(more) => charges.add(expires, more),
+            None => charges.take_back(expires, charged.cost - used),
+        }
+    }
+
+    fn entries(charges: &Charges) -> usize {
+        charges.entries.len()
     }
 
     fn ready_at(&self, charges: &Charges, now: Instant, cost: u64) -> Option<Instant> {

@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::clock_windows::ClockWindows;
-use super::keyed::{KeyedAlgorithm, PerKeyAlgorithm, admit_within};
-use super::settings::{AlgorithmSettings, resized_rate};
-use super::{Admission, Gauge, Level};
+use super::keyed::{KeyedAlgorithm, PerKeyAlgorithm, admit_within, corrected};
+use super::settings::{AlgorithmDefaults, AlgorithmSettings, resized_rate};
+use super::{Admission, Gauge, Hit, Level};
 use crate::model::{Instant, Rate, Span};
 
 /// A limit that adds this clock window's count to the share of the previous one that is still in
@@ -20,6 +20,8 @@ pub struct SlidingWindow {
 
 impl AlgorithmSettings for SlidingWindow {
     type KeyedLimiter = KeyedAlgorithm<SlidingWindowCounter>;
+
+    const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults::RESERVING;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
@@ -59,10 +61,17 @@ impl WindowPair {
     /// Counts a charge in the window that holds `at`, if that is one of the two.
     #[inline]
     pub fn add(&mut self, at: Instant, window: Span, cost: u64) {
+        if let Some(count) = self.count_at(at, window) {
+            *count = count.saturating_add(cost);
+        }
+    }
+
+    #[inline]
+    fn count_at(&mut self, at: Instant, window: Span) -> Option<&mut u64> {
         if at >= self.start {
-            self.current = self.current.saturating_add(cost);
-        } else if self.start - at <= window {
-            self.previous = self.previous.saturating_add(cost);
+            Some(&mut self.current)
+        } else {
+            (self.start - at <= window).then_some(&mut self.previous)
         }
     }
 
@@ -129,6 +138,13 @@ impl PerKeyAlgorithm for SlidingWindowCounter {
     fn charge(&self, pair: &mut WindowPair, at: Instant, cost: u64) {
         *pair = self.current(pair, at);
         pair.add(at, self.windows.window(), cost);
+    }
+
+    /// The previous window is corrected too, since it still counts in the estimate.
+    fn correct(&self, pair: &mut WindowPair, charged: Hit, used: u64, _: Instant) {
+        if let Some(count) = pair.count_at(charged.now, self.windows.window()) {
+            *count = corrected(*count, charged, used);
+        }
     }
 
     fn ready_at(&self, pair: &WindowPair, now: Instant, cost: u64) -> Option<Instant> {

@@ -5,8 +5,10 @@ use serde::Deserialize;
 
 use super::clock_windows::ClockWindows;
 use super::keyed::{KeyedAlgorithm, PerKeyAlgorithm, admit_within};
-use super::settings::{AlgorithmSettings, SettingsCheck, positive, resized_rate};
-use super::{Admission, Gauge, Level};
+use super::settings::{
+    AlgorithmDefaults, AlgorithmSettings, SettingsCheck, positive, resized_rate,
+};
+use super::{Admission, Gauge, Hit, Level};
 use crate::model::{Instant, Rate, Span};
 
 /// A bucket that starts full and refills at the rate. A request takes its cost in tokens.
@@ -34,6 +36,8 @@ enum Refill {
 
 impl AlgorithmSettings for TokenBucket {
     type KeyedLimiter = KeyedAlgorithm<Bucket>;
+
+    const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults::RESERVING;
 
     fn rate(&self) -> Option<Rate> {
         Some(self.rate)
@@ -164,6 +168,14 @@ impl PerKeyAlgorithm for Bucket {
             .saturating_mul(self.price(1))
             .saturating_add(part * self.price(1) / old.price(1));
         *full = self.clock(now).saturating_add(in_new_ticks);
+    }
+
+    /// A bucket that was full before now gains nothing, so it never holds more than its burst.
+    fn correct(&self, full: &mut Ticks, charged: Hit, used: u64, now: Instant) {
+        match used.checked_sub(charged.cost) {
+            Some(more) => self.charge(full, now, more),
+            None => *full = full.saturating_sub(self.price(charged.cost - used)),
+        }
     }
 
     fn ready_at(&self, full: &Ticks, now: Instant, cost: u64) -> Option<Instant> {

@@ -1,3 +1,4 @@
+mod corrections;
 mod extremes;
 mod governor;
 mod late_charges;
