@@ -56,11 +56,11 @@ pub use report::events::EventWriter;
 #[cfg(feature = "junit")]
 pub use report::limiter_test::test_junit;
 pub use scenario::{Draft, EXAMPLES, Example, Loader, LogCache, Scenario, schema};
-pub use study::{Axis, AxisValue, Grid, Point, Sweep, sweep};
+pub use study::{Axis, AxisValue, Grid, Point, Sweep};
 pub use study::{Call, Difference};
 pub use study::{Check, Estimate, Progress, Results, Row, RunOptions};
 pub use study::{Explanation, explain};
-pub use study::{Goal, Tuning, tune};
+pub use study::{Frontier, Goal, Recommendation, Tuner, Tuning};
 pub use study::{TrafficProfile, traffic_profile};
 pub use study::{Verification, verify};
 

@@ -68,15 +68,18 @@ Examples:
         #[command(flatten)]
         output: Output,
     },
-    /// What is the smallest setting that meets my requirements?
+    /// What limit should I deploy? Or: what is the smallest setting that meets my requirements?
     #[command(after_help = "\
-Example:
-  ratesim tune access.log --policy 'token-bucket 2/s' --vary burst=1..500 --require 'client_reject_rate <= 1%'")]
+Examples:
+  ratesim tune access.log
+  ratesim tune access.log --nginx nginx.conf
+  ratesim tune access.log --policy 'token-bucket 2/s' --vary burst=1..500 --require 'client_reject_rate <= 1%'
+  ratesim tune access.log --nginx nginx.conf --vary scale=1..20 --maximize --require 'fail_rate <= 1%'")]
     Tune {
         #[command(flatten)]
         input: Input,
         #[command(flatten)]
-        goal: Goal,
+        flags: TuneFlags,
         #[command(flatten)]
         output: Output,
     },
@@ -188,25 +191,39 @@ pub struct Changes {
 }
 
 #[derive(Args)]
-pub struct Goal {
-    /// A setting and its values: a,b,c or lo..hi or lo..hi:step. With two, finds the frontier
-    #[arg(long, required = true, value_name = "PATH=VALUES")]
+pub struct TuneFlags {
+    /// A setting and its values: a,b,c or lo..hi or lo..hi:step. Give it twice to search pairs
+    /// [default: the rate and the burst of each limit]
+    #[arg(long, value_name = "PATH=VALUES")]
     pub vary: Vec<String>,
-    /// [POLICY.[TRAFFIC.]]METRIC OP VALUE; all must hold [default: the scenario's `expect` lines]
+    /// A requirement, as [POLICY.[TRAFFIC.]]METRIC OP VALUE. Repeat it for more [default: the
+    /// scenario's `expect` lines, or without --vary 'client_reject_rate <= 1%']
     #[arg(long, value_name = "TEXT")]
     pub require: Vec<String>,
-    /// Find the largest setting instead
+    /// Find the largest setting instead, such as the most growth that fits
     #[arg(long)]
     pub maximize: bool,
-    /// Tune without this share of the log, such as 25%, and then report on it
-    #[arg(long, value_name = "SHARE", value_parser = part)]
+    /// Leave this share of the log out of the search, and then try the answer on it [default:
+    /// without --vary, 25%]
+    #[arg(long, value_name = "SHARE", value_parser = share)]
     pub holdout: Option<f64>,
+    /// Raise each recommended setting by this share, or with --maximize lower it [default: without
+    /// --vary, 20%]
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    pub headroom: Option<f64>,
+    /// The program for the default limit, and for the lines to paste [default: nginx]
+    #[arg(long = "for", value_name = "PROGRAM", value_parser = programs())]
+    pub program: Option<String>,
 }
 
-fn part(text: &str) -> Result<f64, &'static str> {
-    ratesim::text::share(text)
-        .filter(|share| 0.0 < *share && *share < 1.0)
-        .ok_or("write a share between 0 and 1, such as 25% or 0.25")
+fn share(text: &str) -> Result<f64, &'static str> {
+    let percent = || Some(text.strip_suffix('%')?.trim().parse::<f64>().ok()? / 100.0);
+    (ratesim::text::share(text).or_else(percent))
+        .ok_or("write a percentage such as 25%, or a share between 0 and 1 such as 0.25")
+}
+
+fn programs() -> clap::builder::PossibleValuesParser {
+    ratesim::EXPORTERS.iter().map(|exporter| exporter.name).into()
 }
 
 #[derive(Args)]

@@ -63,7 +63,7 @@ fn dispatch(arguments: Arguments) -> Result<Exit, Error> {
             return check::check(&paths, junit.as_deref(), &changes, &output);
         }
         Command::Sweep { input, vary, output } => return search::sweep(&input, &vary, &output),
-        Command::Tune { input, goal, output } => return search::tune(&input, &goal, &output),
+        Command::Tune { input, flags, output } => return search::tune(&input, &flags, &output),
         Command::Verify { input, reject_status, max_mismatches, output } => {
             return verify::verify(&input, &reject_status, max_mismatches, &output);
         }

@@ -1,64 +1,67 @@
 //! `ratesim sweep` and `ratesim tune`.
 
-use ratesim::{Axis, Error, Grid, Report};
+use ratesim::{Axis, Error, Exporter, Goal, Grid, Report, Tuner};
 
-use super::arguments::{Goal, Input, Output};
+use super::arguments::{Input, Output, TuneFlags};
 use super::{Exit, progress};
 
 fn axes(vary: &[String]) -> Result<Vec<Axis>, Error> {
     vary.iter().map(|text| text.parse()).collect()
 }
 
-fn typed(flag: &str, values: &[String]) -> String {
-    values
-        .iter()
-        .map(|value| format!(" {flag} {}", shlex::try_quote(value).unwrap_or_default()))
-        .collect()
+/// The flag with each of its values, as a shell would take them.
+fn typed(flag: &str, values: impl IntoIterator<Item = impl ToString>) -> String {
+    let with_value =
+        |value: String| format!(" {flag} {}", shlex::try_quote(&value).unwrap_or_default());
+    values.into_iter().map(|value| with_value(value.to_string())).collect()
 }
 
 pub fn sweep(input: &Input, vary: &[String], output: &Output) -> Result<Exit, Error> {
     let (axes, draft) = (axes(vary)?, input.draft()?);
-    let grid = progress::reading(|loader| Grid::to_sweep(&draft, axes, loader))?;
-    let scenario = &grid.scenarios[0];
-    let mut files = input.announce(&draft, scenario, output)?;
-    let sweep = progress::simulating(false, |run_options| ratesim::sweep(&grid, run_options))?;
-    let labels = sweep.points.iter().map(|point| format!("[{}]", sweep.setting(point)));
-    files.add_labelled_events(
-        output.events.as_deref(),
-        labels.zip(grid.scenarios.iter().cloned()).map(Ok),
-    )?;
+    let grid = progress::reading(|loader| Grid::new(&draft, axes, loader))?;
+    let scenario = grid.scenario(0)?;
+    let mut files = input.announce(&draft, &scenario, output)?;
+    let sweep = progress::simulating(false, |options| grid.sweep(options))?;
+    let labelled =
+        sweep.points.iter().enumerate().map(|(number, point)| {
+            Ok((format!("[{}]", sweep.setting(point)), grid.scenario(number)?))
+        });
+    files.add_labelled_events(output.events.as_deref(), labelled)?;
     let command = format!("sweep scenario.toml{}", typed("--vary", vary));
-    let report = Report::sweep(&draft, scenario, &sweep).with_command(command);
+    let report = Report::sweep(&draft, &scenario, &sweep).with_command(command);
     output.deliver(report, output.folder(&input.paths[0], "sweep").as_deref(), files)?;
     Ok(Exit::Done)
 }
 
-pub fn tune(input: &Input, goal: &Goal, output: &Output) -> Result<Exit, Error> {
-    let (axes, mut draft) = (axes(&goal.vary)?, input.draft()?);
-    if !goal.require.is_empty() {
-        draft.require(&goal.require);
-    } else if !draft.has_expectations() {
-        return Err(Error::new("`tune` needs a requirement")
-            .help("add one, such as --require 'client_reject_rate <= 1%'"));
+pub fn tune(input: &Input, flags: &TuneFlags, output: &Output) -> Result<Exit, Error> {
+    let goal = Goal {
+        vary: axes(&flags.vary)?,
+        maximize: flags.maximize,
+        holdout: flags.holdout,
+        headroom: flags.headroom,
+        program: flags.program.as_deref().map(Exporter::named).transpose()?,
+    };
+    let mut draft = input.draft()?;
+    if !flags.require.is_empty() {
+        draft.require(&flags.require);
     }
-    let grid = progress::reading(|loader| Grid::to_tune(&draft, axes, loader))?;
+    let tuner = progress::reading(|loader| Tuner::new(&draft, goal, loader))?;
     let folder = output.folder(&input.paths[0], "tune");
-    let wanted = ratesim::Goal { maximize: goal.maximize, holdout: goal.holdout };
-    let (tuning, scenario) = progress::simulating(folder.is_some(), |run_options| {
-        ratesim::tune(grid, wanted, run_options)
-    })?;
-    let setting = tuning
-        .axes
-        .iter()
-        .zip(&tuning.lead().values)
-        .map(|(axis, value)| (axis.path.as_str(), value.text.clone()));
-    let tuned = draft.varied(setting)?;
-    let mut files = input.announce(&tuned, &scenario, output)?;
-    files.add_events(output.events.as_deref(), &scenario)?;
-    let holdout = goal.holdout.map(|share| format!(" --holdout {share}")).unwrap_or_default();
-    let maximize = if goal.maximize { " --maximize" } else { "" };
-    let command = format!("tune scenario.toml{}{maximize}{holdout}", typed("--vary", &goal.vary));
-    let report = Report::tuning(&tuned, &scenario, &tuning).with_command(command);
-    output.deliver(report, folder.as_deref(), files)?;
-    Ok(Exit::unless_met(!tuning.answers.is_empty()))
+    let tuning = progress::simulating(folder.is_some(), |options| tuner.run(options))?;
+    let mut files = input.announce(&tuning.draft, &tuning.scenario, output)?;
+    files.add_events(output.events.as_deref(), &tuning.scenario)?;
+    let command = [
+        "tune scenario.toml".to_owned(),
+        typed("--vary", &flags.vary),
+        if flags.maximize { " --maximize" } else { "" }.to_owned(),
+        typed("--holdout", flags.holdout),
+        typed("--headroom", flags.headroom),
+        typed("--for", &flags.program),
+    ];
+    output.deliver(
+        Report::tuning(&tuning).with_command(command.concat()),
+        folder.as_deref(),
+        files,
+    )?;
+    Ok(Exit::unless_met(tuning.is_met()))
 }

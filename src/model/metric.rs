@@ -58,6 +58,13 @@ macro_rules! metrics {
     };
 }
 
+impl Metric {
+    /// Whether it is null for a log that names no clients.
+    pub(crate) fn is_about_clients(&self) -> bool {
+        matches!(self, Self::Clients | Self::ClientsRejected | Self::ClientRejectRate)
+    }
+}
+
 metrics! {
     Requests "requests" Count "What clients wanted done.",
     Succeeded "succeeded" Count "Requests that got through in the end.",

@@ -39,6 +39,10 @@ pub enum WarningKind {
     SingleRun,
     /// The answer fails on the held-out part of the log, or could not be tried on it.
     Holdout,
+    /// The answer fails once its headroom is added.
+    Headroom,
+    /// The log has too few clients for the share of them that may be rejected.
+    FewClients,
 }
 
 impl Warning {

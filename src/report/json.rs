@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
 use crate::model::{Instant, Warning};
-use crate::study::{Axis, AxisValue, Check, Point, Results, Row, Sweep, Tuning};
+use crate::study::{Axis, AxisValue, Check, Point, Results, Row, Sweep};
 
 pub const FORMAT: u32 = 1;
 
@@ -35,7 +35,7 @@ pub fn metrics(row: &Row, runs: u32) -> impl Iterator<Item = (String, Value)> {
     })
 }
 
-fn setting(axes: &[Axis], values: &[AxisValue]) -> Value {
+pub(super) fn setting(axes: &[Axis], values: &[AxisValue]) -> Value {
     let typed = |text: &str| {
         serde_json::from_str(text)
             .ok()
@@ -67,7 +67,7 @@ pub fn check(check: &Check) -> Value {
     object
 }
 
-fn tables(axes: &[Axis], found: &[Found]) -> Map<String, Value> {
+pub(super) fn tables(axes: &[Axis], found: &[Found]) -> Map<String, Value> {
     let mut tables = Map::new();
     for (values, results) in found {
         let set = (!axes.is_empty()).then(|| ("set".to_owned(), setting(axes, values)));
@@ -98,7 +98,7 @@ fn tables(axes: &[Axis], found: &[Found]) -> Map<String, Value> {
     tables
 }
 
-fn summary(axes: &[Axis], found: &[Found]) -> Value {
+pub(super) fn summary(axes: &[Axis], found: &[Found]) -> Value {
     let first = found[0].1;
     let mut object = json!({ "format": FORMAT, "seed": first.seed, "runs": first.runs });
     if let Some(log) = first.log {
@@ -122,26 +122,6 @@ pub fn sweep(sweep: &Sweep) -> Value {
     summary(&sweep.axes, &found(&sweep.points))
 }
 
-/// The rows are those of the answers, and then of the failing setting that is shown beside them.
-pub fn tuning(tuning: &Tuning) -> Value {
-    let axes = &tuning.axes;
-    let mut object = summary(axes, &found(tuning.points()));
-    let mut answers = tuning.answers.iter().map(|point| setting(axes, &point.values));
-    match axes.len() {
-        1 => object["best"] = json!(answers.next()),
-        _ => object["frontier"] = answers.collect(),
-    }
-    object["nearest_failing"] =
-        json!(tuning.runner_up.as_ref().map(|point| setting(axes, &point.values)));
-    if let Value::Array(warnings) = &mut object["warnings"] {
-        warnings.extend(tuning.warnings.iter().map(|warning| json!(warning)));
-    }
-    if !tuning.held_out.is_empty() {
-        object["holdout"] = Value::Object(tables(axes, &found(&tuning.held_out)));
-    }
-    object
-}
-
 /// Lets a result be serialized as the JSON that the program writes for it.
 macro_rules! serialize_with {
     ($type:ty, $object:path) => {
@@ -156,5 +136,4 @@ pub(super) use serialize_with;
 
 serialize_with!(Results, run);
 serialize_with!(Sweep, sweep);
-serialize_with!(Tuning, tuning);
 serialize_with!(Check, check);

@@ -22,6 +22,7 @@ pub mod run;
 pub mod search;
 mod side_by_side;
 pub mod terminal;
+mod tuning;
 pub mod verify;
 
 pub use output::Report;

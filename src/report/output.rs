@@ -11,7 +11,7 @@ use super::plot;
 use super::{Block, csv, json, markdown, run, search, terminal};
 use crate::model::{Error, Warning};
 use crate::scenario::{Draft, Scenario};
-use crate::study::{self, Results, Sweep, Tuning};
+use crate::study::{self, Results, Sweep};
 
 /// A part of a report that is made only if it is asked for.
 pub(crate) type Lazy<'a, T> = Box<dyn Fn() -> T + 'a>;
@@ -71,33 +71,6 @@ impl<'a> Report<'a> {
                 details: None,
             }),
             ..Self::new(move || search::sweep(sweep), move || json::sweep(sweep))
-        }
-    }
-
-    /// The report of a search, with the draft and the scenario at its leading setting.
-    pub fn tuning(draft: &'a Draft, scenario: &'a Scenario, tuning: &'a Tuning) -> Self {
-        let plots = move |width| {
-            tuning
-                .landscape
-                .iter()
-                .flat_map(|sweep| plot::of_sweep(sweep, &tuning.answers, width))
-                .collect()
-        };
-        Self {
-            csv: Some(Box::new(move || csv::summary(&tuning.axes, &json::found(tuning.points())))),
-            warnings: &tuning.warnings,
-            page: Some(PageContents {
-                draft,
-                scenario,
-                headline: search::tuning_finding(tuning),
-                headline_is_the_answer: true,
-                plots: Box::new(plots),
-                details: Some(&tuning.lead().results),
-            }),
-            ..Self::new(
-                move || search::tuning(tuning, draft, scenario),
-                move || json::tuning(tuning),
-            )
         }
     }
 
@@ -208,6 +181,6 @@ impl<'a> Report<'a> {
 impl Sweep {
     /// A point's settings as text, such as `burst=5`.
     pub fn setting(&self, point: &study::Point) -> String {
-        search::setting(&self.axes, point)
+        search::setting(&self.axes, &point.values)
     }
 }

@@ -1,16 +1,13 @@
-//! What is said about a sweep, and about what `tune` found.
+//! What is said about a sweep, and the table of settings that `tune` shows too.
 
 use indexmap::IndexSet;
 use ordered_float::OrderedFloat;
 
-use super::prose::listed;
-use super::side_by_side::{self, Alternative, has_feedback};
+use super::side_by_side::{Alternative, has_feedback};
 use super::{Block, Table, run};
 use crate::model::{Metric, counted};
-use crate::scenario::{ALL_TRAFFIC, Draft, HIDDEN, Scenario};
-use crate::study::{Axis, Point, Sweep, Tuning};
-
-const ALWAYS_SHOWN: [Metric; 2] = [Metric::ClientsRejected, Metric::WaitMax];
+use crate::scenario::ALL_TRAFFIC;
+use crate::study::{Axis, AxisValue, Point, Sweep};
 
 /// A metric of one group, or of all traffic.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -64,9 +61,10 @@ pub fn measures(points: &[&Point]) -> Vec<Measure> {
     expected.chain(usual).collect::<IndexSet<_>>().into_iter().collect()
 }
 
-pub fn setting(axes: &[Axis], point: &Point) -> String {
+/// Such as `rate=2/s burst=5`.
+pub fn setting(axes: &[Axis], values: &[AxisValue]) -> String {
     let parts =
-        axes.iter().zip(&point.values).map(|(axis, value)| format!("{}={}", axis.path, value.text));
+        axes.iter().zip(values).map(|(axis, value)| format!("{}={}", axis.path, value.text));
     parts.collect::<Vec<_>>().join(" ")
 }
 
@@ -82,29 +80,56 @@ pub fn steady_name(points: &[&Point], policy: usize) -> String {
         .unwrap_or_else(|| format!("policy {}", policy + 1))
 }
 
-fn by_setting(axes: &[Axis], points: &[&Point], measures: &[Measure]) -> Table {
+/// A last column of the table of settings, with a cell for each point and policy.
+pub struct ExtraColumn<'a> {
+    pub name: &'a str,
+    pub cell: &'a dyn Fn(&Point, usize) -> String,
+}
+
+/// A row for each point, under each policy.
+pub fn by_setting(
+    axes: &[Axis],
+    points: &[&Point],
+    measures: &[Measure],
+    extra: Option<ExtraColumn>,
+) -> Table {
     let (mut rows, policies) = (Vec::new(), points[0].results.totals().count());
     for policy in 0..policies {
-        rows.extend((policies > 1).then(|| vec![format!("{}:", steady_name(points, policy))]));
+        if policies > 1 {
+            rows.push(vec![format!("{}:", steady_name(points, policy))]);
+        }
         rows.extend(points.iter().map(|point| {
             let each = Alternative { results: &point.results, policy };
+            let values = point.values.iter().map(|value| value.text.clone());
             let cells =
                 measures.iter().map(|measure| each.shown(&measure.traffic, &measure.metric));
-            point.values.iter().map(|value| value.text.clone()).chain(cells).collect()
+            values
+                .chain(cells)
+                .chain(extra.iter().map(|extra| (extra.cell)(point, policy)))
+                .collect()
         }));
     }
-    Table::new(
-        axes.len(),
-        axes.iter().map(|axis| axis.path.clone()).chain(measures.iter().map(Measure::to_string)),
-        rows,
-    )
+    let header =
+        axes.iter().map(|axis| axis.path.clone()).chain(measures.iter().map(Measure::to_string));
+    Table::new(axes.len(), header.chain(extra.map(|extra| extra.name.to_owned())), rows)
+}
+
+/// Whether the expectations about one policy hold at a point. It is empty if there are none.
+fn verdict(point: &Point, policy: usize) -> String {
+    let name = Alternative { results: &point.results, policy }.name();
+    let own = point.results.checks.iter().filter(|check| check.policy == name);
+    let holds = own.map(|check| check.holds()).reduce(|all, next| all && next);
+    holds.map_or("", |holds| if holds { "meets" } else { "fails" }).to_owned()
 }
 
 pub fn sweep(sweep: &Sweep) -> Vec<Block> {
     let points: Vec<_> = sweep.points.iter().collect();
-    let mut blocks = vec![Block::Table(by_setting(&sweep.axes, &points, &measures(&points)))];
+    let has_expectations = !points[0].results.checks.is_empty();
+    let verdicts = has_expectations.then_some(ExtraColumn { name: "expect", cell: &verdict });
+    let mut blocks =
+        vec![Block::Table(by_setting(&sweep.axes, &points, &measures(&points), verdicts))];
     blocks.extend(run::how_to_read(&points[0].results).into_iter().map(Block::Text));
-    if !points[0].results.checks.is_empty() {
+    if has_expectations {
         let met = points.iter().filter(|point| point.results.meets_expectations()).count();
         blocks.push(Block::Text(format!(
             "The expectations hold at {met} of {}.",
@@ -135,7 +160,7 @@ pub fn sweep_finding(sweep: &Sweep) -> String {
             format!(
                 "{} at {}{policy}",
                 each.shown(&measure.traffic, &measure.metric),
-                setting(&sweep.axes, point)
+                setting(&sweep.axes, &point.values)
             )
         },
     );
@@ -144,107 +169,4 @@ pub fn sweep_finding(sweep: &Sweep) -> String {
         counted(points.len() as u64, "setting"),
         ends.collect::<Vec<_>>().join(" to ")
     )
-}
-
-pub fn tuning_finding(tuning: &Tuning) -> String {
-    let lead = tuning.lead();
-    let required: IndexSet<_> =
-        lead.results.checks.iter().map(|check| check.expectation.to_string()).collect();
-    let (required, best) = (listed(required), if tuning.maximize { "largest" } else { "smallest" });
-    let lead = setting(&tuning.axes, lead);
-    match tuning.answers.len() {
-        0 => format!("No setting meets {required}. The nearest is {lead}."),
-        1 => format!("The {best} setting that meets {required} is {lead}."),
-        count => format!(
-            "{count} pairs meet {required} with no other pair better on both settings. The first is {lead}."
-        ),
-    }
-}
-
-/// `draft` and `scenario` are at the leading setting.
-pub fn tuning(tuning: &Tuning, draft: &Draft, scenario: &Scenario) -> Vec<Block> {
-    let (mut blocks, lead) = (Vec::new(), tuning.lead());
-    if tuning.answers.len() > 1 {
-        let answers: Vec<_> = tuning.answers.iter().collect();
-        let mut measures: IndexSet<_> =
-            measures(&answers).into_iter().take(1.max(lead.results.checks.len())).collect();
-        measures
-            .extend(ALWAYS_SHOWN.map(|metric| Measure { traffic: ALL_TRAFFIC.to_owned(), metric }));
-        blocks.push(
-            by_setting(&tuning.axes, &answers, &Vec::from_iter(measures)).titled("The frontier:"),
-        );
-    }
-    let held_out = tuning.held_out.first().map(|point| (point, " held out"));
-    let compared = tuning
-        .answers
-        .first()
-        .into_iter()
-        .chain(&tuning.runner_up)
-        .map(|point| (point, ""))
-        .chain(held_out);
-    let columns = compared.flat_map(|(point, part)| {
-        let verdict = if point.results.meets_expectations() { "meets" } else { "fails" };
-        Alternative::each(&point.results).filter(is_judged).map(move |each| {
-            let policy = if scenario.policies.len() > 1 {
-                format!("{} ", steady_name(&tuning.points(), each.policy))
-            } else {
-                String::new()
-            };
-            (format!("{policy}{}{part} ({verdict})", setting(&tuning.axes, point)), each)
-        })
-    });
-    blocks.push(Block::Table(side_by_side::table(&columns.collect::<Vec<_>>(), &ALWAYS_SHOWN)));
-    blocks.extend(run::how_to_read(&lead.results).into_iter().map(Block::Text));
-    blocks.extend(run::clients(
-        scenario,
-        &lead.results,
-        &format!("Still rejected at {}", setting(&tuning.axes, lead)),
-        5,
-    ));
-    if tuning.answers.is_empty() {
-        blocks.push(Block::Table(run::checks(&lead.results.checks)));
-    } else {
-        blocks.extend(to_paste(tuning, draft, scenario));
-    }
-    blocks
-}
-
-fn is_judged(each: &Alternative) -> bool {
-    each.results.checks.iter().any(|check| check.policy == each.name())
-}
-
-fn to_paste(tuning: &Tuning, draft: &Draft, scenario: &Scenario) -> Vec<Block> {
-    let mut blocks = Vec::new();
-    for position in
-        Alternative::each(&tuning.lead().results).filter(is_judged).map(|each| each.policy)
-    {
-        let policy = &scenario.policies[position];
-        let Some(line) = draft.policy_line(position) else {
-            let changes = tuning
-                .axes
-                .iter()
-                .zip(&tuning.lead().values)
-                .map(|(axis, value)| format!("--set {}={}", axis.path, value.text));
-            blocks.extend([
-                Block::Text(format!("The change to `{}`:", policy.name)),
-                Block::Code(changes.collect::<Vec<_>>().join(" ")),
-            ]);
-            blocks.extend(super::paste::lines(scenario, position, None));
-            continue;
-        };
-        let has_secrets = line.contains(HIDDEN);
-        blocks.extend([
-            Block::Text(if scenario.policies.len() > 1 {
-                format!("The policy `{}`:", policy.name)
-            } else {
-                "The policy:".to_owned()
-            }),
-            Block::Code(line),
-        ]);
-        blocks.extend(
-            has_secrets.then(|| Block::Text(format!("Put your keys back in place of {HIDDEN}…"))),
-        );
-        blocks.extend(super::paste::lines(scenario, position, None));
-    }
-    blocks
 }

@@ -88,7 +88,7 @@ fn walk(node: Option<&Node>, path: &str, above: Address) -> Result<Vec<Address>,
 /// A limit's or zone's place in its policy, and the settings that it takes.
 type Tunable = ([String; 2], Vec<&'static str>);
 
-fn limits_of(policy: &Node, configs: &ConfigCache) -> Result<Vec<Tunable>, Error> {
+pub fn limits_of(policy: &Node, configs: &ConfigCache) -> Result<Vec<Tunable>, Error> {
     let Some(config) = configs.get(policy)? else {
         let limits = policy.get("limits").map_or(&[][..], Node::items).iter().enumerate();
         let limit = |(position, limit): (usize, _)| {

@@ -1,5 +1,8 @@
 //! A draft as the text of a scenario file.
 
+#[path = "adjustable.rs"]
+mod adjustable;
+
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
@@ -49,6 +52,26 @@ impl Draft {
             }
         }
         text.trim_start().to_owned()
+    }
+
+    /// The lines of a scenario file that hold the settings at these paths.
+    pub(crate) fn settings_as_toml(&self, paths: &[&str]) -> String {
+        let (mut text, mut written) = (String::new(), IndexSet::new());
+        for mut address in paths.iter().flat_map(|path| self.addresses(path)) {
+            let has_name = ["traffic", "policy", "tier"].contains(&address[0].as_str());
+            address.truncate(if has_name { 3 } else { 2 });
+            let node = address.iter().try_fold(&self.root, |node, key| node.get(key));
+            if let (Some(node), Some((key, table))) = (node, address.split_last())
+                && written.insert(address.clone())
+            {
+                let header =
+                    table.iter().map(|key| toml_key(key)).reduce(|all, key| all + "." + &key);
+                let mut node = node.clone();
+                hide_secrets(&mut node, &mut |_| super::HIDDEN.to_owned());
+                write_table(&mut text, header.as_deref(), [(key.as_str(), &node)].into_iter());
+            }
+        }
+        text.trim().to_owned()
     }
 
     /// The same scenario with a made-up name for each API key and session that it spells out.

@@ -5,7 +5,6 @@
 
 use indexmap::IndexMap;
 
-use super::Estimate;
 use crate::model::{Metric, Unit};
 use crate::stats::MetricValues;
 
@@ -15,6 +14,19 @@ const RARE_BELOW: f64 = 30.0;
 const FIXED_AFTER_RUNS: usize = 4;
 /// The standard normal distribution's 97.5th percentile.
 const Z: f64 = 1.959_963_984_540_054;
+
+/// The value of a metric: over several runs, the mean.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Estimate {
+    /// A count, a share from 0 to 1, or seconds.
+    pub value: f64,
+    /// The ends of the 95% interval, when at least two runs have a value.
+    pub interval: Option<(f64, f64)>,
+    /// Whether some runs had no value.
+    pub(crate) is_partial: bool,
+    /// Whether every run gave the same value.
+    pub(crate) is_constant: bool,
+}
 
 /// What chance can change from one run of a policy to the next.
 #[derive(Clone, Copy)]
@@ -41,6 +53,11 @@ impl Estimate {
             is_partial: samples.len() < run_count,
             is_constant: samples.iter().all(|sample| *sample == mean),
         })
+    }
+
+    /// The interval, or else the value twice.
+    pub(crate) fn bounds(self) -> (f64, f64) {
+        self.interval.unwrap_or((self.value, self.value))
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 
 use super::seed_of;
-use crate::model::{ClientId, Field, Instant, Span};
+use crate::model::{ClientId, Field, GroupId, Instant, Span};
 use crate::scenario::Scenario;
 use crate::traffic::{ArrivalBatches, TrafficSample};
 
@@ -18,11 +18,12 @@ pub struct TrafficProfile {
     /// For each of `WINDOWS`, then each of `PERCENTILES`: over clients, of their busiest window.
     pub(crate) percentiles: [[u32; 4]; 3],
     /// By their busiest minute.
-    pub(crate) busiest: Vec<Push>,
+    pub(crate) busiest: Vec<BusiestClient>,
 }
 
+/// One of the clients that send most in a minute.
 #[derive(Clone, Debug)]
-pub struct Push {
+pub struct BusiestClient {
     pub client: String,
     pub requests: u64,
     /// The most in any one of each of `WINDOWS`.
@@ -47,8 +48,9 @@ impl TrafficProfile {
     }
 }
 
+/// One client's requests in all, in each window as it slides, and in each at its fullest.
 #[derive(Clone, Copy, Default)]
-struct Client {
+struct ClientPeaks {
     requests: u64,
     in_window: [u32; 3],
     peaks: [u32; 3],
@@ -57,10 +59,44 @@ struct Client {
 /// Measures how hard each client pushes, in the scenario's first run.
 pub fn traffic_profile(scenario: &Scenario) -> TrafficProfile {
     let traffic = &*scenario.traffic;
+    let groups = client_peaks(scenario);
+    let senders = traffic.groups.iter().zip(&groups).flat_map(|(group, clients)| {
+        (0..).map(ClientId).zip(clients).map(move |(id, client)| (group, id, client))
+    });
+    let (named, nameless): (Vec<_>, Vec<_>) = senders
+        .filter(|(.., client)| client.requests > 0)
+        .partition(|(group, id, _)| group.is_named(*id));
+    let has_clients = !named.is_empty();
+    let mut senders = if has_clients { named } else { nameless };
+    let percentiles = std::array::from_fn(|which| {
+        let mut peaks: Vec<u32> = senders.iter().map(|(.., client)| client.peaks[which]).collect();
+        peaks.sort_unstable();
+        TrafficProfile::PERCENTILES.map(|percent| percentile(&peaks, percent))
+    });
+    senders.sort_by_key(|(.., client)| Reverse((client.peaks[2], client.requests)));
+    let busiest =
+        senders.iter().take(TrafficProfile::LISTED).map(|(group, id, client)| BusiestClient {
+            client: group.client_name(*id).into_owned(),
+            requests: client.requests,
+            peaks: client.peaks,
+        });
+    let logs = || traffic.groups.iter().flat_map(|group| &group.log);
+    TrafficProfile {
+        has_clients,
+        has_accounts: logs().any(|log| log.columns.contains_key(&Field::Account)),
+        percentiles,
+        busiest: busiest.collect(),
+        has_costs: logs().any(|log| log.costs.is_some()),
+    }
+}
+
+/// By group and then by client. The clients of a closed loop have sent nothing.
+fn client_peaks(scenario: &Scenario) -> Vec<Vec<ClientPeaks>> {
+    let traffic = &*scenario.traffic;
     let mut groups: Vec<_> = traffic
         .groups
         .iter()
-        .map(|group| vec![Client::default(); group.client_slots() as usize])
+        .map(|group| vec![ClientPeaks::default(); group.client_slots() as usize])
         .collect();
     let mut windows: [VecDeque<(Instant, u32, ClientId)>; 3] = Default::default();
     let mut feed =
@@ -82,33 +118,50 @@ pub fn traffic_profile(scenario: &Scenario) -> TrafficProfile {
             }
         }
     }
-    let senders = traffic.groups.iter().zip(&groups).flat_map(|(group, clients)| {
-        (0..).map(ClientId).zip(clients).map(move |(id, client)| (group, id, client))
-    });
-    let (named, nameless): (Vec<_>, Vec<_>) = senders
-        .filter(|(.., client)| client.requests > 0)
-        .partition(|(group, id, _)| group.is_named(*id));
-    let has_clients = !named.is_empty();
-    let mut senders = if has_clients { named } else { nameless };
-    let percentiles = std::array::from_fn(|which| {
-        let mut peaks: Vec<u32> = senders.iter().map(|(.., client)| client.peaks[which]).collect();
+    groups
+}
+
+/// The most requests that each client sends in any 60 seconds.
+pub struct BusiestMinutes {
+    by_group: Vec<Vec<ClientPeaks>>,
+    /// Over the clients that sent anything; 0 if there are none.
+    pub median: u32,
+}
+
+impl BusiestMinutes {
+    pub fn of(scenario: &Scenario) -> Self {
+        let by_group = client_peaks(scenario);
+        let senders = by_group.iter().flatten().filter(|client| client.requests > 0);
+        let mut peaks: Vec<_> = senders.map(|client| client.peaks[2]).collect();
         peaks.sort_unstable();
-        TrafficProfile::PERCENTILES.map(|percent| {
-            (peaks.len() * percent).div_ceil(100).checked_sub(1).map_or(0, |rank| peaks[rank])
-        })
-    });
-    senders.sort_by_key(|(.., client)| Reverse((client.peaks[2], client.requests)));
-    let busiest = senders.iter().take(TrafficProfile::LISTED).map(|(group, id, client)| Push {
-        client: group.client_name(*id).into_owned(),
-        requests: client.requests,
-        peaks: client.peaks,
-    });
-    let logs = || traffic.groups.iter().flat_map(|group| &group.log);
-    TrafficProfile {
-        has_clients,
-        has_accounts: logs().any(|log| log.columns.contains_key(&Field::Account)),
-        percentiles,
-        busiest: busiest.collect(),
-        has_costs: logs().any(|log| log.costs.is_some()),
+        Self { median: percentile(&peaks, 50), by_group }
+    }
+
+    pub fn of_client(&self, group: GroupId, client: ClientId) -> u32 {
+        self.by_group[group.index()][client.index()].peaks[2]
+    }
+}
+
+/// The nearest-rank percentile of sorted counts, or 0 of none.
+fn percentile(sorted: &[u32], percent: usize) -> u32 {
+    (sorted.len() * percent).div_ceil(100).checked_sub(1).map_or(0, |rank| sorted[rank])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_busiest_windows_slide_and_leave_out_their_end() {
+        let scenario = Scenario::from_toml(
+            "traffic.calm = { clients = 3, arrivals = { kind = 'script', at = ['0s', '60s'] } }
+             traffic.busy.arrivals = { kind = 'script', at = ['30s', '59.5s', '60.4s', '69s'], count = 2 }",
+        )
+        .unwrap();
+        let profile = traffic_profile(&scenario);
+        assert_eq!((profile.busiest[0].requests, profile.busiest[0].peaks), (8, [4, 6, 8]));
+        assert_eq!(profile.percentiles[2], [1, 8, 8, 8]);
+        let minutes = BusiestMinutes::of(&scenario);
+        assert_eq!((minutes.median, minutes.of_client(GroupId(1), ClientId(0))), (1, 8));
     }
 }

@@ -1,10 +1,14 @@
 //! Scenarios to results: every policy, replication and reading of a log.
 
-use super::batch::{self, IsHopeless, Job};
-use super::estimate::{Randomness, estimates};
-use super::{Check, Estimate, LogTotals, Results, Row, RunOptions};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::batch::{self, Job, KeyCache, RunOptions, StopCondition};
+use super::check::Check;
+use super::estimate::{Estimate, Randomness, estimates};
+use super::results::{LogTotals, Results};
+use super::row::Row;
 use crate::engine::{self, Observer, RunControls, Stop};
-use crate::model::{Error, Metric, Seed, thousands};
+use crate::model::{Error, ErrorKind, Metric, Seed, thousands};
 use crate::policy::CompiledKeys;
 use crate::scenario::{ALL_TRAFFIC, Scenario};
 use crate::stats::{RunOutcome, Timeline};
@@ -30,43 +34,55 @@ impl Scenario {
     }
 }
 
+/// The seed of one of the scenario's runs, counted from 0.
 pub fn seed_of(scenario: &Scenario, run: u32) -> Seed {
     Seed(scenario.seed).numbered(run.into())
 }
 
-pub fn run(scenario: &Scenario, run_options: &RunOptions) -> Result<Results, Error> {
-    Ok(run_each(&[scenario], run_options)?.remove(0))
+pub fn run(scenario: &Scenario, options: &RunOptions) -> Result<Results, Error> {
+    Ok(run_each(std::slice::from_ref(scenario), options, &KeyCache::default())?.remove(0))
 }
 
+/// Runs every scenario to its end.
 pub(super) fn run_each(
-    scenarios: &[&Scenario],
-    run_options: &RunOptions,
+    scenarios: &[Scenario],
+    options: &RunOptions,
+    keys: &KeyCache,
 ) -> Result<Vec<Results>, Error> {
-    Ok(run_unless(scenarios, run_options, |_, _| None)?.into_iter().flatten().collect())
+    Ok(run_unless(scenarios, options, keys, |_, _| None)?.into_iter().flatten().collect())
 }
 
-/// `hopeless` may give a test for one policy of a scenario; once that is met, the result is `None`.
+/// `stop_if` may give a condition for one policy of a scenario. Once that is met, the scenario's
+/// other simulations stop too, and its result is `None`.
 pub(super) fn run_unless<'a>(
-    scenarios: &[&'a Scenario],
-    run_options: &RunOptions,
-    hopeless: impl Fn(&'a Scenario, usize) -> Option<Box<IsHopeless<'a>>>,
+    scenarios: &'a [Scenario],
+    options: &RunOptions,
+    keys: &KeyCache,
+    stop_if: impl Fn(&'a Scenario, usize) -> Option<Box<StopCondition<'a>>>,
 ) -> Result<Vec<Option<Results>>, Error> {
-    check_size(scenarios, run_options)?;
+    check_size(scenarios, scenarios.len(), options)?;
+    let stopped: Vec<_> = scenarios.iter().map(|_| AtomicBool::new(false)).collect();
     let mut jobs = Vec::new();
-    for &scenario in scenarios {
+    for (scenario, stopped) in scenarios.iter().zip(&stopped) {
+        let shared = |own: Box<StopCondition<'a>>| -> Box<StopCondition> {
+            Box::new(move |stats| {
+                stopped.fetch_or(own(stats), Ordering::Relaxed);
+                stopped.load(Ordering::Relaxed)
+            })
+        };
         for spread in readings(scenario) {
             for (position, policy) in scenario.policies.iter().enumerate() {
                 jobs.extend((0..scenario.runs).map(|run| Job {
                     traffic: &scenario.traffic,
                     policy,
-                    draw: TrafficSample { seed: seed_of(scenario, run), spread },
-                    details: run_options.details && run == 0 && !spread,
-                    is_hopeless: hopeless(scenario, position),
+                    sample: TrafficSample { seed: seed_of(scenario, run), spread },
+                    details: options.details && run == 0 && !spread,
+                    stop_if: stop_if(scenario, position).map(shared),
                 }));
             }
         }
     }
-    let mut outcomes = batch::run_all(&jobs, run_options)?.into_iter();
+    let mut outcomes = batch::run_all(&jobs, options, keys)?.into_iter();
     let results = scenarios.iter().map(|scenario| {
         let own: Vec<_> = outcomes.by_ref().take(simulations(scenario)).collect();
         Some(summarise(scenario, own.into_iter().collect::<Option<_>>()?))
@@ -123,28 +139,36 @@ fn simulations(scenario: &Scenario) -> usize {
     readings(scenario).count() * scenario.policies.len() * scenario.runs as usize
 }
 
-pub(super) fn check_size(scenarios: &[&Scenario], run_options: &RunOptions) -> Result<(), Error> {
-    let (mut count, mut requests, mut rows) = (0, 0.0, 0.0);
-    for scenario in scenarios {
+/// Refuses too much work. The `samples` stand for this many `points`.
+pub(super) fn check_size(
+    samples: &[Scenario],
+    points: usize,
+    options: &RunOptions,
+) -> Result<(), Error> {
+    let weight = points as f64 / samples.len() as f64;
+    let (mut count, mut requests, mut rows) = (0.0, 0.0, 0.0);
+    for scenario in samples {
         if scenario.policies.is_empty() {
             return Err(Error::new("there is no policy to simulate")
                 .help("add one, such as `policy = \"token-bucket 10/s burst=20\"`"));
         }
         let (own, each) = (simulations(scenario), scenario.traffic.expected_requests());
-        run_options.check(own as f64 * each)?;
-        count += own as u64;
-        requests += own as f64 * each;
-        rows += own as f64 * scenario.rows_per_policy() as f64;
+        options.check(own as f64 * each)?;
+        let own = own as f64 * weight;
+        count += own;
+        requests += own * each;
+        rows += own * scenario.rows_per_policy() as f64;
     }
     if requests > MAX_REQUESTS || rows > MAX_ROWS {
         let size = format!(
             "{} simulations of {} requests in all",
-            thousands(count),
+            thousands(count as u64),
             thousands(requests as u64)
         );
-        let error = Error::new(format!(
-            "this is {size}; the most is 500 billion requests, and 2 million results"
-        ));
+        let error = Error::of(
+            ErrorKind::TooLarge,
+            format!("this is {size}; the most is 500 billion requests, and 2 million results"),
+        );
         return Err(error.help("lower `runs`, or vary fewer values, as in lo..hi:step"));
     }
     Ok(())

@@ -21,5 +21,6 @@ mod schema;
 mod service;
 mod studies;
 mod theory;
+mod tune;
 mod users_files;
 mod verify;

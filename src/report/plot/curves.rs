@@ -64,7 +64,7 @@ pub fn draw(sweep: &Sweep, answer: Option<&Point>, width: f64) -> Plot {
         LegendEntry::new(
             Symbol::Line,
             INK,
-            &format!("the answer: {}", setting(&sweep.axes, answer)),
+            &format!("the answer: {}", setting(&sweep.axes, &answer.values)),
         )
     }));
     let subtitle = match (first.runs > 1, first.spread_rows.is_some()) {
