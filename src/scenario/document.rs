@@ -26,6 +26,7 @@ shared_table! {
 
 shared_table! {
     /// One alternative to simulate: a stack of limits, or a program's configuration.
+    #[expect(dead_code, reason = "`config_paths` is read by the cache of configurations")]
     pub struct PolicyTable {
         pub options: PolicyOptions,
         pub config_paths: ConfigPaths,
