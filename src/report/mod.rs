@@ -11,7 +11,7 @@ mod identify;
 pub mod json;
 pub mod limiter_test;
 mod markdown;
-mod number;
+pub mod number;
 mod output;
 mod page;
 mod paste;

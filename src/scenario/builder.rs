@@ -56,7 +56,6 @@ impl Loader<'_> {
         drafts: &'a [Draft],
         optional: &[Field],
     ) -> Result<(ScenarioBuilder, Vec<Plan<'a>>), Error> {
-        drafts.iter().try_for_each(|draft| self.check_files(draft))?;
         let plans = drafts.iter().map(Plan::new).collect::<Result<Vec<_>, _>>()?;
         let fields: BTreeSet<Field> =
             plans.iter().flat_map(Plan::fields).chain(optional.iter().cloned()).collect();

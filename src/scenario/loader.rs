@@ -1,11 +1,10 @@
 //! Reads the logs that a scenario names, each of them once.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::Draft;
-use super::configs::{config_paths, distinct};
+use super::configs::distinct;
 use super::plan::Plan;
 use crate::logs::{self, Log, LogSettings, Wanted};
 use crate::model::{Error, Field, Span, counted};
@@ -16,6 +15,10 @@ type OnLog<'a> = dyn Fn(&[std::path::PathBuf]) + Sync + 'a;
 /// Told how many more bytes of a log have been read.
 pub type OnRead<'a> = dyn Fn(u64) + Sync + 'a;
 
+/// The fields that limits most often count by.
+pub const USUAL_KEYS: &[Field] =
+    &[Field::Ip, Field::Account, Field::Session, Field::ApiKey, Field::Endpoint];
+
 /// Builds scenarios from drafts, with progress reports and a cache of logs.
 #[derive(Clone, Copy, Default)]
 pub struct Loader<'a> {
@@ -25,8 +28,8 @@ pub struct Loader<'a> {
     pub on_log: Option<&'a OnLog<'a>>,
     /// Given the number of bytes of a log that have just been read.
     pub on_read: Option<&'a OnRead<'a>>,
-    /// When given, naming any other file is an error.
-    pub allowed_files: Option<&'a [std::path::PathBuf]>,
+    /// Whether to read the usual keys from any log that has them, even if no policy uses them.
+    pub usual_keys: bool,
     /// Keeps logs from one build to the next.
     pub cache: Option<&'a LogCache>,
 }
@@ -58,26 +61,6 @@ impl LogCache {
 pub(super) type Logs = Vec<(LogSettings, Arc<Log>)>;
 
 impl Loader<'_> {
-    pub(super) fn check_files(&self, draft: &Draft) -> Result<(), Error> {
-        let Some(allowed) = self.allowed_files else { return Ok(()) };
-        let logs =
-            draft.section("traffic").filter_map(|(_, group)| group.get("arrivals")?.get("files"));
-        let configs = draft
-            .section("policy")
-            .flat_map(|(_, policy)| config_paths(policy))
-            .map(|(_, path)| path);
-        let is_allowed = |file: &Path| allowed.iter().any(|allowed| allowed == file);
-        match logs
-            .chain(configs)
-            .flat_map(|files| files.items())
-            .find(|named| !is_allowed(&named.file()))
-        {
-            Some(named) => Err(named
-                .blame(Error::new("only the files that were given at the start can be read here"))),
-            None => Ok(()),
-        }
-    }
-
     /// Reads each log that the plans name, apart from those that are `known` already.
     pub(super) fn read_logs<'a>(
         &self,
@@ -109,9 +92,14 @@ impl Loader<'_> {
                 requests[index].1.fields.extend(plan.fields_needed(group));
             }
         }
+        let extra = if self.usual_keys { USUAL_KEYS } else { &[] };
         let read = |(settings, needed, node): (&'a LogSettings, Wanted, &super::tree::Node)| {
-            let fields: BTreeSet<_> =
-                fields.iter().filter(|field| **field != Field::Traffic).cloned().collect();
+            let fields: BTreeSet<_> = fields
+                .iter()
+                .chain(extra)
+                .filter(|field| **field != Field::Traffic)
+                .cloned()
+                .collect();
             let mut wanted = Wanted { optional: &fields - &needed.fields, fields, ..needed };
             for config in &configs {
                 wanted.hints.formats.extend(config.log_formats.iter().cloned());

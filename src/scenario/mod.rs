@@ -7,7 +7,6 @@ mod document;
 mod draft;
 mod examples;
 mod expectation;
-mod knobs;
 mod loader;
 mod one_line;
 mod path;
@@ -25,8 +24,7 @@ pub(crate) use builder::ScenarioBuilder;
 pub use draft::{Draft, HIDDEN};
 pub use examples::{EXAMPLES, Example};
 pub use expectation::{Comparison, Expectation};
-pub use knobs::{KnobTurn, knobs, turned};
-pub use loader::{Loader, LogCache};
+pub use loader::{Loader, LogCache, USUAL_KEYS};
 pub use schema::schema;
 
 use crate::engine::Policy;

@@ -42,6 +42,11 @@ pub struct Details {
     pub waits: Spans,
 }
 
+impl Details {
+    /// The most that `clients` holds.
+    pub const LISTED_CLIENTS: usize = 100;
+}
+
 /// What is the same under every policy, when no loop is closed.
 #[derive(Clone, Copy, Debug)]
 pub struct Totals {
@@ -135,7 +140,6 @@ impl Counters {
 }
 
 impl RunStats {
-    const LISTED_CLIENTS: usize = 100;
     const LARGEST_EXACT_COUNT: u64 = 1 << 53;
 
     pub fn finish(
@@ -199,14 +203,14 @@ impl RunStats {
         let mut clients = Vec::new();
         let keep_worst = |clients: &mut Vec<RejectedClient>| {
             clients.sort_by_key(|client| Reverse(client.rejected));
-            clients.truncate(Self::LISTED_CLIENTS);
+            clients.truncate(Details::LISTED_CLIENTS);
         };
         for ((id, group), run_stats) in traffic.each().zip(&self.groups) {
             for (client, attempts, rejected) in run_stats.clients.senders() {
                 if rejected > 0 && group.is_named(client) {
                     clients.push(RejectedClient { group: id, client, attempts, rejected });
                 }
-                if clients.len() == 16 * Self::LISTED_CLIENTS {
+                if clients.len() == 16 * Details::LISTED_CLIENTS {
                     keep_worst(&mut clients);
                 }
             }

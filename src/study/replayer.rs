@@ -97,8 +97,19 @@ impl<'a> Replayer<'a> {
 
     /// One limit's level for the key of this attempt, on the first replica.
     pub fn level(&mut self, limit: usize, attempt: &Attempt, now: Instant) -> Option<Level> {
+        self.level_on(ReplicaId(0), limit, attempt, now)
+    }
+
+    /// The same on any replica.
+    pub fn level_on(
+        &mut self,
+        replica: ReplicaId,
+        limit: usize,
+        attempt: &Attempt,
+        now: Instant,
+    ) -> Option<Level> {
         self.catch_up(now);
-        self.enforcer.level(limit, attempt, ReplicaId(0), now)
+        self.enforcer.level(limit, attempt, replica, now)
     }
 
     /// Asks the attempt's next stage. With `proceed` and `next_delayed`, this is `send` in parts,

@@ -30,24 +30,29 @@ impl Playground {
         Self { url, _server: server }
     }
 
+    fn run_in(&self, tab: &str, text: &str) -> Value {
+        post(&format!("{}tabs/{tab}/call", self.url), &json!({ "call": "run", "text": text }))
+    }
+
     fn run(&self, text: &str) -> Value {
-        post(&format!("{}run", self.url), &json!({ "text": text }))
+        self.run_in("one", text)
     }
 }
 
 #[test]
-fn a_turned_knob_changes_the_text_and_an_attempt_tells_its_story() {
-    let lessons = Sandbox::copy_of("scenarios");
-    let playground = Playground::start(&lessons, "");
-    let turn = json!({ "path": ["policy", "fixed", "limits", "0", "rate"], "value": "7/min" });
-    let answer = post(
-        &format!("{}run", playground.url),
-        &json!({ "text": lessons.read("edge-burst.toml"), "turns": [turn] }),
-    );
-    assert_eq!(answer["text"], lessons.read("edge-burst.toml").replacen("10/min", "7/min", 1));
-    let story = answer["marks"][7]["story"].as_str().unwrap();
-    assert!(story.contains("refused with 429") && story.contains("Retry-After: 1"), "{story}");
-    assert_eq!(playground.run("duration = '1m'\nseed = 'x'")["error"]["line"], 2);
+fn each_tab_has_its_own_files_and_runs() {
+    let playground = Playground::start(&Sandbox::new(), "");
+    for (tab, log) in [("one", "time,ip\n0.5,a\n"), ("two", "time,ip\n0.5,a\n0.7,a\n")] {
+        let url = format!("{}tabs/{tab}/files/a.csv", playground.url);
+        assert_eq!(agent().post(url).send(log).unwrap().status(), 200);
+    }
+    let text = "expect = ['requests > 0']\npolicy.p.limits = []\ntraffic.a.arrivals = { kind = 'log', files = ['a.csv'] }";
+    let [one, two, three] = std::thread::scope(|scope| {
+        let runs = ["one", "two", "three"].map(|tab| scope.spawn(|| playground.run_in(tab, text)));
+        runs.map(|run| run.join().unwrap())
+    });
+    assert_eq!([one, two].map(|reply| reply["outcome"]["figures"][0]["value"].clone()), ["1", "2"]);
+    assert!(three["error"]["message"].as_str().unwrap().contains("drop it on the page"));
 }
 
 #[test]
@@ -73,7 +78,7 @@ fn it_reads_only_the_files_that_it_was_started_with() {
             "traffic.a.arrivals = {{ kind = 'log', files = ['{file}'] }}\npolicy.p.{policy}"
         ))
     };
-    assert!(replay("given.csv", "limits = []")["html"].is_string());
+    assert!(replay("given.csv", "limits = []")["outcome"].is_object());
     for answer in
         [replay("private.csv", "limits = []"), replay("given.csv", "nginx = 'private.csv'")]
     {
@@ -86,8 +91,10 @@ fn it_caps_a_requests_size_and_a_runs_work() {
     let playground = Playground::start(&Sandbox::new(), "");
     let huge = "duration = '1d'\npolicy.p.limits = []\ntraffic.a.arrivals = { kind = 'steady', rate = '9000/s' }";
     assert!(playground.run(huge)["error"]["message"].as_str().unwrap().contains("allowed here"));
-    let body = json!({ "text": "#".repeat(270_000) }).to_string();
-    let reply =
-        agent().post(format!("{}run", playground.url)).content_type("application/json").send(body);
-    assert!(!reply.is_ok_and(|reply| reply.status() != 413));
+    assert!(
+        playground.run(&"#".repeat(270_000))["error"]["message"]
+            .as_str()
+            .unwrap()
+            .contains("256 kB")
+    );
 }

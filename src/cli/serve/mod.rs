@@ -2,21 +2,27 @@
 
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, Path, Request, State};
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::middleware::{self, Next};
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use indexmap::IndexMap;
+use ratesim::playground::{MAX_CALL_BYTES, MAX_DROPPED_BYTES, Playground, page_file};
+use ratesim::{Disk, Error, FileSystem};
 
 use super::arguments::Changes;
 use super::{console, input, progress};
-use ratesim::playground::{Playground, Question, STYLE};
-use ratesim::{Disk, Error, FileSystem};
 
-const MAX_REQUEST_BYTES: usize = 256 << 10;
+/// How many tabs keep the files that were dropped on them. The longest unused loses them first.
+const MOST_TABS_WITH_FILES: usize = 8;
+/// Further runs wait their turn, which bounds the memory in use.
+const MOST_RUNS: usize = 4;
 const SECURITY_HEADERS: [(&str, &str); 3] = [
     ("content-security-policy", "default-src 'self'; img-src data:; frame-ancestors 'none'"),
     ("x-content-type-options", "nosniff"),
@@ -24,9 +30,12 @@ const SECURITY_HEADERS: [(&str, &str); 3] = [
 ];
 
 pub fn serve(paths: &[PathBuf], changes: &Changes, port: u16) -> Result<(), Error> {
-    let playground = Arc::new(playground(paths, changes)?);
-    let served =
-        tokio::runtime::Builder::new_current_thread().enable_all().build().and_then(|runtime| {
+    let tabs = Tabs { first: playground(paths, changes)?, with_files: Mutex::default() };
+    let served = tokio::runtime::Builder::new_current_thread()
+        .max_blocking_threads(MOST_RUNS)
+        .enable_all()
+        .build()
+        .and_then(|runtime| {
             runtime.block_on(async {
                 let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
                 let address = listener.local_addr()?;
@@ -34,7 +43,7 @@ pub fn serve(paths: &[PathBuf], changes: &Changes, port: u16) -> Result<(), Erro
                 console::note(&format!(
                     "the playground is at http://{address}/ until you press Ctrl-C"
                 ));
-                axum::serve(listener, routes(playground)).await
+                axum::serve(listener, routes(tabs)).await
             })
         });
     served.map_err(|cause| {
@@ -44,9 +53,9 @@ pub fn serve(paths: &[PathBuf], changes: &Changes, port: u16) -> Result<(), Erro
 }
 
 fn playground(paths: &[PathBuf], changes: &Changes) -> Result<Playground, Error> {
-    let (mut playground, is_changed) = (Playground::new(), *changes != Changes::default());
+    let is_changed = *changes != Changes::default();
     if paths.is_empty() && !is_changed {
-        return Ok(playground);
+        return Ok(Playground::default());
     }
     if paths.is_empty() || paths.iter().any(|path| path == "-") {
         let problem = "`serve` needs a scenario or a log in a file, since it reads it again as settings change";
@@ -55,39 +64,81 @@ fn playground(paths: &[PathBuf], changes: &Changes) -> Result<Playground, Error>
     let (draft, is_scenario) = (changes.draft(paths)?, input::is_scenario(&paths[0]));
     let path = if is_scenario { paths[0].clone() } else { "scenario.toml".into() };
     let saved = (is_scenario && !is_changed).then(|| Disk.read_text(&path)).transpose()?;
-    let notes = progress::reading(|loader| playground.open(&path, draft, saved, loader))?;
+    let (playground, notes) =
+        progress::reading(|loader| Playground::with_scenario(&path, draft, saved, loader))?;
     notes.iter().for_each(|note| console::note(note));
     Ok(playground)
 }
 
-fn routes(playground: Arc<Playground>) -> Router {
-    let asset = |kind: &'static str, text: &'static str| {
-        get(move || async move { ([(header::CONTENT_TYPE, kind)], text) })
-    };
-    Router::new()
-        .route("/", get(async || Html(include_str!("page.html"))))
-        .route("/report.css", asset("text/css", STYLE))
-        .route("/page.css", asset("text/css", include_str!("page.css")))
-        .route("/page.js", asset("text/javascript; charset=utf-8", include_str!("page.js")))
-        .route(
-            "/lessons",
-            get(async |State(playground): State<Arc<Playground>>| Json(playground.lessons())),
-        )
-        .route("/run", post(run))
-        .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
-        .layer(middleware::from_fn(only_our_own_page))
-        .with_state(playground)
+/// The browser's tabs. They share one playground until files are dropped on them.
+struct Tabs {
+    first: Playground,
+    with_files: Mutex<IndexMap<String, Playground>>,
 }
 
-async fn run(
-    State(playground): State<Arc<Playground>>,
-    Json(question): Json<Question>,
-) -> Response {
-    let turn = playground.replace_last_run();
-    match tokio::task::spawn_blocking(move || playground.answer(&question, &turn)).await {
-        Ok(answer) => Json(answer).into_response(),
-        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+impl Tabs {
+    fn with_files(&self) -> MutexGuard<'_, IndexMap<String, Playground>> {
+        self.with_files.lock().unwrap_or_else(PoisonError::into_inner)
     }
+
+    fn playground_of(&self, tab: &str) -> Playground {
+        let mut tabs = self.with_files();
+        let Some(index) = tabs.get_index_of(tab) else { return self.first.clone() };
+        tabs.move_index(index, 0);
+        tabs[0].clone()
+    }
+}
+
+fn routes(tabs: Tabs) -> Router {
+    let file = |name: &str| match page_file(name) {
+        Some((kind, text)) => ([(header::CONTENT_TYPE, kind)], text).into_response(),
+        None => StatusCode::NOT_FOUND.into_response(),
+    };
+    Router::new()
+        .route("/", get(async move || file("index.html")))
+        .route("/{name}", get(async move |Path(name): Path<String>| file(&name)))
+        // The playground explains its own limit to a call that is a little over it.
+        .route("/tabs/{tab}/call", post(call).layer(DefaultBodyLimit::max(4 * MAX_CALL_BYTES)))
+        .route(
+            "/tabs/{tab}/files/{name}",
+            post(add_file).layer(DefaultBodyLimit::max(MAX_DROPPED_BYTES)),
+        )
+        .layer(middleware::from_fn(only_our_own_page))
+        .with_state(Arc::new(tabs))
+}
+
+/// Cancels a run when the page abandons its request, which drops the handler.
+struct CancelOnDrop(Arc<AtomicBool>);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+async fn call(State(tabs): State<Arc<Tabs>>, Path(tab): Path<String>, call: String) -> Response {
+    let (playground, cancelled) = (tabs.playground_of(&tab), Arc::<AtomicBool>::default());
+    let _guard = CancelOnDrop(cancelled.clone());
+    match tokio::task::spawn_blocking(move || playground.respond(&call, &cancelled)).await {
+        Ok(reply) => ([(header::CONTENT_TYPE, "application/json")], reply).into_response(),
+        Err(_) => {
+            (StatusCode::INTERNAL_SERVER_ERROR, "This run failed inside ratesim.").into_response()
+        }
+    }
+}
+
+async fn add_file(
+    State(tabs): State<Arc<Tabs>>,
+    Path((tab, name)): Path<(String, String)>,
+    bytes: Bytes,
+) -> Result<(), (StatusCode, String)> {
+    let mut playground = tabs.playground_of(&tab);
+    let added = playground.add_file(&name, bytes.into());
+    added.map_err(|error| (StatusCode::PAYLOAD_TOO_LARGE, error.to_string()))?;
+    let mut with_files = tabs.with_files();
+    with_files.shift_insert(0, tab, playground);
+    with_files.truncate(MOST_TABS_WITH_FILES);
+    Ok(())
 }
 
 /// Another site can reach this port through the user's browser, directly or by pointing its own
