@@ -1,5 +1,6 @@
 //! From paths and flags to a draft, so that there is one way through the program.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::arguments::{Changes, Input, Output};
@@ -33,10 +34,18 @@ impl Changes {
             }
         };
         self.policies.apply(&mut draft)?;
+        let mut roles = BTreeMap::new();
         for (flag, value) in self.log_flags() {
             match flag {
                 "--field" => {
                     let (role, name) = assignment(flag, value, "ip=client_address")?;
+                    if let Some(first) = roles.insert(role, name).filter(|first| *first != name) {
+                        let error = Error::new(format!("--field gives `{role}` two columns"));
+                        return Err(error.help(match role {
+                            "cost" => format!("to add them up, write --field cost={first}+{name}"),
+                            _ => format!("keep either `{first}` or `{name}`"),
+                        }));
+                    }
                     draft.set_for_logs(&["field", role], name)?;
                 }
                 _ => draft.set_for_logs(&[&flag[2..].replace('-', "_")], value)?,

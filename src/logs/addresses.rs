@@ -1,16 +1,16 @@
-//! IPv4 addresses as written, in a table whose places can be fetched ahead of need.
+//! IPv4 addresses as written, in a table whose slots can be fetched ahead of need.
 
 use prefetch_index::prefetch_index;
 
-/// 8 to 15 digits and dots, four bits each, with the length in the top four.
+/// An IPv4 address as written: 8 to 15 digits and dots, four bits each, with the length in the top four.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Packed(u64);
+pub struct PackedAddress(u64);
 
 const EACH_BYTE: u64 = u64::MAX / 0xff;
 
-impl Packed {
+impl PackedAddress {
     /// Has no loop, whose end would be hard to predict.
-    #[inline(always)]
+    #[inline]
     pub fn new(cell: &[u8]) -> Option<Self> {
         let ends = [cell.first_chunk().filter(|_| cell.len() < 16)?, cell.last_chunk()?];
         let [head, tail] =
@@ -30,85 +30,85 @@ impl Packed {
     }
 }
 
-/// Twelve bytes.
+/// One entry of the table, in twelve bytes.
 #[derive(Clone, Copy, Default)]
 #[repr(Rust, packed(4))]
-struct Place {
-    address: Packed,
+struct Slot {
+    address: PackedAddress,
     id: u32,
 }
 
-impl Place {
-    #[inline(always)]
-    fn holds(self, address: Packed) -> bool {
+impl Slot {
+    #[inline]
+    fn holds(self, address: PackedAddress) -> bool {
         let held = self.address;
         held == address
     }
 
-    #[inline(always)]
+    #[inline]
     fn is_free(self) -> bool {
-        self.holds(Packed::default())
+        self.holds(PackedAddress::default())
     }
 }
 
-/// Open addressing, at most three quarters full.
-pub struct Addresses {
-    places: Vec<Place>,
+/// A hash table from addresses to ids. It uses open addressing, and is at most three quarters full.
+pub struct AddressTable {
+    slots: Vec<Slot>,
     len: usize,
 }
 
-impl Default for Addresses {
+impl Default for AddressTable {
     fn default() -> Self {
-        Self { places: vec![Default::default(); 256], len: 0 }
+        Self { slots: vec![Default::default(); 256], len: 0 }
     }
 }
 
-impl Addresses {
+impl AddressTable {
     pub fn len(&self) -> usize {
         self.len
     }
 
-    #[inline(always)]
-    pub fn prefetch(&self, address: Packed) {
-        prefetch_index(&self.places, self.home(address));
+    #[inline]
+    pub fn prefetch(&self, address: PackedAddress) {
+        prefetch_index(&self.slots, self.home(address));
     }
 
-    #[inline(always)]
-    pub fn get_or_insert(&mut self, address: Packed, id: u32) -> u32 {
-        let place = self.place_of(address);
-        if self.places[place].holds(address) {
-            return self.places[place].id;
+    #[inline]
+    pub fn get_or_insert(&mut self, address: PackedAddress, id: u32) -> u32 {
+        let place = self.slot_of(address);
+        if self.slots[place].holds(address) {
+            return self.slots[place].id;
         }
-        self.places[place] = Place { address, id };
+        self.slots[place] = Slot { address, id };
         self.len += 1;
-        if self.len * 4 > self.places.len() * 3 {
+        if self.len * 4 > self.slots.len() * 3 {
             self.grow();
         }
         id
     }
 
-    #[inline(always)]
-    fn home(&self, Packed(bits): Packed) -> usize {
+    #[inline]
+    fn home(&self, PackedAddress(bits): PackedAddress) -> usize {
         let mixed = (bits ^ bits >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        (mixed >> (u64::BITS - self.places.len().trailing_zeros())) as usize
+        (mixed >> (u64::BITS - self.slots.len().trailing_zeros())) as usize
     }
 
-    #[inline(always)]
-    fn place_of(&self, address: Packed) -> usize {
+    #[inline]
+    fn slot_of(&self, address: PackedAddress) -> usize {
         let mut place = self.home(address);
-        while !self.places[place].holds(address) && !self.places[place].is_free() {
-            place = (place + 1) & (self.places.len() - 1);
+        while !self.slots[place].holds(address) && !self.slots[place].is_free() {
+            place = (place + 1) & (self.slots.len() - 1);
         }
         place
     }
 
     #[cold]
     fn grow(&mut self) {
-        let larger = vec![Default::default(); self.places.len() * 2];
-        let old = std::mem::replace(&mut self.places, larger);
+        let larger = vec![Default::default(); self.slots.len() * 2];
+        let old = std::mem::replace(&mut self.slots, larger);
         for entry in old.into_iter().filter(|entry| !entry.is_free()) {
-            let place = self.place_of(entry.address);
-            self.places[place] = entry;
+            let place = self.slot_of(entry.address);
+            self.slots[place] = entry;
         }
     }
 }
@@ -120,12 +120,15 @@ mod tests {
     #[test]
     fn packs_only_what_it_can_spell_again() {
         for text in ["1.2.3.40", "10.0.0.10", "100.100.100.10", "255.255.255.255", "........"] {
-            assert_eq!(Packed::new(text.as_bytes()).unwrap().letters().collect::<String>(), text);
+            assert_eq!(
+                PackedAddress::new(text.as_bytes()).unwrap().letters().collect::<String>(),
+                text
+            );
         }
         for text in
             ["1.2.3.4", "1.2.3.4:80", "1.2.3.4,5", "1.2.3.4 5", "a.2.3.40", "255.255.255.2550"]
         {
-            assert!(Packed::new(text.as_bytes()).is_none(), "{text}");
+            assert!(PackedAddress::new(text.as_bytes()).is_none(), "{text}");
         }
     }
 }

@@ -1,38 +1,50 @@
 //! A file, however it is packed and encoded, as blocks of whole lines.
 
-use std::io::{self, BufRead, BufReader, ErrorKind, Read};
+use std::io::{self, BufRead, BufReader, Cursor, ErrorKind, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::formats::Syntax;
-use crate::model::{Error, FileSystem};
+use super::document::Splitter;
+use super::lines::Lines;
+use super::recognise::FileFormat;
+use crate::model::{self, Error, FileSystem};
 
 /// Small enough to stay in a core's cache between being read and being parsed.
 const BLOCK_BYTES: usize = 1 << 18;
 const MAX_LINE_BYTES: usize = 1 << 20;
 const MAX_HOLE_BYTES: usize = 1 << 30;
-const DAMAGED: &str = "if it is an archive, it is cut off or damaged: copy it again";
+const DAMAGED: &str = "the file is cut off or damaged; copy it again";
 
+/// Some whole lines of a file.
 #[derive(Clone, Default)]
 pub struct Block {
     pub index: usize,
     /// The last line before this block that changes how lines are read.
-    pub heading: Vec<u8>,
+    heading: Vec<u8>,
     buffer: Vec<u8>,
     length: usize,
 }
 
 impl Block {
-    pub fn text(&self) -> &[u8] {
+    fn text(&self) -> &[u8] {
         &self.buffer[..self.length]
+    }
+
+    pub fn lines(&self) -> Lines<'_> {
+        let mut lines = Lines::new(self.text());
+        (lines.heading, lines.is_first_block) = (&self.heading, self.index == 0);
+        lines
     }
 }
 
+/// A file that is being read.
 pub struct Blocks<'a> {
     name: &'a str,
     reader: Box<dyn Read + Send + 'a>,
-    /// Read, but not yet handed out.
+    /// The start of the file, which was read ahead of the first block.
+    start: Cursor<Vec<u8>>,
+    /// The end of the last block that was read, after its last whole record.
     rest: Vec<u8>,
     heading: Vec<u8>,
     handed_out: usize,
@@ -86,11 +98,8 @@ impl<'a> Blocks<'a> {
                 cause.kind(),
                 ErrorKind::UnexpectedEof | ErrorKind::InvalidInput | ErrorKind::Other
             );
-            Error::new(format!("cannot read `{name}`: {cause}")).help(if is_damaged {
-                DAMAGED
-            } else {
-                "check the path"
-            })
+            Error::of(model::ErrorKind::Io, format!("cannot read `{name}`: {cause}"))
+                .help(if is_damaged { DAMAGED } else { "check the path" })
         })?;
         let reader = Box::new(
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes),
@@ -98,6 +107,7 @@ impl<'a> Blocks<'a> {
         Ok(Self {
             name,
             reader,
+            start: Cursor::default(),
             rest: Vec::new(),
             heading: Vec::new(),
             handed_out: 0,
@@ -105,29 +115,53 @@ impl<'a> Blocks<'a> {
         })
     }
 
-    /// The first lines, which the first block will hold again.
-    pub fn sample(&mut self) -> Result<Block, Error> {
-        let mut block = Block::default();
-        let end = self.fill(&mut block, |text| memchr::memrchr(b'\n', text))?;
-        if !self.has_ended && block.text().trim_ascii().is_empty() {
-            return Err(Error::new(format!("`{}` starts with 256 kB of blank lines", self.name))
-                .help("remove them"));
+    /// Up to this many of the file's first bytes, which the first blocks will hold again.
+    pub fn peek(&mut self, bytes: usize) -> Result<&[u8], Error> {
+        let start = self.start.get_mut();
+        let missing = bytes.saturating_sub(start.len()) as u64;
+        let read = self.reader.by_ref().take(missing).read_to_end(start);
+        read.map_err(|cause| unreadable(self.name, &cause))?;
+        Ok(&start[..bytes.min(start.len())])
+    }
+
+    /// The whole lines among this many of the file's first bytes, and whether they are all of it.
+    pub fn sample(&mut self, bytes: usize) -> Result<(&[u8], bool), Error> {
+        let name = self.name;
+        let text = self.peek(bytes.max(MAX_LINE_BYTES + 1))?;
+        if text.len() < bytes {
+            return Ok((text, true));
         }
-        self.rest = block.text().to_vec();
-        block.length = end;
-        Ok(block)
+        let first_end = memchr::memchr(b'\n', text).unwrap_or(text.len());
+        let sample = &text[..memchr::memrchr(b'\n', &text[..bytes]).unwrap_or(first_end)];
+        if first_end > MAX_LINE_BYTES {
+            return Err(too_long(name));
+        } else if sample.trim_ascii().is_empty() {
+            let error = Error::new(format!("`{name}` starts with 256 kB of blank lines"));
+            return Err(error.help("remove them"));
+        }
+        Ok((sample, false))
+    }
+
+    /// If the file is one JSON document, reads its records as lines from now on.
+    pub fn split_if_document(&mut self) -> Result<(), Error> {
+        let Some(splitter) = Splitter::for_file(self.peek(MAX_LINE_BYTES)?) else {
+            return Ok(());
+        };
+        let rest = std::mem::replace(&mut self.reader, Box::new(io::empty()));
+        self.reader = Box::new(splitter.reading(std::mem::take(&mut self.start).chain(rest)));
+        Ok(())
     }
 
     /// Refills `block`, and says whether there was anything left.
-    pub fn next(&mut self, block: &mut Block, syntax: &dyn Syntax) -> Result<bool, Error> {
+    pub fn next(&mut self, block: &mut Block, format: &FileFormat) -> Result<bool, Error> {
         let end = self
-            .fill(block, |text| syntax.last_record_end(text))
+            .fill(block, |text| format.last_record_end(text))
             .inspect_err(|_| self.has_ended = true)?;
         self.rest.extend(&block.text()[end..]);
         block.length = end;
         block.index = self.handed_out;
         block.heading.clone_from(&self.heading);
-        if let Some(heading) = syntax.last_heading(block.text()) {
+        if let Some(heading) = format.last_heading(block.text()) {
             self.heading = heading.to_vec();
         }
         self.handed_out += 1;
@@ -148,12 +182,9 @@ impl<'a> Blocks<'a> {
         for size in [BLOCK_BYTES, MAX_LINE_BYTES + 1] {
             block.buffer.resize(block.buffer.len().max(size), 0);
             while block.length < size && !self.has_ended {
-                let count =
-                    self.reader.read(&mut block.buffer[block.length..size]).map_err(|cause| {
-                        let error =
-                            Error::new(format!("cannot read `{}` to its end: {cause}", self.name));
-                        error.help(DAMAGED)
-                    })?;
+                let free = &mut block.buffer[block.length..size];
+                let count = (&mut self.start).chain(&mut self.reader).read(free);
+                let count = count.map_err(|cause| unreadable(self.name, &cause))?;
                 block.length += count;
                 self.has_ended = count == 0;
             }
@@ -164,7 +195,16 @@ impl<'a> Blocks<'a> {
                 return Ok(newline + 1);
             }
         }
-        let error = Error::new(format!("`{}` has a line over the limit of 1 MB", self.name));
-        Err(error.help("a log has one request a line; check that this is a log, and that its lines end in LF or CRLF"))
+        Err(too_long(self.name))
     }
+}
+
+fn unreadable(name: &str, cause: &io::Error) -> Error {
+    Error::of(model::ErrorKind::Io, format!("cannot read `{name}` to its end: {cause}"))
+        .help(DAMAGED)
+}
+
+fn too_long(name: &str) -> Error {
+    Error::of(model::ErrorKind::TooLarge, format!("`{name}` has a line over the limit of 1 MB"))
+        .help("a log has one request a line; check that this is a log, and that its lines end in LF or CRLF")
 }

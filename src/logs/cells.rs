@@ -12,14 +12,33 @@ pub fn present(cell: &[u8]) -> &[u8] {
     }
 }
 
-/// One address of a list, without its port or brackets: the first, or the nth from the right.
+/// The first of these columns that has a value. Runs several times for each record of the `replay` benchmark.
+#[inline(always)]
+pub fn first_present<'a>(cells: &[&'a [u8]], columns: &[usize]) -> &'a [u8] {
+    for column in columns {
+        let cell = present(cells[*column]);
+        if !cell.is_empty() {
+            return cell;
+        }
+    }
+    b""
+}
+
+/// An IPv6 address can be written in many ways.
+pub fn usual_spelling(address: &str) -> Option<String> {
+    let parsed: IpAddr = address.contains(':').then(|| address.parse().ok())??;
+    Some(parsed.to_canonical().to_string())
+}
+
+/// One address of a list, without its port or brackets. The default is the last, which the client
+/// cannot forge.
 #[inline]
 pub fn address(list: &[u8], from_right: Option<NonZeroUsize>) -> &[u8] {
     if !matches!(list, [b'"' | b'[', ..]) && memchr::memchr2(b',', b':', list).is_none() {
         return list;
     }
     let items = list.split(|byte| *byte == b',');
-    let item = items.rev().take(from_right.map_or(usize::MAX, Into::into)).last().unwrap_or(list);
+    let item = items.rev().take(from_right.map_or(1, Into::into)).last().unwrap_or(list);
     let mut item = item.trim_ascii();
     // JSON gives a repeated header as a list of strings, and CloudFront escapes the space.
     for padding in [&b"\""[..], b"\\x20", b"%20", b"+"] {
@@ -46,6 +65,7 @@ pub fn split_once(text: &[u8], separator: u8) -> (&[u8], &[u8]) {
     memchr::memchr(separator, text).map_or((text, b""), |at| (&text[..at], &text[at + 1..]))
 }
 
+/// What a request asked for.
 #[derive(Default)]
 pub struct RequestParts<'a> {
     pub method: &'a [u8],
@@ -54,8 +74,8 @@ pub struct RequestParts<'a> {
 }
 
 impl<'a> RequestParts<'a> {
-    /// `target` is a column of its own, which a request line only stands in for.
-    pub fn new(line: Option<&'a [u8]>, target: &'a [u8]) -> Self {
+    /// `target` is a column of its own, which goes before the request line unless `prefers_line`.
+    pub fn new(line: Option<&'a [u8]>, target: &'a [u8], prefers_line: bool) -> Self {
         let (has_only_line, line) = (line.is_some() && target.is_empty(), line.unwrap_or_default());
         let (method, rest) = split_once(line, b' ');
         let rest = match memchr::memrchr(b' ', rest) {
@@ -64,7 +84,9 @@ impl<'a> RequestParts<'a> {
         };
         let (method, in_line) =
             if line.starts_with(b"/") { (&b""[..], method) } else { (method, rest.trim_ascii()) };
-        let target = if target.is_empty() { present(in_line) } else { target };
+        let is_path = in_line.starts_with(b"/") || in_line.starts_with(b"http");
+        let target =
+            if target.is_empty() || prefers_line && is_path { present(in_line) } else { target };
         // Scanners send TLS handshakes and empty lines, which ask for no path at all.
         if has_only_line
             && (target.is_empty()
@@ -80,27 +102,4 @@ impl<'a> RequestParts<'a> {
         let (host, target) = url.split_at(memchr::memchr2(b'/', b'?', url).unwrap_or(url.len()));
         Self { method, host, target: if target.starts_with(b"/") { target } else { b"/" } }
     }
-}
-
-pub fn complaint(what: &str, cell: &[u8]) -> String {
-    format!("`{}` is not {what}", shown(&cell[..cell.len().min(60)]))
-}
-
-/// A line as it may be shown, with anything that looks like a credential cut short.
-pub fn shown(line: &[u8]) -> String {
-    let is_in_word =
-        |letter: char| letter.is_ascii_alphanumeric() || letter == '_' || letter == '-';
-    let line = String::from_utf8_lossy(&line[..line.len().min(400)]);
-    let words = line.trim_end().split_inclusive(|letter| !is_in_word(letter)).map(|piece| {
-        let word = piece.trim_end_matches(|letter| !is_in_word(letter));
-        let count = |test: fn(&u8) -> bool| word.bytes().filter(test).count();
-        let is_token =
-            word.len() >= 16 && count(u8::is_ascii_digit) > 1 && count(u8::is_ascii_alphabetic) > 1;
-        if is_token {
-            format!("{}…{}", &word[..4], &piece[word.len()..])
-        } else {
-            piece.to_owned()
-        }
-    });
-    words.collect()
 }

@@ -12,13 +12,17 @@ use crate::model::{Error, Instant, Span};
 const SPREADSHEET_DAYS: Range<u64> = 40_000..50_000;
 const SPREADSHEET_DAY_OF_EPOCH: u64 = 25_569;
 
+/// One timestamp.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
     pub time: Instant,
     /// What its last written digit is worth, and a second at most.
     pub resolution: Span,
+    /// Seconds east of UTC. `None` for a date with no zone, which was read as UTC.
+    pub utc_offset: Option<i32>,
 }
 
+/// Reads the timestamps of one column.
 #[derive(Clone, Debug)]
 pub enum Clock {
     /// `power` is the unit in nanoseconds, as a power of ten.
@@ -31,13 +35,13 @@ pub enum Clock {
     Dates {
         dates: Dates,
         last: [Vec<u8>; 2],
-        second: Option<Instant>,
+        second: Option<(Instant, Option<i32>)>,
     },
 }
 
 impl Stamp {
     pub fn is_on_a_second(self) -> bool {
-        self.time.floor(Span::SECOND) == self.time
+        self.time.nanos().is_multiple_of(Span::SECOND.nanos())
     }
 }
 
@@ -82,21 +86,30 @@ impl Clock {
         let places = numbers.iter().map(|number| -number.exponent).max().unwrap_or(0);
         if places > 6 && within(SPREADSHEET_DAYS, 0) == numbers.len() {
             let error = Error::new("these times could be seconds, or a spreadsheet's dates");
-            return Err(error.help("say which: --time-unit s or --time-unit spreadsheet-days"));
+            return Err(
+                error.help("say which: `time_unit = \"s\"` or `time_unit = \"spreadsheet-days\"`")
+            );
         }
         if places <= 0 || within(0..Self::UNIX_SECONDS.start, 0) * 2 <= numbers.len() {
             let error = Error::new("these times are not Unix times, so their unit is unknown");
-            return Err(error.help("give it with --time-unit s, ms, us or ns"));
+            return Err(
+                error.help("give it, as in `time_unit = \"ms\"`; the units are s, ms, us and ns")
+            );
         }
         Ok(Self::Numbers { power: 9, is_unix: false })
     }
 
+    /// For dates in which the year comes first, or the month has a name.
+    pub fn for_plain_dates() -> Self {
+        Self::with_order(None)
+    }
+
+    fn with_order(order: Option<DateOrder>) -> Self {
+        Self::Dates { dates: Dates::new(order), last: Default::default(), second: None }
+    }
+
     fn for_dates(stamps: &[Vec<u8>], given: Option<DateOrder>) -> Result<Self, Error> {
-        let clock = |order| Self::Dates {
-            dates: Dates::new(order),
-            last: Default::default(),
-            second: None,
-        };
+        let clock = Self::with_order;
         let times = |order, most| {
             let mut clock = clock(order);
             stamps.iter().take(most).filter_map(|stamp| clock.read(stamp)).collect::<Vec<_>>()
@@ -110,7 +123,7 @@ impl Clock {
             let stamp = String::from_utf8_lossy(&stamps[0]);
             let error =
                 Error::new(format!("in `{stamp}`, either the day or the month could be first"));
-            return Err(error.help("say which: --date-order dmy or --date-order mdy"));
+            return Err(error.help("say which: `date_order = \"dmy\"` or `date_order = \"mdy\"`"));
         }
         Ok(clock(Some(orders[usize::from(month_first.len() > day_first.len())])))
     }
@@ -118,7 +131,7 @@ impl Clock {
     #[inline]
     pub fn read(&mut self, text: &[u8]) -> Option<Stamp> {
         let stamp = |nanos: u64, resolution: Span| {
-            Some(Stamp { time: Instant::from_nanos(nanos), resolution })
+            Some(Stamp { time: Instant::from_nanos(nanos), resolution, utc_offset: Some(0) })
                 .filter(|stamp| stamp.time <= Instant::HORIZON)
         };
         match self {
@@ -151,7 +164,9 @@ impl Clock {
                 let digits = &fraction[..fraction.len().min(9)];
                 let last_digit = 10_u64.pow(9 - digits.len() as u32);
                 let part = digits.iter().fold(0, |sum, digit| sum * 10 + u64::from(digit - b'0'));
-                stamp((*second)?.nanos() + part * last_digit, Span::from_nanos(last_digit))
+                let (second, utc_offset) = (*second)?;
+                let stamp = stamp(second.nanos() + part * last_digit, Span::from_nanos(last_digit));
+                stamp.map(|stamp| Stamp { utc_offset, ..stamp })
             }
         }
     }

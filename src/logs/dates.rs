@@ -41,7 +41,7 @@ fn with_times(dates: &[&str]) -> Vec<String> {
 static PATTERNS: LazyLock<[Vec<String>; 3]> =
     LazyLock::new(|| [&DATES[..], &DAY_FIRST, &MONTH_FIRST].map(with_times));
 
-/// Tries the pattern that last matched before the others.
+/// Parses dates, trying the pattern that last matched before the others.
 #[derive(Clone, Debug)]
 pub struct Dates {
     order: Option<DateOrder>,
@@ -53,8 +53,8 @@ impl Dates {
         Self { order, recent: "%d/%b/%Y:%H:%M:%S" }
     }
 
-    /// Whole seconds. A time with no zone is UTC.
-    pub fn parse(&mut self, text: &str) -> Option<Instant> {
+    /// The whole second, and the zone's offset in seconds. A time with no zone is read as UTC.
+    pub fn parse(&mut self, text: &str) -> Option<(Instant, Option<i32>)> {
         read(self.recent, text).or_else(|| {
             let ordered = match self.order {
                 None => &[][..],
@@ -70,7 +70,7 @@ impl Dates {
     }
 }
 
-fn read(pattern: &str, text: &str) -> Option<Instant> {
+fn read(pattern: &str, text: &str) -> Option<(Instant, Option<i32>)> {
     let (time, length) = BrokenDownTime::parse_prefix(pattern, text).ok()?;
     let zone = text[length..].trim().trim_start_matches("GMT").trim_start_matches("UTC");
     // Go writes the zone's name after its offset.
@@ -84,5 +84,6 @@ fn read(pattern: &str, text: &str) -> Option<Instant> {
             .iter()
             .find_map(|pattern| BrokenDownTime::parse(pattern, zone).ok()?.offset())?,
     };
-    Instant::from_timestamp(offset.to_timestamp(time.to_datetime().ok()?).ok()?)
+    let instant = Instant::from_timestamp(offset.to_timestamp(time.to_datetime().ok()?).ok()?)?;
+    Some((instant, (!text[length..].trim().is_empty()).then(|| offset.seconds())))
 }

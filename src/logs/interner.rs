@@ -2,31 +2,33 @@
 
 use rustc_hash::FxHashMap;
 
-use super::addresses::{Addresses, Packed};
+use super::addresses::{AddressTable, PackedAddress};
 use crate::model::{Column, Texts};
 
+/// Gives each distinct cell of one field a number.
 #[derive(Default)]
 pub struct Interner {
     ids: Vec<u32>,
     /// With many clients most lookups miss the cache, so they wait until their place is fetched.
-    deferred: Vec<(Packed, usize)>,
-    addresses: Addresses,
+    deferred: Vec<(PackedAddress, usize)>,
+    addresses: AddressTable,
     others: FxHashMap<Box<[u8]>, u32>,
     new_others: Vec<Box<[u8]>>,
 }
 
 impl Interner {
     /// Rows come in rising order.
-    #[inline(always)]
+    #[inline]
     pub fn note(&mut self, row: usize, cell: &[u8]) {
         if !cell.is_empty() && !self.note_if_ipv4(row, cell) {
             self.note_other(row, cell);
         }
     }
 
+    /// Runs for each record of the `replay` benchmark.
     #[inline(always)]
     pub fn note_if_ipv4(&mut self, row: usize, cell: &[u8]) -> bool {
-        let Some(packed) = Packed::new(cell) else { return false };
+        let Some(packed) = PackedAddress::new(cell) else { return false };
         self.addresses.prefetch(packed);
         self.deferred.push((packed, row));
         true

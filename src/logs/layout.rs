@@ -1,129 +1,150 @@
 //! Which of a file's columns has each role.
 
-use std::collections::BTreeMap;
+use super::formats::Syntax;
+use super::query::{ADDRESS, Query};
+use super::role::{REWRITTEN_PATHS, Role, VAGUE_ADDRESSES, is_among, plain};
+use crate::model::Field;
 
-use super::LogSettings;
-use super::role::{ARRIVALS, Role, plain};
-use crate::model::{Error, Field, did_you_mean};
+/// The columns that have one role. A record's value is that of the first one that it fills.
+pub type Choice = Vec<usize>;
 
-/// Positions among the format's columns.
+/// The names of a file's columns.
+pub struct ColumnNames<'a> {
+    pub written: &'a [String],
+    pub plain: Vec<String>,
+    /// Columns from this position on came late, and only stand in for earlier ones.
+    pub first_late: usize,
+    query: &'a Query<'a>,
+}
+
+impl<'a> ColumnNames<'a> {
+    pub fn new(syntax: &'a dyn Syntax, first_late: usize, query: &'a Query) -> Self {
+        let written = syntax.columns();
+        Self { plain: written.iter().map(|name| plain(name)).collect(), written, first_late, query }
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        let name_in_plain = plain(name);
+        let is_like = |column: &String| *column == name_in_plain && !column.is_empty();
+        (self.written.iter().position(|column| column == name))
+            .or_else(|| self.plain.iter().position(is_like))
+    }
+
+    /// The position of each name in a list that is split by spaces, if the file has it.
+    pub fn positions(&self, list: &str) -> impl Iterator<Item = usize> {
+        list.split_whitespace().filter_map(|name| self.position(name))
+    }
+
+    /// `None` unless the settings name the role's columns.
+    pub fn given(&self, role: &Role) -> Option<Choice> {
+        Some(self.query.given.get(role)?.iter().filter_map(|name| self.position(name)).collect())
+    }
+
+    pub fn choice(&self, role: &Role) -> Choice {
+        if let Some(given) = self.given(role) {
+            return given;
+        }
+        match role {
+            Role::Field(Field::RemoteUser) => return self.choice(&Role::Field(Field::Account)),
+            Role::Field(Field::Header(name)) if name == "x-forwarded-for" => {
+                return self.choice(&Role::ForwardedFor);
+            }
+            _ => {}
+        }
+        let (mut early, late): (Choice, Choice) =
+            role.find_all(&self.plain).into_iter().partition(|column| *column < self.first_late);
+        // Two names for an identity, such as `user_id` and `client_id`, are rarely the same thing.
+        let has_synonyms = matches!(
+            role,
+            Role::Field(
+                Field::Ip | Field::Endpoint | Field::Method | Field::Status | Field::UserAgent
+            )
+        );
+        early.truncate(if has_synonyms { usize::MAX } else { 1 });
+        early.extend(late);
+        let best = early.first().copied();
+        early.retain(|column| {
+            Some(*column) == best || !is_among(&self.plain[*column], VAGUE_ADDRESSES)
+        });
+        early
+    }
+
+    pub fn of(&self, choice: &[usize]) -> Vec<String> {
+        choice.iter().map(|column| self.written[*column].clone()).collect()
+    }
+}
+
+/// The columns of every role but the time. Those that nothing asks for are left empty.
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
-    pub time: usize,
-    pub date: Option<usize>,
-    pub duration: Option<usize>,
-    pub request_line: Option<usize>,
-    pub target: Option<usize>,
-    pub query: Option<usize>,
-    pub forwarded_for: Option<usize>,
+    pub request_line: Choice,
+    pub target: Choice,
+    /// Whether `target` may have been rewritten, so that a request line is better.
+    pub prefers_request_line: bool,
+    pub query: Choice,
+    pub forwarded_for: Choice,
+    /// These are added up.
     pub costs: Vec<usize>,
-    pub decision: Option<usize>,
+    pub decision: Choice,
     /// Whether `decision` is `$limit_req_status`, in which `-` says that no limit was asked.
     pub decides_as_nginx: bool,
-    pub status: Option<usize>,
-    pub delay: Option<usize>,
+    pub status: Choice,
+    pub delay: Choice,
     /// For each field that is kept.
-    pub fields: Vec<Option<usize>>,
+    pub fields: Vec<Choice>,
 }
 
 impl Layout {
-    pub fn new(
-        columns: &[String],
-        settings: &LogSettings,
-        fields: &[Field],
-        decisions: bool,
-    ) -> Result<Self, Error> {
-        let names: Vec<_> = columns.iter().map(|name| plain(name)).collect();
-        let headers = fields
-            .iter()
-            .filter(|field| {
-                matches!(field, Field::Header(_) | Field::Column(_) | Field::RemoteUser)
-            })
-            .cloned()
-            .map(Role::Field);
-        let mut roles: BTreeMap<_, _> = Role::fixed()
-            .chain(headers)
-            .filter_map(|role| Some((role.clone(), vec![role.find(&names)?])))
-            .collect();
-        let position = |name: &str| {
-            let exact = columns.iter().position(|column| column == name.trim());
-            exact
-                .or_else(|| {
-                    names.iter().position(|column| *column == plain(name) && !column.is_empty())
-                })
-                .ok_or_else(|| {
-                    Error::new(format!("this log has no column `{name}`"))
-                        .help(did_you_mean(name, columns))
-                })
-        };
-        for (role, name) in &settings.field {
-            let role = Role::named(role, fields)?;
-            let parts =
-                if role == Role::Cost { name.split('+').collect() } else { vec![name.as_str()] };
-            roles.insert(role, parts.into_iter().map(position).collect::<Result<_, _>>()?);
+    pub fn new(names: &ColumnNames, query: &Query) -> Self {
+        let when = |is_asked: bool, role| if is_asked { names.choice(&role) } else { Vec::new() };
+        let mut fields: Vec<_> =
+            query.fields.iter().map(|field| names.choice(&Role::Field(field.clone()))).collect();
+        // Envoy's and Heroku's own formats have no other address.
+        if fields[ADDRESS].is_empty() && names.given(&Role::Field(Field::Ip)).is_none() {
+            fields[ADDRESS] = names.choice(&Role::ForwardedFor);
         }
-        let of = |role: Role| roles.get(&role).map(|columns| columns[0]);
-        let time = of(Role::Time).ok_or_else(|| {
-            Error::new("this log has no time column")
-                .help(format!("name it with --field time=NAME; it has {}", listed(columns)))
-        })?;
-        let wants = |any: &[Field]| any.iter().any(|field| fields.contains(field));
-        let wants_request = wants(&[Field::Endpoint, Field::Target, Field::Method, Field::Host]);
-        Ok(Self {
-            time,
-            date: of(Role::Date),
-            duration: of(Role::Duration).or_else(|| duration(&names, time)),
-            request_line: of(Role::RequestLine).filter(|_| wants_request),
-            target: of(Role::Field(Field::Endpoint)).filter(|_| wants_request),
-            query: of(Role::Query).filter(|_| wants(&[Field::Target])),
-            forwarded_for: of(Role::ForwardedFor).filter(|_| settings.forwarded_for.is_some()),
-            costs: roles.get(&Role::Cost).cloned().unwrap_or_default(),
-            decision: of(Role::Decision).filter(|_| decisions),
-            decides_as_nginx: of(Role::Decision)
-                .is_some_and(|column| names[column] == "limitreqstatus"),
-            status: of(Role::Field(Field::Status)).filter(|_| decisions),
-            delay: of(Role::Delay).filter(|_| decisions),
-            fields: fields.iter().map(|field| of(Role::Field(field.clone()))).collect(),
-        })
+        let endpoint = Role::Field(Field::Endpoint);
+        let target = names.choice(&endpoint);
+        let decision = when(query.wanted.decisions, Role::Decision);
+        let is_first = |choice: &Choice, list| {
+            choice.first().is_some_and(|column| is_among(&names.plain[*column], list))
+        };
+        Self {
+            request_line: names.choice(&Role::RequestLine),
+            prefers_request_line: is_first(&target, REWRITTEN_PATHS)
+                && names.given(&endpoint).is_none(),
+            target,
+            query: when(query.fields.contains(&Field::Target), Role::Query),
+            forwarded_for: when(query.settings.forwarded_for.is_some(), Role::ForwardedFor),
+            costs: names.choice(&Role::Cost),
+            decides_as_nginx: is_first(&decision, "limit_req_status"),
+            decision,
+            status: names.choice(&Role::Field(Field::Status)),
+            delay: when(query.wanted.decisions, Role::Delay),
+            fields,
+        }
     }
 
-    /// Whether the file has a place for the kept field at this position, filled or not.
-    pub fn has(&self, position: usize, field: &Field) -> bool {
-        self.fields[position].is_some()
-            || match field {
-                Field::Endpoint | Field::Target => self.target.or(self.request_line).is_some(),
-                Field::Method => self.request_line.is_some(),
-                _ => false,
-            }
+    /// The columns from which the path is taken, best first.
+    pub fn path(&self) -> Choice {
+        match self.prefers_request_line {
+            true => [&self.request_line[..], &self.target].concat(),
+            false => [&self.target[..], &self.request_line].concat(),
+        }
     }
 
-    /// For each column, whether it is read at all.
-    pub fn used(&self, columns: usize) -> Vec<bool> {
-        let single =
-            [Some(self.time), self.date, self.duration, self.request_line, self.target, self.query];
-        let rare = [self.forwarded_for, self.decision, self.status, self.delay];
-        let used: Vec<_> =
-            single.iter().chain(&rare).chain(&self.fields).flatten().chain(&self.costs).collect();
-        (0..columns).map(|column| used.contains(&&column)).collect()
+    /// The columns from which the kept field at this position is taken.
+    pub fn source_of(&self, position: usize, field: &Field) -> Choice {
+        match field {
+            Field::Endpoint | Field::Target => self.path(),
+            Field::Method => [&self.fields[position][..], &self.request_line].concat(),
+            _ => self.fields[position].clone(),
+        }
     }
-}
 
-pub fn listed(columns: &[String]) -> String {
-    columns.iter().filter(|name| !name.is_empty()).cloned().collect::<Vec<_>>().join(", ")
-}
-
-/// Only for servers that are known to stamp a line when its reply ends, and to time it in seconds.
-fn duration(names: &[String], time: usize) -> Option<usize> {
-    let find = |any: &str| {
-        any.split(' ').map(plain).find_map(|name| names.iter().position(|column| *column == name))
-    };
-    let servers = [
-        ("remote_addr remote_ip msec time_local time_iso8601", "request_time rt"),
-        ("request.remote_ip request.remote_addr", "duration"),
-        ("x-edge-location", "time-taken"),
-    ];
-    let duration =
-        servers.into_iter().find_map(|(marks, duration)| find(marks).and(find(duration)))?;
-    (duration != time && !ARRIVALS.split(' ').any(|name| plain(name) == names[time]))
-        .then_some(duration)
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        let request = [&self.request_line, &self.target, &self.query, &self.forwarded_for];
+        let reply = [&self.costs, &self.decision, &self.status, &self.delay];
+        request.into_iter().chain(reply).chain(&self.fields).flatten().copied()
+    }
 }

@@ -2,7 +2,16 @@
 
 use crate::model::Span;
 
-/// `digits` times ten to the `exponent`.
+const POWERS_OF_TEN: [u128; 39] = {
+    let (mut powers, mut power) = ([1; 39], 1);
+    while power < powers.len() {
+        powers[power] = powers[power - 1] * 10;
+        power += 1;
+    }
+    powers
+};
+
+/// An exact decimal number: `digits` times ten to the `exponent`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Decimal {
     digits: u128,
@@ -11,6 +20,7 @@ pub struct Decimal {
 
 impl Decimal {
     /// Not negative, with a decimal point or comma, and perhaps an exponent.
+    #[inline]
     pub fn parse(text: &[u8]) -> Option<Self> {
         let (mut digits, mut places, mut exponent) = (0_u128, None, 0);
         if text.len() > 36 || !text.iter().take(2).any(u8::is_ascii_digit) {
@@ -34,9 +44,10 @@ impl Decimal {
     }
 
     /// The number times ten to the `power`, to the nearest whole.
+    #[inline]
     pub fn shifted(self, power: i32) -> Option<u64> {
         let shift = self.exponent + power;
-        let Some(scale) = 10_u128.checked_pow(shift.unsigned_abs()) else {
+        let Some(&scale) = POWERS_OF_TEN.get(shift.unsigned_abs() as usize) else {
             return (shift < 0).then_some(0);
         };
         let whole = if shift < 0 {

@@ -1,11 +1,28 @@
 //! What a log says that its limiter did with each record.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::cells::complaint;
 use super::number;
+use super::records::FileLine;
+use super::redact::complaint;
 use crate::model::Span;
 
+/// Where each record of a log is written.
+#[derive(Debug)]
+pub struct RecordLines {
+    pub(super) files: Vec<PathBuf>,
+    /// By row. Empty unless lines or decisions were wanted.
+    pub(super) lines: Vec<FileLine>,
+}
+
+impl RecordLines {
+    pub(super) fn get(&self, row: usize) -> Option<(&Path, u64)> {
+        self.lines.get(row).map(|at| (&*self.files[at.file as usize], at.line))
+    }
+}
+
+/// The replies in a log, by row.
 #[derive(Debug)]
 pub struct Decisions {
     pub replies: Vec<LoggedReply>,
@@ -13,15 +30,16 @@ pub struct Decisions {
     pub in_decision_order: bool,
     /// Whether the times are known to be those at which replies ended.
     pub are_stamped_at_the_end: bool,
-    pub(super) files: Vec<PathBuf>,
+    pub(super) lines: Arc<RecordLines>,
 }
 
 impl Decisions {
     pub fn line(&self, row: usize) -> (&Path, u64) {
-        (&self.files[self.replies[row].file as usize], self.replies[row].line)
+        self.lines.get(row).expect("lines are kept with decisions")
     }
 }
 
+/// A decision as a log spells it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LoggedDecision {
     Accepted,
@@ -33,14 +51,12 @@ pub enum LoggedDecision {
     NginxNothing,
 }
 
-/// Has `said`, `status` or both.
+/// What a log says about the reply to one request. It has `said`, `status` or both.
 #[derive(Clone, Copy, Debug)]
 pub struct LoggedReply {
     pub said: Option<LoggedDecision>,
     pub status: Option<u16>,
     pub delay: Option<Span>,
-    pub(super) file: u32,
-    pub(super) line: u64,
 }
 
 impl LoggedDecision {
@@ -64,7 +80,6 @@ impl LoggedDecision {
 
 impl LoggedReply {
     pub(super) fn read(
-        line: u64,
         [decision, status, delay]: [&[u8]; 3],
         is_nginx: bool,
     ) -> Result<Self, String> {
@@ -80,6 +95,6 @@ impl LoggedReply {
             return Err(complaint("a delay in seconds", delay));
         }
         let status = number::whole(status).and_then(|code| code.try_into().ok());
-        Ok(Self { said, status, delay: waited, file: 0, line })
+        Ok(Self { said, status, delay: waited })
     }
 }

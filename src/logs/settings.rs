@@ -7,37 +7,97 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::formats::Format;
-use super::role::Role;
-use crate::model::OrTable;
+use super::formats::{self, FORMATS, KnownFormat};
+use crate::model::{OrTable, did_you_mean, spelled_as_text};
 
+/// The files of a log, and how to read them.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LogSettings {
     /// Plain, gzip or zstd, in any order.
     pub files: Vec<PathBuf>,
     /// The default is to recognise it from the first records.
-    pub log_format: Option<Format>,
+    pub log_format: Option<LogFormat>,
     /// The column for each role, such as { ip = "peer", cost = "tokens_in+tokens_out" }.
     pub field: IndexMap<String, String>,
     /// For times that are plain numbers.
     pub time_unit: Option<TimeUnit>,
+    /// For a column of durations whose unit the format does not fix.
+    pub duration_unit: Option<DurationUnit>,
     /// For dates such as 03/04/2026.
     pub date_order: Option<DateOrder>,
     /// The client is this many addresses from the right in X-Forwarded-For.
     pub forwarded_for: Option<std::num::NonZeroUsize>,
     /// How many lines may be unreadable. The default is 1%.
     pub max_skipped: Option<Allowance>,
+    /// The cost of a record whose cost column is blank.
+    pub blank_cost: Option<u32>,
+    /// A CSV file whose columns are added to the records that match its first column.
+    pub join: Option<PathBuf>,
 }
 
-impl LogSettings {
-    /// The name that `field` gives for a role.
-    pub(super) fn column_for(&self, role: &Role) -> Option<&str> {
-        let is_it = |name: &str| Role::named(name, &[]).is_ok_and(|named| named == *role);
-        self.field.iter().find(|(name, _)| is_it(name)).map(|(_, column)| column.as_str())
+/// The name of a known format, or the format string that a server was given.
+#[derive(Clone, Debug, PartialEq)]
+pub enum LogFormat {
+    Named(String),
+    Pattern(String),
+}
+
+impl FromStr for LogFormat {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if FORMATS.iter().any(|format| format.is_called(text)) {
+            Ok(Self::Named(text.to_owned()))
+        } else if text.contains(['$', '%']) {
+            formats::check_pattern(text).map(|()| Self::Pattern(text.to_owned()))
+        } else {
+            let cure = did_you_mean(text, KnownFormat::names());
+            Err(format!(
+                "`{text}` is not a log format, or a format string in single quotes; {cure}"
+            ))
+        }
     }
 }
 
+spelled_as_text!(
+    LogFormat,
+    "a log format such as \"combined\" or \"json\", or the format string of nginx, Apache or Envoy"
+);
+
+/// The unit of a column of durations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum DurationUnit {
+    S,
+    Ms,
+    #[serde(alias = "µs")]
+    Us,
+    Ns,
+}
+
+impl DurationUnit {
+    /// The unit in nanoseconds, as a power of ten.
+    pub(super) fn power(self) -> i32 {
+        match self {
+            Self::S => 9,
+            Self::Ms => 6,
+            Self::Us => 3,
+            Self::Ns => 0,
+        }
+    }
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::S => "seconds",
+            Self::Ms => "milliseconds",
+            Self::Us => "microseconds",
+            Self::Ns => "nanoseconds",
+        }
+    }
+}
+
+/// The unit of timestamps that are plain numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum TimeUnit {
@@ -50,6 +110,7 @@ pub enum TimeUnit {
     SpreadsheetDays,
 }
 
+/// Whether the day or the month comes first in a date.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum DateOrder {

@@ -16,6 +16,22 @@ pub struct Column {
 
 impl Column {
     pub const ABSENT: u32 = u32::MAX;
+
+    /// This column where it has a value, and otherwise the other. Ids follow the order of rows.
+    pub fn or(&self, other: &Self) -> Self {
+        let mut dictionary = Dictionary::default();
+        dictionary.may_hold_keys = self.dictionary.may_hold_keys;
+        let mut known = [self, other].map(|column| vec![None; column.dictionary.len() as usize]);
+        let ids = (0..self.ids.len()).map(|row| {
+            [self, other].into_iter().zip(&mut known).find_map(|(column, known)| {
+                let id = *column.ids.get(row)?;
+                let new_id = known.get_mut(id as usize)?;
+                Some(*new_id.get_or_insert_with(|| dictionary.intern(column.dictionary.text(id))))
+            })
+        });
+        let ids = ids.map(|id| id.unwrap_or(Self::ABSENT)).collect();
+        Self { ids: Arc::new(ids), dictionary: Arc::new(dictionary) }
+    }
 }
 
 /// Where one group's attempts get the id of one field.

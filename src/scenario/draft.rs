@@ -168,7 +168,8 @@ impl Draft {
     pub fn set_for_logs(&mut self, key: &[&str], value: &str) -> Result<(), Error> {
         let setting = key.first().copied().unwrap_or_default();
         let at = Origin::argument(setting, value);
-        let value = if key.len() > 1 { at.text(value) } else { at.typed(value)? };
+        let is_text = key.len() > 1 || ["log_format", "join"].contains(&setting);
+        let value = if is_text { at.text(value) } else { at.typed(value)? };
         let is_log = |group: &Node| {
             group.or_self("arrivals").get("kind").is_some_and(|kind| kind.spelled() == "log")
         };

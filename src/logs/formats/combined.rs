@@ -2,32 +2,35 @@
 
 use memchr::{memchr_iter, memrchr};
 
-use super::words::{Word, Words};
-use super::{Block, LogSettings, Rows, Syntax, each_line, names};
+use super::words::{Word, WordColumns, Words};
+use super::{Lines, Query, Rows, Syntax, mismatch, names};
 use crate::logs::cells::{address, has_address, split_once};
 use crate::logs::role::Role;
 
 /// The first four come before the request line.
-const COLUMNS: &str =
-    "remote_addr remote_user time_local vhost request status bytes http_referer http_user_agent";
+const COLUMNS: &str = "remote_addr remote_user time_local vhost request status";
 const BEFORE_REQUEST: usize = 4;
 const VHOST: usize = 3;
+const REQUEST: usize = 4;
+const STATUS: usize = 5;
 const STAMP_LENGTH: usize = "21/Sep/2026:14:13:20 +0000".len();
 const FORWARDED_FOR: &str = "http_x_forwarded_for";
-const LINES_TO_LEARN_FROM: usize = 200;
+const LINES_TO_LEARN_FROM: usize = 400;
+const MAX_POSITIONS: usize = 64;
 
+#[derive(Clone)]
 struct Combined {
     columns: Vec<String>,
-    /// The column of each word that has no name, from the request line on.
-    unnamed: Vec<usize>,
-    /// Those of words written `name=value`.
-    named: Vec<usize>,
+    /// The words after the status.
+    tail: WordColumns,
+    /// Those of them that are read.
+    read: WordColumns,
 }
 
 /// The columns before the request line, and the rest of the line.
 type Head<'a> = ([&'a [u8]; BEFORE_REQUEST], &'a [u8]);
 
-/// Most lines start with an IPv4 address and no user, and need no search.
+/// Most lines start with an IPv4 address and no user, and need no search (`replay` benchmark).
 #[inline(always)]
 fn usual_head(line: &[u8]) -> Option<Head<'_>> {
     const EACH_BYTE: u128 = u128::MAX / 0xff;
@@ -70,83 +73,115 @@ fn any_head(line: &[u8]) -> Option<Head<'_>> {
     Some(([client, user, &line[open + 1..close], vhost], &line[close + 2..]))
 }
 
-pub fn open(sample: &[u8], settings: &LogSettings) -> Option<Box<dyn Syntax>> {
-    let lines = sample
-        .split(|byte| *byte == b'\n')
-        .filter_map(|line| any_head(line.trim_ascii()))
-        .take(LINES_TO_LEARN_FROM);
-    let (heads, tails): (Vec<_>, Vec<Vec<Word>>) =
-        lines.map(|(head, tail)| (head, Words(tail).collect())).unzip();
+/// The request line, the status, and the rest of the line.
+#[inline]
+fn request_and_status(text: &[u8]) -> [&[u8]; 3] {
+    let mut words = Words(b"");
+    let request = words.quoted(&text[1..]);
+    match words.0 {
+        [b' ', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b' ', rest @ ..] => {
+            [request, &words.0[1..4], rest]
+        }
+        _ => [request, words.next().map_or(b"", |word| word.value), words.0],
+    }
+}
+
+pub fn open(sample: Lines, query: &Query) -> Option<Box<dyn Syntax>> {
+    let probes = sample.probes();
+    let lines: Vec<_> = sample.map(|line| line.text).collect();
+    let spread = lines.iter().copied().step_by(lines.len() / LINES_TO_LEARN_FROM + 1);
+    let heads: Vec<_> = spread.chain(probes).filter_map(any_head).collect();
     let mut columns = names(COLUMNS);
-    if heads.first()?[VHOST].is_empty() {
+    if heads.first()?.0[VHOST].is_empty() {
         columns[VHOST].clear();
     }
-    let unnamed: Vec<Vec<_>> = tails
-        .iter()
-        .map(|tail| tail.iter().filter(|word| word.name.is_empty()).collect())
-        .collect();
-    let all_at = |position: usize, test: fn(&Word) -> bool| {
-        let mut words = unnamed.iter().filter_map(|words| words.get(position)).peekable();
-        words.peek().is_some() && words.all(|word| test(word))
-    };
-    let is_common =
-        unnamed.iter().filter(|words| words.get(3).is_some_and(|word| word.is_quoted)).count() * 2
-            < unnamed.len();
-    columns.truncate(columns.len() - if is_common { 2 } else { 0 });
-    let fixed = columns.len() - BEFORE_REQUEST;
-    for position in fixed..unnamed.iter().map(Vec::len).max()?.min(64) {
-        let is_free = |name: &str| !columns.iter().any(|column| column == name);
-        let follows_msec = columns.last().is_some_and(|column| column == "msec");
-        // Other timings, such as the upstream's, follow the request's own.
-        let precedes_msec = (position + 1..)
-            .find(|&later| !all_at(later, is_timing))
-            .is_some_and(|later| all_at(later, is_msec));
-        let cells = || {
-            unnamed.iter().filter_map(|words| words.get(position)).filter(|word| word.value != b"-")
+    let mut combined = Combined { columns, tail: Default::default(), read: Default::default() };
+    let tails: Vec<_> = heads.iter().map(|(_, rest)| request_and_status(rest)[2]).collect();
+    combined.learn(&tails);
+    if query.settings.forwarded_for.is_some() && !query.given.contains_key(&Role::ForwardedFor) {
+        combined.expect_forwarded_for(&tails);
+    }
+    Some(Box::new(combined))
+}
+
+fn bare_words(tail: &[u8]) -> impl Iterator<Item = Word<'_>> {
+    Words(tail).filter(|word| word.name.is_empty())
+}
+
+impl Combined {
+    fn has(&self, name: &str) -> bool {
+        self.columns.iter().any(|column| column == name)
+    }
+
+    /// How many words after the status belong to the format itself.
+    fn standard_words(&self) -> usize {
+        if self.has("http_referer") { 3 } else { 1 }
+    }
+
+    /// Adds columns for the words that these lines have after those that are known.
+    fn learn(&mut self, tails: &[&[u8]]) {
+        let lines: Vec<Vec<_>> = tails.iter().map(|tail| bare_words(tail).collect()).collect();
+        let at = |position: usize| lines.iter().filter_map(move |words| words.get(position));
+        // One line in ten may be odd, as when a user agent has quotes that were not escaped.
+        let all_at = |position: usize, test: fn(&Word) -> bool| {
+            at(position).filter(|word| test(word)).count() * 10 > at(position).count() * 9
         };
-        let has_addresses =
-            cells().filter(|word| word.is_quoted && has_address(word.value)).count() * 2
-                > cells().count();
-        columns.push(match () {
-            () if is_free("msec") && all_at(position, is_msec) => "msec".to_owned(),
-            () if is_free("request_time")
-                && (follows_msec || precedes_msec || all_at(position + 1, is_ingress_upstream))
-                && all_at(position, is_seconds) =>
-            {
-                "request_time".to_owned()
+        let count = lines.iter().map(Vec::len).max().unwrap_or(0).min(MAX_POSITIONS);
+        for position in self.tail.by_position.len()..count {
+            let follows_msec = (self.tail.by_position.last())
+                .is_some_and(|column| self.columns[*column] == "msec");
+            // Other timings, such as the upstream's, follow the request's own.
+            let precedes_msec = (position + 1..)
+                .find(|&later| !all_at(later, is_timing))
+                .is_some_and(|later| all_at(later, is_msec));
+            let is_request_time = all_at(position, is_seconds)
+                && (follows_msec || precedes_msec || all_at(position + 1, is_ingress_upstream));
+            let present = || at(position).filter(|word| word.value != b"-");
+            let addresses = present().filter(|word| word.is_quoted && has_address(word.value));
+            let has_addresses = addresses.count() * 2 > present().count();
+            let name = match position {
+                0 => "body_bytes_sent",
+                1 if all_at(1, |word| word.is_quoted) => "http_referer",
+                2 if self.has("http_referer") => "http_user_agent",
+                _ if all_at(position, is_msec) => "msec",
+                _ if is_request_time => "request_time",
+                _ if has_addresses => FORWARDED_FOR,
+                _ => "",
+            };
+            let number = (position + 1).saturating_sub(self.standard_words());
+            let is_nameless = name.is_empty() || self.has(name);
+            self.tail.by_position.push(self.columns.len());
+            self.columns.push(if is_nameless { number.to_string() } else { name.to_owned() });
+        }
+        self.tail.learn_names(tails.iter().flat_map(|tail| Words(tail)), &mut self.columns);
+    }
+
+    /// In nginx's stock format the header comes first, though the first lines may not show it.
+    fn expect_forwarded_for(&mut self, tails: &[&[u8]]) {
+        let position = self.standard_words();
+        let is_blank =
+            |tail: &&[u8]| bare_words(tail).nth(position).is_none_or(|w| w.value == b"-");
+        if self.has(FORWARDED_FOR) || !tails.iter().all(is_blank) {
+            return;
+        }
+        match self.tail.by_position.get(position) {
+            Some(column) => self.columns[*column] = FORWARDED_FOR.to_owned(),
+            None if self.tail.by_position.len() == position => {
+                self.tail.by_position.push(self.columns.len());
+                self.columns.push(FORWARDED_FOR.to_owned());
             }
-            () if is_free(FORWARDED_FOR) && has_addresses => FORWARDED_FOR.to_owned(),
-            () => (position + 1 - fixed).to_string(),
-        });
-    }
-    // In nginx's stock format the header comes first, though the first lines may not show it.
-    let is_blank =
-        unnamed.iter().all(|words| words.get(fixed).is_none_or(|word| word.value == b"-"));
-    let has_names =
-        tails.iter().flat_map(|tail| tail.iter().skip(fixed)).any(|word| !word.name.is_empty());
-    if settings.forwarded_for.is_some()
-        && is_blank
-        && !has_names
-        && settings.column_for(&Role::ForwardedFor).is_none()
-        && !columns.iter().any(|column| column == FORWARDED_FOR)
-    {
-        columns.resize(columns.len().max(BEFORE_REQUEST + fixed + 1), String::new());
-        columns[BEFORE_REQUEST + fixed] = FORWARDED_FOR.to_owned();
-    }
-    let first_named = columns.len();
-    for word in
-        tails.iter().flat_map(|tail| tail.iter().skip(fixed)).filter(|word| !word.name.is_empty())
-    {
-        let name = String::from_utf8_lossy(word.name).into_owned();
-        if !columns.contains(&name) && columns.len() < 128 {
-            columns.push(name);
+            None => {}
         }
     }
-    Some(Box::new(Combined {
-        unnamed: (BEFORE_REQUEST..first_named).collect(),
-        named: (first_named..columns.len()).collect(),
-        columns,
-    }))
+
+    /// A syntax with more columns, if a few of these lines show that fields were appended.
+    fn widened(&self, lines: &Lines) -> Option<Self> {
+        let heads = lines.probes().filter_map(any_head);
+        let tails: Vec<_> = heads.map(|(_, rest)| request_and_status(rest)[2]).collect();
+        let mut wider = self.clone();
+        wider.learn(&tails);
+        (wider.columns.len() > self.columns.len()).then_some(wider)
+    }
 }
 
 fn is_seconds(word: &Word) -> bool {
@@ -171,46 +206,36 @@ impl Syntax for Combined {
         &self.columns
     }
 
-    fn parse(&self, block: &Block, used: &[bool], rows: &mut dyn Rows) -> u64 {
-        let last_used = used.iter().rposition(|used| *used).unwrap_or(0);
-        let words = if self.named.contains(&last_used) {
-            usize::MAX
-        } else {
-            (last_used + 1).saturating_sub(BEFORE_REQUEST)
-        };
+    fn reading(&self, used: &[bool]) -> Box<dyn Syntax> {
+        Box::new(Self { read: self.tail.only(used), ..self.clone() })
+    }
+
+    fn parse(&mut self, lines: &mut Lines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
+        if let Some(wider) = self.widened(lines) {
+            return Some(Box::new(wider));
+        }
         let mut cells = vec![&b""[..]; self.columns.len()];
-        each_line(block.text(), |line| {
-            let mut keep = |([client, user, time, vhost], tail): ([_; BEFORE_REQUEST], _)| {
+        let reads_tail = self.read.by_position.len() + self.read.by_name.len() > 0;
+        while let Some(line) = lines.next() {
+            let mut keep = |([client, user, time, vhost], rest): ([_; BEFORE_REQUEST], _)| {
                 (cells[0], cells[1], cells[2], cells[VHOST]) = (client, user, time, vhost);
-                tail
+                rest
             };
-            let tail = if let Some(head) = usual_head(line.text) {
+            let rest = if let Some(head) = usual_head(line.text) {
                 keep(head)
             } else if let Some(head) = any_head(line.text) {
                 keep(head)
             } else {
-                if !line.text.starts_with(b"#") {
-                    rows.unreadable(line, "there is no `address - user [time] \"request\"`");
-                }
-                return;
+                mismatch(lines, line, "there is no `address - user [time] \"request\"`", rows);
+                continue;
             };
-            if words > 0 {
-                cells[BEFORE_REQUEST..].fill(b"");
-                let mut unnamed = self.unnamed.iter().take(words);
-                for word in Words(tail) {
-                    let is_its = |column: &&usize| self.columns[**column].as_bytes() == word.name;
-                    let column = if word.name.is_empty() {
-                        unnamed.next()
-                    } else {
-                        self.named.iter().find(is_its)
-                    };
-                    column.inspect(|column| cells[**column] = word.value);
-                    if words != usize::MAX && unnamed.len() == 0 {
-                        break;
-                    }
-                }
+            let [request, status, tail] = request_and_status(rest);
+            (cells[REQUEST], cells[STATUS]) = (request, status);
+            if reads_tail {
+                self.read.fill(tail, &mut cells);
             }
-            rows.request(line, &|column| cells[column]);
-        })
+            rows.record(line, &cells);
+        }
+        None
     }
 }

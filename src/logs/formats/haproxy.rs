@@ -3,18 +3,44 @@
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 
 use super::words::{Words, without_port};
-use super::{Block, LogSettings, Rows, Syntax, each_line, names};
+use super::{Lines, Query, Rows, Syntax, mismatch, names};
 use crate::logs::cells::{has_address, split_once};
 
-struct Haproxy(Vec<String>);
+/// The captured headers follow, by position and then by name.
+const COLUMNS: &str = "client_ip client_port accept_date frontend backend duration_ms status bytes \
+    termination_state request x_forwarded_for";
+const FRONTEND: usize = 3;
+const REQUEST: usize = 9;
+const FORWARDED_FOR: usize = 10;
+const NUMBERED_CAPTURES: usize = 6;
 
-pub fn open(sample: &[u8], _: &LogSettings) -> Option<Box<dyn Syntax>> {
-    sample
-        .split(|byte| *byte == b'\n')
-        .find(|line| request(line).is_some() || is_own_message(line))?;
-    Some(Box::new(Haproxy(names(
-        "client_ip accept_date frontend status request x_forwarded_for 1 2 3 4 5 6",
-    ))))
+#[derive(Clone)]
+struct Haproxy {
+    columns: Vec<String>,
+    /// For each frontend, the column of each header that it captures.
+    named_captures: Vec<(String, Vec<usize>)>,
+    reads_captures: bool,
+}
+
+pub fn open(mut sample: Lines, query: &Query) -> Option<Box<dyn Syntax>> {
+    sample.find(|line| request(line.text).is_some() || is_own_message(line.text))?;
+    let mut columns = names(COLUMNS);
+    columns.extend((1..=NUMBERED_CAPTURES).map(|position| position.to_string()));
+    let mut column_of = |header: &String| {
+        let name = format!("http_{}", header.to_lowercase().replace('-', "_"));
+        columns.iter().position(|column| *column == name).unwrap_or_else(|| {
+            columns.push(name);
+            columns.len() - 1
+        })
+    };
+    let named_captures: Vec<(_, Vec<_>)> = (query.wanted.hints.captured_headers.iter())
+        .map(|(frontend, headers)| (frontend.clone(), headers.iter().map(&mut column_of).collect()))
+        .collect();
+    // When the headers' names are known, there is no need to look for one with an address in it.
+    if named_captures.iter().any(|(_, headers)| !headers.is_empty()) {
+        columns[FORWARDED_FOR].clear();
+    }
+    Some(Box::new(Haproxy { columns, named_captures, reads_captures: false }))
 }
 
 /// The client, the time, and the rest of the line.
@@ -30,32 +56,32 @@ fn connection(line: &[u8]) -> Option<[&[u8]; 3]> {
     ])
 }
 
-fn request(line: &[u8]) -> Option<[&[u8]; 5]> {
+/// The cells up to the request line, and the captured request headers, as in `example.com|curl`.
+fn request(line: &[u8]) -> Option<([&[u8]; REQUEST + 1], &[u8])> {
     let [client, time, rest] = connection(line)?;
-    let mut words = Words(rest);
-    let (frontend, timers, status) = (words.next()?, words.nth(1)?, words.next()?);
     // Quotes in captured headers are escaped, so the first one opens the request.
-    let request = Words(&words.0[memchr(b'"', words.0).unwrap_or(words.0.len())..]).next();
-    let request = request.map_or(&b""[..], |word| word.value);
-    (memchr_iter(b'/', timers.value).count() == 4)
-        .then(|| [without_port(client), time, frontend.value, status.value, request])
-}
-
-/// Of the captured request headers, as in `{example.com|192.0.2.7}`, the one at this position from
-/// 1; or for 0 the last that has an address, since `Host` may have one too.
-fn capture(line: &[u8], position: usize) -> &[u8] {
-    let all = split_once(split_once(split_once(line, b'"').0, b'{').1, b'}').0;
-    let mut captures = all.split(|byte| *byte == b'|');
-    match position.checked_sub(1) {
-        Some(index) => captures.nth(index),
-        None => captures.rfind(|header| has_address(header)),
+    let (before, request) = rest.split_at(memchr(b'"', rest).unwrap_or(rest.len()));
+    let request = Words(request).next().map_or(&b""[..], |word| word.value);
+    let mut words = before.trim_ascii_start().split(|byte| *byte == b' ');
+    let [frontend, backend, timers, status, bytes, _, _, termination] =
+        std::array::from_fn(|_| words.next().unwrap_or_default());
+    if status.is_empty() || memchr_iter(b'/', timers).count() != 4 {
+        return None;
     }
-    .unwrap_or_default()
+    let total = timers.rsplit(|byte| *byte == b'/').next()?;
+    let (ip, frontend) = (without_port(client), frontend.strip_suffix(b"~").unwrap_or(frontend));
+    let port = client.get(ip.len() + 1..).unwrap_or_default();
+    let cells = [ip, port, time, frontend, backend, total, status, bytes, termination, request];
+    Some((cells, split_once(split_once(before, b'{').1, b'}').0))
 }
 
 fn is_own_message(line: &[u8]) -> bool {
     match connection(line) {
-        Some([.., rest]) => Words(rest).next().is_some_and(|word| word.value.ends_with(b":")),
+        // A failed handshake, or a connection in TCP mode, which has three timers.
+        Some([.., rest]) => {
+            Words(rest).next().is_some_and(|word| word.value.ends_with(b":"))
+                || Words(rest).nth(2).is_some_and(|word| memchr_iter(b'/', word.value).count() == 2)
+        }
         None => {
             memmem::find(line, b"haproxy[").is_some()
                 || ["[NOTICE]", "[WARNING]", "[ALERT]", "Proxy ", "Server "]
@@ -65,22 +91,49 @@ fn is_own_message(line: &[u8]) -> bool {
     }
 }
 
+impl Haproxy {
+    fn fill_captures<'a>(&self, captures: &'a [u8], cells: &mut [&'a [u8]]) {
+        let headers = captures.split(|byte| *byte == b'|');
+        cells[FORWARDED_FOR..].fill(b"");
+        // The last that has an address, since `Host` may have one too.
+        cells[FORWARDED_FOR] = headers.clone().rfind(|text| has_address(text)).unwrap_or_default();
+        let numbered = FORWARDED_FOR + 1..=FORWARDED_FOR + NUMBERED_CAPTURES;
+        numbered.zip(headers.clone()).for_each(|(column, header)| cells[column] = header);
+        let is_its = |(frontend, _): &&(String, _)| frontend.as_bytes() == cells[FRONTEND];
+        if let Some((_, named)) = self.named_captures.iter().find(is_its) {
+            named.iter().zip(headers).for_each(|(column, header)| cells[*column] = header);
+        }
+    }
+}
+
 impl Syntax for Haproxy {
     fn columns(&self) -> &[String] {
-        &self.0
+        &self.columns
     }
 
-    fn parse(&self, block: &Block, _: &[bool], rows: &mut dyn Rows) -> u64 {
-        each_line(block.text(), |line| match request(line.text) {
-            Some(cells) => rows.request(line, &|column| {
-                cells
-                    .get(column)
-                    .copied()
-                    .unwrap_or_else(|| capture(line.text, column - cells.len()))
-            }),
-            None if is_own_message(line.text) => {}
-            None => rows
-                .unreadable(line, "there is no request as HAProxy's `option httplog` writes one"),
-        })
+    fn reading(&self, used: &[bool]) -> Box<dyn Syntax> {
+        Box::new(Self { reads_captures: used[FORWARDED_FOR..].contains(&true), ..self.clone() })
+    }
+
+    fn parse(&mut self, lines: &mut Lines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
+        let mut cells = vec![&b""[..]; self.columns.len()];
+        while let Some(line) = lines.next() {
+            match request(line.text) {
+                Some((fixed, _)) if fixed[REQUEST] == b"<BADREQ>" => rows.ignored(line),
+                Some((fixed, captures)) => {
+                    cells[..=REQUEST].copy_from_slice(&fixed);
+                    if self.reads_captures {
+                        self.fill_captures(captures, &mut cells);
+                    }
+                    rows.record(line, &cells);
+                }
+                None if is_own_message(line.text) => rows.ignored(line),
+                None => {
+                    let why = "there is no request as HAProxy's `option httplog` writes one";
+                    mismatch(lines, line, why, rows);
+                }
+            }
+        }
+        None
     }
 }

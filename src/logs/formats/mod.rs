@@ -1,54 +1,112 @@
 //! The formats. Each only cuts lines into named columns; the names give the meanings.
 
-mod alb;
 mod combined;
 mod haproxy;
-mod json;
-mod table;
+pub mod json;
+mod logfmt;
+mod pattern;
+pub mod table;
 mod w3c;
 mod words;
 
 use std::borrow::Cow;
-use std::fmt;
-use std::str::FromStr;
 
-use super::LogSettings;
-use super::blocks::Block;
-use crate::model::{Error, Field, did_you_mean, spelled_as_text};
+pub use pattern::check as check_pattern;
 
-/// In the order in which they are tried.
-const FORMATS: [Format; 6] = [
-    Format {
-        name: "json",
-        aliases: &["jsonl", "nginx-json", "caddy", "traefik", "cloudflare", "envoy", "gcp"],
-        open: json::open,
-    },
-    Format { name: "w3c", aliases: &["iis", "cloudfront"], open: w3c::open },
-    Format { name: "combined", aliases: &["common", "nginx", "apache"], open: combined::open },
-    Format { name: "haproxy", aliases: &[], open: haproxy::open },
-    Format { name: "alb", aliases: &["elb"], open: alb::open },
-    Format { name: "csv", aliases: &["tsv"], open: table::open },
-];
+use super::lines::{Line, Lines};
+use super::query::Query;
+use crate::model::Field;
 
-/// Learns the columns from a file's first lines; `None` if they are plainly of another format.
-type Open = fn(&[u8], &LogSettings) -> Option<Box<dyn Syntax>>;
-
-#[derive(Clone, Copy)]
-pub struct Format {
+/// A format that is known by name.
+pub struct KnownFormat {
     pub name: &'static str,
     aliases: &'static [&'static str],
-    open: Open,
+    reader: Reader,
 }
 
-pub trait Syntax: Sync {
+enum Reader {
+    /// Learns the columns from a file's first lines; `None` if they are plainly of another format.
+    Code(fn(Lines, &Query) -> Option<Box<dyn Syntax>>),
+    /// A format string, in nginx's or Envoy's notation.
+    Pattern(&'static str),
+}
+
+const fn known(
+    name: &'static str,
+    aliases: &'static [&'static str],
+    reader: Reader,
+) -> KnownFormat {
+    KnownFormat { name, aliases, reader }
+}
+
+const JSON_WRITERS: &[&str] =
+    &["jsonl", "nginx-json", "caddy", "traefik", "cloudflare", "envoy", "istio", "gcp", "har"];
+
+/// When two read a file equally well, the earlier one is used.
+pub const FORMATS: [KnownFormat; 13] = [
+    known("json", JSON_WRITERS, Reader::Code(json::open)),
+    known("w3c", &["iis", "cloudfront"], Reader::Code(w3c::open)),
+    known("combined", &["common", "nginx", "apache"], Reader::Code(combined::open)),
+    known("haproxy", &[], Reader::Code(haproxy::open)),
+    known("istio", &["envoy"], Reader::Pattern(pattern::ISTIO)),
+    known("istio", &["envoy"], Reader::Pattern(pattern::ISTIO_WITH_MIXER)),
+    known("envoy", &[], Reader::Pattern(pattern::ENVOY)),
+    known("alb", &["elb"], Reader::Pattern(pattern::ALB)),
+    known("alb", &["elb"], Reader::Pattern(pattern::ALB_BEFORE_2018)),
+    known("elb", &[], Reader::Pattern(pattern::CLASSIC_ELB)),
+    known("s3", &[], Reader::Pattern(pattern::S3)),
+    known("logfmt", &["heroku"], Reader::Code(logfmt::open)),
+    known("csv", &["tsv"], Reader::Code(table::open)),
+];
+
+impl KnownFormat {
+    pub fn names() -> Vec<&'static str> {
+        let mut names = FORMATS.map(|format| format.name).to_vec();
+        names.dedup();
+        names
+    }
+
+    pub fn is_called(&self, name: &str) -> bool {
+        self.name == name || self.aliases.contains(&name)
+    }
+
+    pub fn open(&self, sample: Lines, query: &Query) -> Option<Box<dyn Syntax>> {
+        match self.reader {
+            Reader::Code(open) => open(sample, query),
+            Reader::Pattern(format) => open_pattern(format, sample),
+        }
+    }
+}
+
+/// A reader for lines that were written with this format string, if any of these were.
+pub fn open_pattern(format: &str, sample: Lines) -> Option<Box<dyn Syntax>> {
+    pattern::open(format, sample)
+}
+
+/// Cuts the lines of one file into cells.
+pub trait Syntax: Send + Sync {
     fn columns(&self) -> &[String];
 
-    /// Returns the number of lines. Columns that are not `used` may be left empty.
-    fn parse(&self, block: &Block, used: &[bool], rows: &mut dyn Rows) -> u64;
+    /// A copy for one thread, which need fill only the columns that are `used`.
+    fn reading(&self, used: &[bool]) -> Box<dyn Syntax>;
 
-    /// Refuses a block that shows the first lines to have been misleading.
-    fn check(&self, _: &Block) -> Result<(), Error> {
-        Ok(())
+    /// Reads the lines to their end, unless it meets columns that it does not know. Then it stops
+    /// before them, and returns a syntax that has those columns after its own.
+    fn parse(&mut self, lines: &mut Lines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>>;
+
+    /// How many of the columns are not just other names for earlier ones.
+    fn own_columns(&self) -> usize {
+        self.columns().len()
+    }
+
+    /// False if the first lines had words for which the format has no name.
+    fn names_every_word(&self) -> bool {
+        true
+    }
+
+    /// Whether a program's messages are written in the same syntax as its requests.
+    fn mixes_in_messages(&self) -> bool {
+        false
     }
 
     fn unescape<'a>(&self, cell: &'a [u8]) -> Cow<'a, [u8]> {
@@ -71,129 +129,65 @@ pub trait Syntax: Sync {
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct Line<'a> {
-    /// From 1, in its block.
-    pub number: u64,
-    pub text: &'a [u8],
-}
-
 /// A record's cell in each column.
-pub type Cells<'a> = &'a (dyn Fn(usize) -> &'a [u8] + 'a);
+pub type Cells<'a> = &'a [&'a [u8]];
 
-/// Takes what a format finds. A format's own comments are not passed on.
+/// Takes what a syntax finds. A format's own comments and headers are not passed on.
 pub trait Rows {
-    fn request(&mut self, line: Line, cells: Cells);
+    fn record(&mut self, line: Line, cells: Cells);
+
+    /// A line that should have been a record.
     fn unreadable(&mut self, line: Line, why: &str);
 
-    /// A message that has the columns of a request, and so shows how times are written.
-    fn message(&mut self, _: Line, _: Cells) {}
+    /// A line that is plainly not a client's request.
+    fn ignored(&mut self, line: Line);
 }
 
-/// Visits the lines that are not blank, and counts them all.
-#[inline(always)]
-fn each_line<'a>(text: &'a [u8], mut visit: impl FnMut(Line<'a>)) -> u64 {
-    let (mut start, mut number) = (0, 0);
-    let unfinished = (!text.ends_with(b"\n")).then_some(text.len());
-    for end in memchr::memchr_iter(b'\n', text).chain(unfinished) {
-        number += 1;
-        let line = text[start..end].trim_ascii();
-        start = end + 1;
-        if !line.is_empty() {
-            visit(Line { number, text: line });
-        }
+/// Reads all the lines for the sake of some columns, whatever other columns they gain.
+pub fn parse_all(syntax: &dyn Syntax, columns: &[usize], lines: &mut Lines, rows: &mut dyn Rows) {
+    let reading = |syntax: &dyn Syntax| {
+        syntax.reading(&Vec::from_iter((0..syntax.columns().len()).map(|it| columns.contains(&it))))
+    };
+    let mut syntax = reading(syntax);
+    while let Some(wider) = syntax.parse(lines, rows) {
+        syntax = reading(&*wider);
     }
-    number
+}
+
+/// Visits each record, with at least these columns filled.
+pub fn each_record(
+    syntax: &dyn Syntax,
+    columns: &[usize],
+    mut lines: Lines,
+    visit: impl FnMut(Line, Cells),
+) {
+    struct Visiting<F>(F);
+
+    impl<F: FnMut(Line, Cells)> Rows for Visiting<F> {
+        fn record(&mut self, line: Line, cells: Cells) {
+            self.0(line, cells);
+        }
+
+        fn unreadable(&mut self, _: Line, _: &str) {}
+
+        fn ignored(&mut self, _: Line) {}
+    }
+
+    parse_all(syntax, columns, &mut lines, &mut Visiting(visit));
+}
+
+/// Passes on a line that does not fit the format, as a notice if it looks like one.
+fn mismatch(lines: &Lines, line: Line, why: &str, rows: &mut dyn Rows) {
+    if line.text.starts_with(b"#") {
+        return;
+    }
+    if super::notices::is_notice(line.text, lines.is_unwrapped) {
+        rows.ignored(line);
+    } else {
+        rows.unreadable(line, why);
+    }
 }
 
 fn names(list: &str) -> Vec<String> {
     list.split(' ').map(str::to_owned).collect()
 }
-
-#[derive(Default)]
-struct Score {
-    requests: usize,
-    unreadable: usize,
-}
-
-impl Rows for Score {
-    fn request(&mut self, _: Line, _: Cells) {
-        self.requests += 1;
-    }
-
-    fn unreadable(&mut self, _: Line, _: &str) {
-        self.unreadable += 1;
-    }
-}
-
-pub fn recognise(
-    sample: &Block,
-    settings: &LogSettings,
-) -> Result<(Format, Box<dyn Syntax>), Error> {
-    let text = sample.text();
-    if text.trim_ascii().contains(&b'\r') && !text.trim_ascii().contains(&b'\n') {
-        return Err(Error::new("this log's lines end in CR alone").help("save it with LF or CRLF"));
-    }
-    if text.iter().take(20).any(|byte| *byte == 0) || text.starts_with(b"BZh") {
-        let cure =
-            "unpack it (only gzip and zstd are read as they are), or save it as CSV in UTF-8";
-        return Err(Error::new("this file is not text").help(cure));
-    }
-    let mut best = None;
-    for format in settings.log_format.as_ref().map_or(&FORMATS[..], std::slice::from_ref) {
-        let Some(syntax) = (format.open)(text, settings) else { continue };
-        let mut score = Score::default();
-        syntax.parse(sample, &vec![false; syntax.columns().len()], &mut score);
-        if score.requests >= score.unreadable {
-            return Ok((*format, syntax));
-        }
-        if score.requests > 0 {
-            best.get_or_insert((*format, syntax));
-        }
-    }
-    let start = text.trim_ascii_start();
-    let cure = if start.starts_with(b"{")
-        || start.starts_with(b"[") && start[1..].trim_ascii_start().starts_with(b"{")
-    {
-        "JSON must have one record a line, as `jq -c '.[]'` writes an array".to_owned()
-    } else {
-        let names = FORMATS.map(|format| format.name).join(", ");
-        format!(
-            "--log-format takes {names}; a CSV file needs a header, and --field time=NAME; a scenario's name ends in .toml"
-        )
-    };
-    let format = settings
-        .log_format
-        .map_or("a known format".to_owned(), |format| format!("the {} format", format.name));
-    best.ok_or_else(|| Error::new(format!("this is not a log in {format}")).help(cure))
-}
-
-impl FromStr for Format {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let found = FORMATS
-            .into_iter()
-            .find(|format| format.name == text || format.aliases.contains(&text));
-        found.ok_or_else(|| {
-            format!(
-                "`{text}` is not a log format; {}",
-                did_you_mean(text, FORMATS.map(|format| format.name))
-            )
-        })
-    }
-}
-
-impl PartialEq for Format {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
-    }
-}
-
-impl fmt::Debug for Format {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(self.name)
-    }
-}
-
-spelled_as_text!(Format, "a log format, such as \"combined\", \"json\" or \"csv\"");

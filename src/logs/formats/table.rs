@@ -2,16 +2,19 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::io::Cursor;
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
-use memchr::{memchr_iter, memrchr};
+use memchr::{memchr, memchr_iter, memrchr};
 
-use super::{Block, Line, LogSettings, Rows, Syntax};
+use super::{Line, Lines, Query, Rows, Syntax};
 use crate::logs::cells::split_once;
+use crate::logs::lines::find_either;
 use crate::logs::role::{Role, plain};
 
 const MAX_TITLE_LINES: usize = 50;
 
+#[derive(Clone)]
 struct Table {
     columns: Vec<String>,
     delimiter: u8,
@@ -19,14 +22,15 @@ struct Table {
     header_lines: u64,
 }
 
-fn reader(text: &[u8], delimiter: u8) -> Reader<&[u8]> {
+pub fn reader(text: &[u8], delimiter: u8) -> Reader<Cursor<&[u8]>> {
     let mut builder = ReaderBuilder::new();
     builder
         .has_headers(false)
         .flexible(true)
         .delimiter(delimiter)
         .terminator(csv::Terminator::Any(b'\n'))
-        .from_reader(text)
+        .buffer_capacity(512)
+        .from_reader(Cursor::new(text))
 }
 
 fn quotes(text: &[u8]) -> usize {
@@ -34,11 +38,11 @@ fn quotes(text: &[u8]) -> usize {
 }
 
 /// The header is the line that names a time and the most other roles.
-pub fn open(sample: &[u8], settings: &LogSettings) -> Option<Box<dyn Syntax>> {
-    let given: Vec<_> =
-        settings.field.values().flat_map(|names| names.split('+')).map(plain).collect();
-    let given_time = settings.column_for(&Role::Time).map(plain);
-    let lines = (1..).zip(sample.split(|byte| *byte == b'\n').take(MAX_TITLE_LINES));
+pub fn open(sample: Lines, query: &Query) -> Option<Box<dyn Syntax>> {
+    let given: Vec<_> = query.given_names().map(plain).collect();
+    let given_time = [Role::Arrival, Role::Time].iter().find_map(|role| query.given.get(role));
+    let given_time = given_time.map(|names| plain(names[0]));
+    let lines = (1..).zip(sample.rest().split(|byte| *byte == b'\n').take(MAX_TITLE_LINES));
     let mut candidates = Vec::new();
     for (header_lines, line) in
         lines.filter(|(_, line)| !line.trim_ascii().contains(&b'\r') && !line.contains(&0))
@@ -64,8 +68,10 @@ pub fn open(sample: &[u8], settings: &LogSettings) -> Option<Box<dyn Syntax>> {
             let has_time = given_time
                 .as_ref()
                 .map_or_else(|| Role::Time.find(&names).is_some(), |name| names.contains(name));
-            let roles = Role::fixed()
-                .filter(|role| *role != Role::Date && role.find(&names).is_some())
+            let roles = Role::all()
+                .filter(|role| {
+                    ![Role::Date, Role::Arrival].contains(role) && role.find(&names).is_some()
+                })
                 .count()
                 + given.iter().filter(|name| names.contains(name)).count();
             let words = names
@@ -74,6 +80,9 @@ pub fn open(sample: &[u8], settings: &LogSettings) -> Option<Box<dyn Syntax>> {
                 .count();
             if has_time
                 || words > 1
+                    && !names
+                        .iter()
+                        .any(|name| name.len() > 3 && name.starts_with(char::is_numeric))
                     && !line.trim_ascii_start().starts_with(b"{")
                     && !line.starts_with(b"[")
             {
@@ -87,45 +96,97 @@ pub fn open(sample: &[u8], settings: &LogSettings) -> Option<Box<dyn Syntax>> {
     Some(Box::new(candidates.into_iter().max_by_key(|(rank, _)| *rank)?.1))
 }
 
+impl Table {
+    /// Cuts up a line whose quotes, if any, are simply around whole cells. That is nearly every
+    /// line, and this takes a third of the time of the `csv` crate, which reads the rest.
+    #[inline]
+    fn split_simple<'a>(&self, mut rest: &'a [u8], cells: &mut [&'a [u8]]) -> bool {
+        let mut cells = cells.iter_mut();
+        while let Some(cell) = cells.next() {
+            let end = if let [b'"', inside @ ..] = rest {
+                let Some(close) = memchr(b'"', inside) else { return false };
+                *cell = &inside[..close];
+                close + 2
+            } else {
+                let end = find_either(self.delimiter, b'"', rest).unwrap_or(rest.len());
+                *cell = &rest[..end];
+                end
+            };
+            match &rest[end..] {
+                [] | [b'\r'] => {
+                    cells.for_each(|missing| *missing = b"");
+                    return true;
+                }
+                [delimiter, after @ ..] if *delimiter == self.delimiter => rest = after,
+                _ => return false,
+            }
+        }
+        false
+    }
+
+    /// Reads the next record, which may run over several lines.
+    fn parse_any(&self, lines: &mut Lines, csv: &mut Reader<Cursor<&[u8]>>, rows: &mut dyn Rows) {
+        let (text, mut record) = (lines.rest(), ByteRecord::new());
+        let start = csv.get_ref().get_ref().len() - text.len();
+        let mut position = csv::Position::new();
+        position.set_byte(start as u64);
+        let is_read = csv.seek(position).and_then(|()| csv.read_byte_record(&mut record));
+        let length = match is_read {
+            Ok(true) => csv.position().byte() as usize - start,
+            _ => text.len(),
+        };
+        let line = Line { number: lines.count + 1, text: text[..length].trim_ascii_end() };
+        lines.skip_bytes(length);
+        if line.text.contains(&b'\n') && quotes(line.text) % 2 == 1 {
+            rows.unreadable(line, "a quote is never closed");
+        } else if !record.iter().skip(self.columns.len()).all(is_blank) {
+            rows.unreadable(line, "there are more cells than the header has");
+        } else {
+            let cell = |column| unquoted(record.get(column).unwrap_or_default());
+            self.pass_on(line, &Vec::from_iter((0..self.columns.len()).map(cell)), rows);
+        }
+    }
+
+    #[inline]
+    fn pass_on(&self, line: Line, cells: &[&[u8]], rows: &mut dyn Rows) {
+        let is_name = |(cell, name): (&&[u8], &String)| cell.trim_ascii() == name.as_bytes();
+        let is_header = cells.iter().zip(&self.columns).all(is_name);
+        if !is_header && !cells.iter().copied().all(is_blank) {
+            rows.record(line, cells);
+        }
+    }
+}
+
+fn is_blank(cell: &[u8]) -> bool {
+    cell.trim_ascii().is_empty()
+}
+
 impl Syntax for Table {
     fn columns(&self) -> &[String] {
         &self.columns
     }
 
-    fn parse(&self, block: &Block, _: &[bool], rows: &mut dyn Rows) -> u64 {
-        let header_lines = if block.index == 0 { self.header_lines } else { 0 };
-        let header =
-            block.text().split_inclusive(|byte| *byte == b'\n').take(header_lines as usize);
-        let text = &block.text()[header.map(<[u8]>::len).sum()..];
-        let (mut reader, mut record, mut start) =
-            (reader(text, self.delimiter), ByteRecord::new(), 0);
-        let mut first_line = 1;
-        while reader.read_byte_record(&mut record).is_ok_and(|more| more) {
-            let (end, next_line) = (reader.position().byte() as usize, reader.position().line());
-            let blank_lines = text[start..end].iter().take_while(|byte| **byte == b'\n').count();
-            let line = Line {
-                number: header_lines + first_line + blank_lines as u64,
-                text: &text[start + blank_lines..end],
-            };
-            let spans_lines = next_line > first_line + blank_lines as u64 + 1;
-            (start, first_line) = (end, next_line);
-            let is_blank = |cell: &[u8]| cell.trim_ascii().is_empty();
-            let is_header = || {
-                record.iter().map(<[u8]>::trim_ascii).eq(self.columns.iter().map(String::as_bytes))
-            };
-            if spans_lines && quotes(line.text) % 2 == 1 {
-                rows.unreadable(line, "a quote is never closed");
-            } else if line.text.starts_with(b"#") || record.iter().all(is_blank) || is_header() {
+    fn reading(&self, _: &[bool]) -> Box<dyn Syntax> {
+        Box::new(self.clone())
+    }
+
+    fn parse(&mut self, lines: &mut Lines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
+        while lines.is_first_block && lines.count < self.header_lines {
+            lines.next_whole()?;
+        }
+        let mut csv = reader(lines.rest(), self.delimiter);
+        let mut cells = vec![&b""[..]; self.columns.len()];
+        while let Some(line) = lines.next_whole() {
+            if line.text.starts_with(b"#") {
                 continue;
-            } else if record.len() > self.columns.len()
-                && !record.iter().skip(self.columns.len()).all(is_blank)
-            {
-                rows.unreadable(line, "there are more cells than the header has");
+            } else if self.split_simple(line.text, &mut cells) {
+                self.pass_on(line, &cells, rows);
             } else {
-                rows.request(line, &|column| unquoted(record.get(column).unwrap_or_default()));
+                lines.rewind();
+                self.parse_any(lines, &mut csv, rows);
             }
         }
-        header_lines + reader.position().line() - 1
+        None
     }
 
     fn unescape<'a>(&self, cell: &'a [u8]) -> Cow<'a, [u8]> {
@@ -145,7 +206,7 @@ impl Syntax for Table {
 }
 
 /// After a space, as in `a, "b"`, the quotes are still there.
-fn unquoted(cell: &[u8]) -> &[u8] {
+pub fn unquoted(cell: &[u8]) -> &[u8] {
     cell.strip_prefix(b" \"")
         .and_then(|inside| inside.trim_ascii_end().strip_suffix(b"\""))
         .unwrap_or(cell)

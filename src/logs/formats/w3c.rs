@@ -2,22 +2,14 @@
 
 use memchr::memmem;
 
-use super::{Block, LogSettings, Rows, Syntax, each_line};
+use super::{Lines, Query, Rows, Syntax};
 use crate::logs::cells::split_once;
 use crate::model::Field;
 
 const FIELDS: &[u8] = b"#Fields:";
-/// Known beforehand, in case a later `#Fields` is the first to have them.
-const USUAL: [&str; 7] = [
-    "c-ip",
-    "cs-username",
-    "cs-method",
-    "cs-uri-stem",
-    "cs-uri-query",
-    "sc-status",
-    "cs(User-Agent)",
-];
+const MAX_COLUMNS: usize = 500;
 
+#[derive(Clone, Default)]
 struct W3c(Vec<String>);
 
 fn listed(heading: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -28,13 +20,54 @@ fn listed(heading: &[u8]) -> impl Iterator<Item = &[u8]> {
         .filter(|name| !name.is_empty())
 }
 
-pub fn open(sample: &[u8], _: &LogSettings) -> Option<Box<dyn Syntax>> {
-    let headings = sample.split(|byte| *byte == b'\n').filter(|line| line.starts_with(FIELDS));
-    let mut columns: indexmap::IndexSet<_> =
-        headings.flat_map(listed).map(|name| String::from_utf8_lossy(name).into_owned()).collect();
-    columns.first()?;
-    columns.extend(USUAL.map(str::to_owned));
-    Some(Box::new(W3c(columns.into_iter().collect())))
+pub fn open(sample: Lines, _: &Query) -> Option<Box<dyn Syntax>> {
+    let mut w3c = W3c::default();
+    sample.for_each(|line| w3c.learn(line.text));
+    w3c.0.first()?;
+    Some(Box::new(w3c))
+}
+
+impl W3c {
+    fn column_of(&self, name: &[u8]) -> Option<usize> {
+        self.0.iter().position(|column| *column == String::from_utf8_lossy(name))
+    }
+
+    fn learn(&mut self, heading: &[u8]) {
+        for name in listed(heading) {
+            if self.column_of(name).is_none() && self.0.len() < MAX_COLUMNS {
+                self.0.push(String::from_utf8_lossy(name).into_owned());
+            }
+        }
+    }
+
+    /// Reads up to the next `#Fields` line, and says whether there is one.
+    fn parse_section(&self, lines: &mut Lines, rows: &mut dyn Rows) -> bool {
+        let columns: Vec<_> = listed(lines.heading).map(|name| self.column_of(name)).collect();
+        let mut cells = vec![&b""[..]; self.0.len()];
+        while let Some(line) = lines.next() {
+            if line.text.starts_with(FIELDS) {
+                lines.heading = line.text;
+                return true;
+            } else if line.text.starts_with(b"#") {
+                continue;
+            }
+            let has_tabs = line.text[..line.text.len().min(64)].contains(&b'\t');
+            let ends = memchr::memchr_iter(if has_tabs { b'\t' } else { b' ' }, line.text);
+            let (mut start, mut count) = (0, 0);
+            for end in ends.chain([line.text.len()]) {
+                if let Some(Some(column)) = columns.get(count) {
+                    cells[*column] = &line.text[start..end];
+                }
+                (start, count) = (end + 1, count + 1);
+            }
+            if count == columns.len() {
+                rows.record(line, &cells);
+            } else {
+                rows.unreadable(line, "the number of fields is not that of the `#Fields` line");
+            }
+        }
+        false
+    }
 }
 
 impl Syntax for W3c {
@@ -42,38 +75,21 @@ impl Syntax for W3c {
         &self.0
     }
 
-    fn parse(&self, block: &Block, _: &[bool], rows: &mut dyn Rows) -> u64 {
-        let positions = |heading: &[u8]| {
-            let position =
-                |column: &String| listed(heading).position(|name| name == column.as_bytes());
-            (listed(heading).count(), self.0.iter().map(position).collect::<Vec<_>>())
-        };
-        let ((mut count, mut position_of), mut cells) = (positions(&block.heading), Vec::new());
-        each_line(block.text(), |line| {
-            if line.text.starts_with(FIELDS) {
-                (count, position_of) = positions(line.text);
-            } else if !line.text.starts_with(b"#") {
-                let separator =
-                    if memchr::memchr(b'\t', &line.text[..line.text.len().min(64)]).is_some() {
-                        b'\t'
-                    } else {
-                        b' '
-                    };
-                cells.clear();
-                let mut start = 0;
-                for end in memchr::memchr_iter(separator, line.text).chain([line.text.len()]) {
-                    cells.push(&line.text[start..end]);
-                    start = end + 1;
-                }
-                if cells.len() == count {
-                    rows.request(line, &|column| {
-                        position_of[column].map_or(b"", |position| cells[position])
-                    });
-                } else {
-                    rows.unreadable(line, "the number of fields is not that of the `#Fields` line");
-                }
+    fn reading(&self, _: &[bool]) -> Box<dyn Syntax> {
+        Box::new(self.clone())
+    }
+
+    fn parse(&mut self, lines: &mut Lines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
+        loop {
+            let mut wider = self.clone();
+            wider.learn(lines.heading);
+            if wider.0.len() > self.0.len() {
+                return Some(Box::new(wider));
             }
-        })
+            if !self.parse_section(lines, rows) {
+                return None;
+            }
+        }
     }
 
     fn text_of(&self, field: &Field, cell: &[u8]) -> String {

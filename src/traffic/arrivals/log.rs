@@ -69,19 +69,31 @@ impl<'a> Replay<'a> {
         })
     }
 
-    /// Running sums of exponential gaps, scaled to the second, are sorted uniform draws.
-    fn spread(&mut self, same_stamp: &mut [Request]) {
+    /// Moves the requests of one second to random times in it, apart from any whose time is exact.
+    fn spread(&mut self, second: &mut [Request]) {
         let Some(stream) = &mut self.spreading else { return };
-        same_stamp.shuffle(stream);
+        let is_exact = |request: &Request| {
+            self.log.is_exact.as_ref().is_some_and(|exact| exact[request.row as usize])
+        };
+        let has_exact = second.iter().any(is_exact);
+        if has_exact {
+            second.sort_by_key(is_exact);
+        }
+        let coarse = second.partition_point(|request| !is_exact(request));
+        second[..coarse].shuffle(stream);
+        // Running sums of exponential gaps, scaled to the second, are sorted uniform draws.
         self.offsets.clear();
         let mut sum = 0.0;
-        for _ in 0..=same_stamp.len() {
+        for _ in 0..=coarse {
             sum += stream.sample::<f64, _>(Exp1);
             self.offsets.push(sum);
         }
         let scale = (Span::SECOND.nanos() - 1) as f64 / sum;
-        for (request, offset) in same_stamp.iter_mut().zip(&self.offsets) {
+        for (request, offset) in second[..coarse].iter_mut().zip(&self.offsets) {
             request.wanted = request.wanted + Span::nearest(offset * scale);
+        }
+        if has_exact {
+            second.sort_by_key(|request| request.wanted);
         }
     }
 }
@@ -91,7 +103,10 @@ impl RequestSource for Replay<'_> {
         while requests.len() < enough && !self.rows.is_empty() {
             let (start, times) = (requests.len(), &self.log.times[self.rows.clone()]);
             let count = match self.spreading {
-                Some(_) => times.iter().take_while(|time| **time == times[0]).count(),
+                Some(_) => {
+                    let end = times[0].floor(Span::SECOND) + Span::SECOND;
+                    times.iter().take_while(|time| **time < end).count()
+                }
                 None => times.len().min(enough - start),
             };
             let rows = self.rows.start..self.rows.start + count;

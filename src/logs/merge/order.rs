@@ -1,23 +1,55 @@
 //! Puts records in order of arrival. Those at one instant stay in the order they were written.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use rayon::prelude::*;
 
-use super::chunk::Records;
-use crate::model::{Column, Dictionary, Instant};
+use crate::logs::clock::Clock;
+use crate::logs::records::Records;
+use crate::model::{Column, Dictionary, Instant, Span};
 
+/// Leaves out the stray times that a wrong clock gives: those that are over a year away from the
+/// rest, and are either few or from before there were web servers.
+pub fn plausible_times(times: &[Instant]) -> RangeInclusive<Instant> {
+    const YEAR: Span = Span::from_secs(365 * 86_400);
+    const ENOUGH_TO_TELL: usize = 10;
+    let (first, last) =
+        times.iter().fold((Instant::NEVER, Instant::EPOCH), |(first, last), time| {
+            (first.min(*time), last.max(*time))
+        });
+    if last - first <= YEAR {
+        return first..=last;
+    }
+    let mut sorted = times.to_vec();
+    sorted.par_sort_unstable();
+    let parts: Vec<_> = sorted.chunk_by(|earlier, later| *later - *earlier <= YEAR).collect();
+    let largest = parts.iter().map(|part| part.len()).max().unwrap_or(0);
+    let is_stray = |part: &[Instant]| {
+        let is_ancient = part[0] < Instant::EPOCH + Span::from_secs(Clock::UNIX_SECONDS.start);
+        let is_few = largest >= ENOUGH_TO_TELL && part.len() <= (largest / 100).max(1);
+        is_few || is_ancient && part.len() < largest
+    };
+    let mut kept = parts.into_iter().filter(|part| !is_stray(part)).flatten();
+    let start = kept.next().copied().unwrap_or(first);
+    start..=kept.next_back().copied().unwrap_or(start)
+}
+
+/// Also drops the records whose times are not `kept`.
 pub fn put_in_order(
     records: &mut Records,
     dictionaries: &mut [Dictionary],
     files: impl Iterator<Item = Range<usize>>,
+    kept: RangeInclusive<Instant>,
 ) {
     let times = &records.times;
-    if times.is_sorted() {
+    if times.is_sorted() && kept == (times[0]..=times[times.len() - 1]) {
         return;
     }
     let mut files: Vec<_> = files.collect();
-    files.sort_by_cached_key(|rows| times[rows.clone()].iter().min());
+    files.sort_by_cached_key(|rows| {
+        let times = || times[rows.clone()].iter().filter(|time| kept.contains(time));
+        (times().min(), times().max())
+    });
     let mut order: Vec<u32> = Vec::with_capacity(times.len());
     for rows in files {
         let start = order.len();
@@ -26,11 +58,12 @@ pub fn put_in_order(
             order[start..].reverse();
         }
     }
+    order.retain(|row| kept.contains(&times[*row as usize]));
     for (ids, dictionary) in
         records.ids.iter_mut().zip(dictionaries).filter(|(ids, _)| !ids.is_empty())
     {
-        ids.resize(order.len(), Column::ABSENT);
-        if !order.is_sorted() {
+        ids.resize(times.len(), Column::ABSENT);
+        if !order.is_sorted() || order.len() < times.len() {
             renumber(ids, dictionary, &order);
         }
     }
@@ -40,7 +73,10 @@ pub fn put_in_order(
     }
     rearrange(&mut records.times, &order);
     rearrange(&mut records.costs, &order);
+    rearrange(&mut records.durations, &order);
     rearrange(&mut records.replies, &order);
+    rearrange(&mut records.lines, &order);
+    rearrange(&mut records.is_exact, &order);
 }
 
 /// Sticky routing draws on a client's id, which must not depend on which file or end came first.

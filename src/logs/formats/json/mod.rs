@@ -1,0 +1,163 @@
+//! One JSON object a line, as nginx, Caddy, Traefik, Kong, Envoy and the cloud providers write.
+
+mod members;
+mod shape;
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::{Lines, Query, Rows, Syntax, mismatch, words};
+use members::{Members, NewColumn};
+use shape::Shapes;
+
+const MAX_COLUMNS: usize = 2_000;
+
+struct Json {
+    /// Each member's path, joined by dots.
+    columns: Vec<String>,
+    useful_names: Arc<BTreeSet<String>>,
+    used: Vec<usize>,
+    members: Members,
+    shapes: Shapes,
+}
+
+pub fn open(sample: Lines, query: &Query) -> Option<Box<dyn Syntax>> {
+    let columns = column_names(sample);
+    columns.first()?;
+    Some(Json::boxed(columns, &[], &query.useful_names))
+}
+
+/// The paths of all the members in these lines.
+pub fn column_names<'a>(lines: impl Iterator<Item = super::Line<'a>>) -> Vec<String> {
+    let mut paths = IndexSet::new();
+    for line in lines.filter(|line| line.text.starts_with(b"{")) {
+        members::each_path(&mended(line.text), &mut |path| {
+            if paths.len() < MAX_COLUMNS && !paths.contains(path) {
+                paths.insert(path.to_owned());
+            }
+        });
+    }
+    paths.into_iter().collect()
+}
+
+/// The same length of text, without what strict JSON forbids in a string. nginx writes `\x22`
+/// unless it is told `escape=json`, and a request may hold any byte.
+fn mended(line: &[u8]) -> Cow<'_, str> {
+    let is_sound = |text: &&str| !text.bytes().any(|byte| byte < b' ' || byte == b'\\');
+    if let Some(text) = str::from_utf8(line).ok().filter(is_sound) {
+        return text.into();
+    }
+    let mut text = String::with_capacity(line.len());
+    let mut is_escaped = false;
+    for chunk in line.utf8_chunks() {
+        for letter in chunk.valid().chars() {
+            let is_hidden = letter == '\\' || is_escaped && letter == '"';
+            text.push(if is_hidden { '_' } else { letter.max(' ') });
+            is_escaped = letter == '\\' && !is_escaped;
+        }
+        text.extend(chunk.invalid().iter().map(|_| '_'));
+        is_escaped &= chunk.invalid().is_empty();
+    }
+    text.into()
+}
+
+/// A value without its quotes. Caddy gives each header as a list of strings.
+#[inline]
+fn cell(value: &[u8]) -> &[u8] {
+    match value {
+        [b'"', inside @ .., b'"'] | [b'[', b'"', inside @ .., b'"', b']'] => inside,
+        b"null" | [b'{', ..] => b"",
+        [b'[', inside @ .., b']'] => match inside.trim_ascii() {
+            [b'[' | b'{', ..] => b"",
+            items => cell(items),
+        },
+        other => other,
+    }
+}
+
+/// Where `part` lies in `whole`, of which it is a slice.
+fn range_in(whole: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr() - whole.as_ptr().addr();
+    start..start + part.len()
+}
+
+impl Json {
+    fn boxed(columns: Vec<String>, used: &[bool], useful: &Arc<BTreeSet<String>>) -> Box<Self> {
+        Box::new(Self {
+            members: Members::new(&columns, used, useful.clone()),
+            used: (0..used.len()).filter(|column| used[*column]).collect(),
+            useful_names: useful.clone(),
+            shapes: Shapes::default(),
+            columns,
+        })
+    }
+
+    /// Fills `cells`, and says whether the line is an object.
+    #[inline]
+    fn read<'a>(&mut self, line: &'a [u8], cells: &mut [&'a [u8]]) -> Result<bool, NewColumn> {
+        if self.shapes.read(line, cells, &self.used, &mut self.members) {
+            return Ok(true);
+        }
+        self.used.iter().for_each(|column| cells[*column] = b"");
+        let Some(values) = self.members.values_in(line)? else { return Ok(false) };
+        for value in &values {
+            self.members.fill(value.member, &line[value.range.clone()], cells)?;
+        }
+        self.shapes.learn(line, values);
+        Ok(true)
+    }
+}
+
+impl Syntax for Json {
+    fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    fn reading(&self, used: &[bool]) -> Box<dyn Syntax> {
+        Self::boxed(self.columns.clone(), used, &self.useful_names)
+    }
+
+    fn parse(&mut self, lines: &mut Lines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
+        let mut cells = vec![&b""[..]; self.columns.len()];
+        while let Some(line) = lines.next() {
+            match self.read(line.text, &mut cells) {
+                Ok(true) => rows.record(line, &cells),
+                Ok(false) if line.text.starts_with(b"{") => {
+                    rows.unreadable(line, "the JSON object is cut off or damaged");
+                }
+                Ok(false) => mismatch(lines, line, "there is no whole JSON object", rows),
+                Err(NewColumn(name)) => {
+                    lines.rewind();
+                    let mut columns: IndexSet<_> = self.columns.iter().cloned().collect();
+                    columns.insert(name);
+                    columns.extend(column_names([line].into_iter()));
+                    return Some(Self::boxed(Vec::from_iter(columns), &[], &self.useful_names));
+                }
+            }
+        }
+        None
+    }
+
+    fn mixes_in_messages(&self) -> bool {
+        true
+    }
+
+    fn unescape<'a>(&self, cell: &'a [u8]) -> Cow<'a, [u8]> {
+        unescape(cell)
+    }
+}
+
+/// Undoes JSON's escapes, or else those of nginx's text formats.
+pub fn unescape(cell: &[u8]) -> Cow<'_, [u8]> {
+    if !cell.contains(&b'\\') {
+        return cell.into();
+    }
+    match serde_json::from_slice::<String>(&[b"\"", cell, b"\""].concat()) {
+        Ok(text) => text.into_bytes().into(),
+        Err(_) => words::unescape(cell),
+    }
+}
