@@ -40,4 +40,6 @@ examples! {
     "shared-key",
     "replicas",
     "outage-recovery",
+    "nested-retries",
+    "noisy-neighbour",
 }

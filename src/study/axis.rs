@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::model::{Error, ErrorKind, Rate, Span, thousands};
+use crate::model::{Error, ErrorKind, Rate, Span, share, thousands};
 
 const MAX_POINTS: u128 = 100_000;
 const BILLION: u128 = 1_000_000_000;
@@ -41,7 +41,8 @@ impl AxisValue {
     pub(super) fn new(text: String) -> Self {
         let size = (text.parse().ok())
             .or_else(|| text.parse().ok().map(Rate::per_second))
-            .or_else(|| text.parse().ok().map(Span::seconds));
+            .or_else(|| text.parse().ok().map(Span::seconds))
+            .or_else(|| share(&text));
         Self { size: size.filter(|size| size.is_finite()), text }
     }
 
@@ -126,7 +127,7 @@ struct Range<'a> {
 fn range(text: &str) -> Result<Vec<String>, Error> {
     let Range { from, to, step, spell } = Range::parse(text).ok_or_else(|| {
         Error::new(format!(
-            "`{text}` is not a range of numbers, durations, or rates with one window"
+            "`{text}` is not a range of numbers, percentages, durations, or rates with one window"
         ))
         .help(SYNTAX)
     })?;
@@ -145,6 +146,11 @@ impl<'a> Range<'a> {
         let (high, step) = rest.split_once(':').unwrap_or((rest, "1"));
         if let (Some(from), Some(to)) = (billionths(low), billionths(high)) {
             return Some(Self { from, to, step: billionths(step)?, spell: Box::new(decimal) });
+        }
+        let percent = |text: &str| billionths(text.trim().strip_suffix('%')?);
+        if let (Some(from), Some(to)) = (percent(low), percent(high)) {
+            let step = percent(step).or_else(|| billionths(step))?;
+            return Some(Self { from, to, step, spell: Box::new(|value| decimal(value) + "%") });
         }
         if let Ok(lowest) = low.parse::<Rate>() {
             let count = |text: &str| {

@@ -5,14 +5,16 @@ use indexmap::IndexMap;
 use super::estimate::Estimate;
 use crate::model::Metric;
 
-/// The metrics of one policy, for one traffic group or for `all`.
+/// The metrics of one policy, for one traffic group, for one tier or for `all`.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Row {
     /// The policy's name.
     pub policy: String,
-    /// The group's name, or `all`.
+    /// The name of the group or the tier, or `all`.
     pub traffic: String,
+    /// Whether it counts the calls to a tier, which are no part of `all`.
+    pub is_tier: bool,
     pub(crate) metrics: IndexMap<Metric, Option<Estimate>>,
 }
 

@@ -218,6 +218,7 @@ fn rows(scenario: &Scenario, by_policy: &[&[RunOutcome]], is_spread: bool) -> Ve
             rows.push(Row {
                 policy: policy.name.clone(),
                 traffic: traffic.to_owned(),
+                is_tier: scope > scenario.traffic.groups.len(),
                 metrics: estimates(&values, randomness),
             });
         }

@@ -16,6 +16,7 @@ mod scale;
 mod scope;
 mod setting_axis;
 mod text;
+mod tiers;
 mod time_axis;
 mod timeline;
 mod timelines;
@@ -41,6 +42,7 @@ pub fn of_run(
     let plots = [
         whole,
         Some(timeline::draw(scenario, results, width)),
+        tiers::draw(scenario, results, width),
         backend::draw(scenario, results, width),
         refused::by_group(results, width),
         refused::by_client(scenario, results, width),

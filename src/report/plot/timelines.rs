@@ -30,8 +30,19 @@ impl Timelines {
         width: f64,
         matters: fn(&Bin) -> bool,
     ) -> Self {
-        let timelines =
-            || results.details.iter().take(MAX_POLICIES).map(|details| &details.timeline);
+        let details = results.details.iter().take(MAX_POLICIES);
+        let whole: Vec<_> = details.map(|details| &details.timeline).collect();
+        Self::of(scenario, &whole, width, matters)
+    }
+
+    /// The same for any timelines of one run.
+    pub fn of(
+        scenario: &Scenario,
+        whole: &[&Timeline],
+        width: f64,
+        matters: fn(&Bin) -> bool,
+    ) -> Self {
+        let timelines = || whole.iter();
         let bins_until = |last: &dyn Fn(&Bin) -> bool| {
             let ends = timelines().filter_map(|timeline| timeline.bins.iter().rposition(last));
             ends.max().map_or(1, |last| last + 1)
@@ -39,13 +50,13 @@ impl Timelines {
         let all = bins_until(&matters);
         let active = bins_until(&|bin| bin.total.attempts() + bin.total.succeeded > 0);
         let bins = if all > active * 3 / 2 { (active * 5).div_ceil(4) } else { all };
-        let whole = Span::from_nanos(results.details[0].timeline.width.nanos() * all as u64);
+        let end = Span::from_nanos(whole[0].width.nanos() * all as u64);
         let most_bins = (width / 4.5) as usize;
         let each: Vec<_> = timelines().map(|timeline| timeline.excerpt(bins, most_bins)).collect();
         Self {
             start: -(scenario.traffic.origin - each[0].start).seconds(),
             each,
-            cut_before: (bins < all).then_some(whole),
+            cut_before: (bins < all).then_some(end),
         }
     }
 
