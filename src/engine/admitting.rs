@@ -2,7 +2,7 @@
 
 use super::event_key::EventKind;
 use super::flight::Flight;
-use super::outgoing::{Outcome, Outgoing};
+use super::outgoing::{Outcome, Outgoing, Wait};
 use super::recorder::{Record, RecordId};
 use super::service::Response;
 use super::world::World;
@@ -40,9 +40,9 @@ impl World<'_> {
             _ => RecordId::default(),
         };
         if let Some(failure) = failure {
-            self.deliver(outgoing, &Outcome { result: Err(failure), headers }, now);
+            self.deliver(outgoing, &Outcome { result: Err(failure), headers, arrived: now }, now);
         } else if self.queue.has_room_beside(self.flights.len()) {
-            let timeout = self.caller(outgoing).clients.behaviour.timeout;
+            let gives_up = self.gives_up_at(outgoing, now);
             let index = self.flights.insert(Flight {
                 outgoing: *outgoing,
                 headers,
@@ -51,8 +51,8 @@ impl World<'_> {
                 is_keyless,
                 arrived: now,
                 passed_on: now + verdict.delay(),
-                gives_up: timeout.map_or(Instant::NEVER, |timeout| now + timeout),
-                is_awaited: true,
+                gives_up,
+                is_awaited: outgoing.wait != Wait::NetworkPastTimeout,
                 is_forgettable: false,
             });
             self.wait_out_delay(index, now);

@@ -6,7 +6,7 @@ use std::num::NonZeroU64;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::model::{Distribution, Error, Span, share};
+use crate::model::{Distribution, Error, Outages, Span, share};
 
 /// Workers behind a queue, which serve the attempts that the limits accept.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -78,10 +78,7 @@ impl Backend {
 
     /// On failure, gives the setting at fault.
     pub fn check(&self) -> Result<(), (&'static str, Error)> {
-        if let Some((from, to)) = self.outages.iter().find(|(from, to)| from >= to) {
-            let error = Error::new(format!("an outage from {from} to {to} ends before it starts"));
-            return Err(("outages", error.help("write each as [from, to]")));
-        }
+        Outages::check(&self.outages).map_err(|error| ("outages", error))?;
         let of_queue = [("queue", self.queue.is_some()), ("order", self.order != QueueOrder::Fifo)];
         match of_queue.into_iter().find(|(_, is_set)| *is_set) {
             Some((setting, _)) if self.workers.is_none() => {

@@ -11,9 +11,11 @@ pub enum EventKind {
     /// A worker ends an attempt's service time.
     Completion,
     Timeout,
+    /// An outcome reaches its client over a network with latency.
+    ReplyArrives,
     /// A limit has held an attempt back for long enough.
     DelayEnds,
-    /// A retry, a held request or a call to a tier leaves its client.
+    /// A retry, a held request or a call to a tier leaves its client, or reaches the limits after latency.
     Send,
     /// A request arrives, or a closed loop's worker is due.
     NewRequest,
@@ -23,10 +25,11 @@ pub enum EventKind {
 
 impl EventKind {
     /// In the order of the variants.
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 8] = [
         Self::WastedWorkEnds,
         Self::Completion,
         Self::Timeout,
+        Self::ReplyArrives,
         Self::DelayEnds,
         Self::Send,
         Self::NewRequest,

@@ -3,7 +3,7 @@
 //! `#[inline(always)]` here marks the path of a retry, which the `retries` benchmark measures.
 
 use super::event_key::{EventKey, EventKind, Handle};
-use super::outgoing::{Outgoing, ServiceId};
+use super::outgoing::{Outcome, Outgoing, ServiceId};
 use super::slab::Slab;
 use super::wheel::Wheel;
 use crate::model::{ClientId, GroupId, Instant, Request};
@@ -17,6 +17,8 @@ struct Waiting(Outgoing);
 pub struct EventQueue {
     wheel: Wheel,
     waiting: Slab<Waiting>,
+    /// The outcomes that are on their way to clients.
+    replies: Slab<(Outgoing, Outcome)>,
     sequence: u64,
     /// The time and the lap of the closed-loop round that started last.
     last_round: (Instant, u64),
@@ -32,6 +34,7 @@ impl EventQueue {
         Self {
             wheel: Wheel::new(start),
             waiting: Slab::default(),
+            replies: Slab::default(),
             sequence: 0,
             last_round: (Instant::NEVER, 0),
             capacity: capacity.min(Handle::INDEXES),
@@ -45,9 +48,9 @@ impl EventQueue {
         self.sequence
     }
 
-    /// How many attempts wait for a `Send` event.
+    /// How many attempts wait for a `Send` or a `ReplyArrives` event.
     pub fn waiting(&self) -> usize {
-        self.waiting.len()
+        self.waiting.len() + self.replies.len()
     }
 
     /// Numbers something that is scheduled now, to order it among events of its time and kind.
@@ -76,6 +79,19 @@ impl EventQueue {
             let index = self.waiting.insert(Waiting(outgoing));
             self.push(EventKey::of_handle(time, EventKind::Send, Handle::new(sequence, index)));
         }
+    }
+
+    pub fn schedule_reply(&mut self, time: Instant, outgoing: Outgoing, outcome: Outcome) {
+        if self.has_room_beside(self.replies.len()) {
+            let handle =
+                Handle::new(self.next_sequence(), self.replies.insert((outgoing, outcome)));
+            self.push(EventKey::of_handle(time, EventKind::ReplyArrives, handle));
+        }
+    }
+
+    /// The attempt and the outcome of a `ReplyArrives` event that was just popped.
+    pub fn take_reply(&mut self, event: EventKey) -> (Outgoing, Outcome) {
+        *self.replies.remove(event.handle().index())
     }
 
     pub fn schedule_flight(&mut self, time: Instant, kind: EventKind, flight: Handle) {

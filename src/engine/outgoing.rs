@@ -37,14 +37,20 @@ impl Outgoing {
     }
 }
 
-/// Why an attempt waits to leave its client.
+/// What an attempt waits for, or waited for last, before it reaches the limits.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Wait {
     Backoff,
-    /// It has booked its place with the pacer.
-    Pacer,
+    /// It has booked its time with the pacer, and has been charged.
+    BookedTime,
+    /// Its turn with the pacers has come, and it leaves when it fits them.
+    FirstInLine,
     /// It is the first of its client's held attempts, and the rest follow when it goes.
     Hold,
+    /// It has left, and is on its way.
+    Network,
+    /// The same, when the trip there and back alone is longer than its client's timeout.
+    NetworkPastTimeout,
 }
 
 /// How an attempt ended, as far as its client can tell.
@@ -53,11 +59,13 @@ pub struct Outcome {
     /// A success has the time at which the attempt was passed on to the backend.
     pub result: Result<Instant, Failure>,
     pub headers: RateLimitHeaders,
+    /// For a rejection, when the attempt reached the limits.
+    pub arrived: Instant,
 }
 
 impl Outcome {
     #[inline]
     pub fn without_headers(failure: Failure) -> Self {
-        Self { result: Err(failure), headers: RateLimitHeaders::default() }
+        Self { result: Err(failure), headers: RateLimitHeaders::default(), arrived: Instant::EPOCH }
     }
 }

@@ -40,7 +40,11 @@ impl Tier {
 
 fn metrics(rules: &Rules, callers: &[ClientBehaviour], has_backend: bool) -> Vec<Metric> {
     let has = |metric: &&Metric| match metric {
-        Metric::Unavailable | Metric::LatencyP50 | Metric::LatencyP99 => has_backend,
+        Metric::Unavailable => has_backend,
+        Metric::LatencyP50 | Metric::LatencyP99 => {
+            has_backend || callers.iter().any(|caller| caller.latency.is_some())
+        }
+        Metric::Shed => callers.iter().any(|caller| caller.breaker.is_some()),
         Metric::TimedOut => has_backend || callers.iter().any(|caller| caller.timeout.is_some()),
         _ => true,
     };

@@ -128,13 +128,13 @@ impl World<'_> {
     /// Releases what a flight holds, and tells its client if that still waits.
     pub fn end_flight(&mut self, index: usize, result: Result<Instant, Failure>, now: Instant) {
         let flight = self.flights.remove(index);
-        let Flight { outgoing, headers, is_awaited, .. } = *flight;
+        let Flight { outgoing, headers, is_awaited, arrived, .. } = *flight;
         let lease = std::mem::take(&mut flight.lease);
         if !lease.is_empty() {
             self.service(outgoing.to).enforcer.release(lease, now);
         }
         if is_awaited {
-            self.deliver(&outgoing, &Outcome { result, headers }, now);
+            self.deliver(&outgoing, &Outcome { result, headers, arrived }, now);
         }
     }
 }

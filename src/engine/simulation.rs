@@ -43,7 +43,13 @@ pub fn start<'a>(
         recorder: controls.observer.map(Recorder::new),
     };
     let outgrows_cache = traffic.client_slots() * controls.side_by_side > CLIENTS_IN_CACHE;
-    Enforcer::specialised(&policy.rules, keys, &seeds, (parts, watchdog, outgrows_cache))
+    Enforcer::specialised(
+        &policy.rules,
+        keys,
+        &seeds,
+        traffic.origin,
+        (parts, watchdog, outgrows_cache),
+    )
 }
 
 impl<'a> EnforcerVisitor<'a> for (WorldParts<'a>, Watchdog<'a>, bool) {
@@ -162,6 +168,7 @@ impl<'a, S: Stack + 'a> Simulation<'a, S> {
             EventKind::WastedWorkEnds => world.free_worker(ServiceId(handle.index() as u8), now),
             EventKind::Completion => world.complete(handle.index(), now),
             EventKind::Timeout => world.time_out(handle, now),
+            EventKind::ReplyArrives => world.end_return_trip(event),
             EventKind::DelayEnds => world.end_delay(handle.index(), now),
             EventKind::Send => unreachable!("`catch_up` sends"),
             EventKind::NewRequest => self.start_round(event)?,
@@ -245,11 +252,8 @@ impl<'a, S: Stack + 'a> Simulation<'a, S> {
                 }
                 Verdict::Reject { .. } if shortcuts.ignores_replies && !decision.is_final() => {
                     let failure = Failure::Rejected { status: None, is_final: false };
-                    return self.world().deliver(
-                        &outgoing,
-                        &Outcome::without_headers(failure),
-                        now,
-                    );
+                    let outcome = Outcome { arrived: now, ..Outcome::without_headers(failure) };
+                    return self.world().deliver(&outgoing, &outcome, now);
                 }
                 _ => {}
             }

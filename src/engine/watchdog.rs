@@ -64,7 +64,7 @@ impl<'a> Watchdog<'a> {
 
     fn is_overfull(&self, world: &World) -> bool {
         let total = |count: fn(&Service) -> usize| world.services().map(count).sum::<usize>();
-        let held = total(|service| service.callers.iter().map(|caller| caller.held.len()).sum());
+        let held = total(|service| service.callers.iter().map(|caller| caller.waiting()).sum());
         let in_backends = total(|service| {
             let load = service.backend.as_ref().map(|backend| backend.load()).unwrap_or_default();
             (load.busy + load.queued) as usize

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::event_key::Handle;
 use super::fair_queue::FairQueue;
 use super::{Backend, QueueOrder};
-use crate::model::{Attempt, Instant, Seed, Span};
+use crate::model::{Attempt, Instant, Outages, Seed, Span};
 use crate::stats::Load;
 use crate::traffic::Traffic;
 
@@ -37,29 +37,27 @@ enum Queue<T> {
 /// worker has finished.
 pub struct WorkerPool<'a, T = Handle> {
     backend: &'a Backend,
-    origin: Instant,
+
     /// By group: one for service times, and one for errors.
     seeds: Vec<(Seed, Seed)>,
-    /// Those not yet over, with the next to start last.
-    outages: Vec<(Span, Span)>,
+    outages: Outages,
     busy: u64,
     queue: Queue<T>,
 }
 
 impl<'a, T: Copy> WorkerPool<'a, T> {
     pub fn new(backend: &'a Backend, traffic: &Traffic, group_seeds: &[Seed]) -> Self {
-        let mut outages = backend.outages.clone();
-        outages.sort_by_key(|&outage| std::cmp::Reverse(outage));
+        let outages = Outages::new(&backend.outages, traffic.origin);
         let seeds = group_seeds.iter().map(|seed| (seed.named("service"), seed.named("errors")));
         let queue = match backend.order {
             QueueOrder::Fifo | QueueOrder::Lifo => Queue::InOrder(VecDeque::new()),
             QueueOrder::Fair => Queue::Fair(FairQueue::default()),
         };
-        Self { backend, origin: traffic.origin, seeds: seeds.collect(), outages, busy: 0, queue }
+        Self { backend, seeds: seeds.collect(), outages, busy: 0, queue }
     }
 
     pub fn admit(&mut self, name: T, attempt: &Attempt, now: Instant) -> Placement<T> {
-        if self.is_down(now - self.origin) {
+        if self.outages.is_down(now) {
             return Placement::Refused;
         }
         if self.backend.workers.is_none_or(|workers| self.busy < workers.get()) {
@@ -116,11 +114,6 @@ impl<'a, T: Copy> WorkerPool<'a, T> {
             Queue::Fair(queue) => queue.len(),
         };
         Load { busy: self.busy, queued: queued as u64 }
-    }
-
-    fn is_down(&mut self, elapsed: Span) -> bool {
-        while self.outages.pop_if(|(_, to)| *to <= elapsed).is_some() {}
-        self.outages.last().is_some_and(|(from, _)| *from <= elapsed)
     }
 
     fn service_time(&self, attempt: &Attempt) -> Span {

@@ -1,7 +1,7 @@
 //! All the state of one run.
 //!
-//! Its methods are in three files, along an attempt's way: `sending` on the client's side,
-//! `admitting` at the limits, and `serving` in the backend.
+//! Its methods are in five files, along an attempt's way: `leaving` the client, `travelling` over
+//! the network, `admitting` at the limits, `serving` in the backend, and `hearing` the outcome.
 
 use super::caller::{Caller, Listeners};
 use super::event_queue::EventQueue;
@@ -59,7 +59,7 @@ impl<'a> WorldParts<'a> {
                     queue.schedule_job_end(active.end, id);
                 }
             }
-            Caller::new(Clients::new(traffic, id, group, behaviour, seed), workers, listeners)
+            Caller::new(Clients::new(traffic, group, behaviour, seed), workers, listeners)
         });
         let backend = policy.backend.as_ref();
         let front = Service {
@@ -83,7 +83,7 @@ impl<'a> WorldParts<'a> {
             callers: vec![Caller::new(clients, None, listeners)],
             stats: RunStats::new(traffic, tier.rules.limits.len(), self.keeps_timeline),
             backend: Some(WorkerPool::new(&tier.backend, traffic, &seeds)),
-            enforcer: Enforcer::new(&tier.rules, keys, &seeds),
+            enforcer: Enforcer::starting_at(&tier.rules, keys, &seeds, traffic.origin),
         }
     }
 }
@@ -105,6 +105,14 @@ impl<'a> World<'a> {
     #[inline]
     pub fn caller(&mut self, outgoing: &Outgoing) -> &mut Caller<'a> {
         self.service(outgoing.to).caller(outgoing.attempt.request.group)
+    }
+
+    pub fn queue_and_caller(&mut self, outgoing: &Outgoing) -> (&mut EventQueue, &mut Caller<'a>) {
+        let service: &mut Service = match outgoing.to.index().checked_sub(1) {
+            None => &mut self.front,
+            Some(tier) => &mut self.tiers[tier],
+        };
+        (&mut self.queue, service.caller(outgoing.attempt.request.group))
     }
 
     pub fn reply_parts(&mut self, outgoing: &Outgoing) -> ReplyParts<'a> {

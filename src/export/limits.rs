@@ -53,7 +53,13 @@ impl<'a> ExportedPolicy<'a> {
         }
         let usual = Rules::new(rules.limits.clone(), None, PolicyOptions::default())
             .map_err(|(_, error)| error.message().to_owned())?;
-        if rules.replicas.count.get() > 1 && rules.replicas.counters == Sharing::Shared {
+        if rules.has_schedule() {
+            return Err(
+                "its lines cannot say when replicas come and go, or what a failing `store` does"
+                    .to_owned(),
+            );
+        }
+        if rules.replicas.count.most() > 1 && rules.replicas.counters == Sharing::Shared {
             return Err(
                 "each replica of it counts alone, and the policy shares its counters".to_owned()
             );

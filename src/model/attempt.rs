@@ -52,9 +52,22 @@ pub struct Attempt {
     pub turns: RotationCounts,
 }
 
+/// The identity of one request, or of one call to a tier, within a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RequestId {
+    group: GroupId,
+    serial: u64,
+    call_path: u32,
+}
+
 impl Attempt {
     pub fn first(request: Request, serial: u64) -> Self {
         Self { request, serial, number: 1, call_path: 0, turns: RotationCounts::default() }
+    }
+
+    /// What all the attempts at one request, or at one call to a tier, have in common.
+    pub fn request_id(&self) -> RequestId {
+        RequestId { group: self.request.group, serial: self.serial, call_path: self.call_path }
     }
 
     /// The first attempt at the call that a worker makes for this attempt.
@@ -97,12 +110,14 @@ pub enum Cause {
     QuotaSpent,
     NeverFits,
     Banned,
+    /// The store of the counters is down, and the policy fails closed.
+    StoreDown,
 }
 
 impl Cause {
     /// Clients do not retry after such a rejection.
     pub fn is_final(self) -> bool {
-        !matches!(self, Self::TooFast | Self::Busy)
+        !matches!(self, Self::TooFast | Self::Busy | Self::StoreDown)
     }
 }
 

@@ -90,6 +90,7 @@ metrics! {
     LastFailureAt "last_failure_at" Seconds "When the last request failed.",
     Unavailable "unavailable" Count "Attempts that the backend answered with 503.",
     TimedOut "timed_out" Count "Attempts that the client gave up waiting for.",
+    Shed "shed" Count "Requests that an open circuit breaker failed, in place of sending an attempt.",
     LatencyP50 "latency_p50" Seconds "The median time until a request that succeeded was answered.",
     LatencyP99 "latency_p99" Seconds "The time within which 99% of the requests that succeeded were answered.",
 }

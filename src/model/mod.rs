@@ -12,6 +12,7 @@ mod headers;
 mod metric;
 mod modulus;
 mod or_table;
+mod outages;
 mod patterns;
 mod random;
 mod rate;
@@ -21,7 +22,9 @@ mod text;
 mod time;
 mod warning;
 
-pub use attempt::{Attempt, Cause, ClientId, Counts, GroupId, Request, RotationCounts, Verdict};
+pub use attempt::{
+    Attempt, Cause, ClientId, Counts, GroupId, Request, RequestId, RotationCounts, Verdict,
+};
 pub use dictionary::{Dictionary, Texts};
 pub use distribution::Distribution;
 pub use error::{Error, ErrorKind, Place};
@@ -33,6 +36,7 @@ pub use headers::{HeaderTime, Obey, RateLimitHeaders};
 pub use metric::{Metric, Unit};
 pub use modulus::Modulus;
 pub use or_table::OrTable;
+pub use outages::Outages;
 pub use random::{Seed, Stream};
 pub use rate::Rate;
 pub(crate) use shared_table::shared_table;

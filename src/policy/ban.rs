@@ -9,6 +9,7 @@ use serde::Deserialize;
 use crate::limiter::{KeyIndex, PerKey};
 use crate::model::{Error, Instant, Span};
 
+/// A rule that shuts a key out for a time after repeated rejections.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Ban {
@@ -21,6 +22,9 @@ pub struct Ban {
     pub length: Span,
     /// Each later ban is this many times longer. The default is 1.
     pub factor: Option<f64>,
+    /// Whether each attempt during a ban starts its time again.
+    #[serde(default)]
+    pub extend: bool,
 }
 
 impl Ban {
@@ -43,6 +47,7 @@ struct History {
     last_length: Option<Span>,
 }
 
+/// The state of one limit's bans, for every key.
 pub struct Bans {
     ban: Ban,
     /// Apart from the history, since every attempt reads it.
@@ -59,6 +64,22 @@ impl Bans {
     #[inline]
     pub fn until(&self, key: KeyIndex, now: Instant) -> Option<Instant> {
         self.until.get(key).copied().filter(|until| now < *until)
+    }
+
+    /// Notes an attempt, which starts a ban that is in force again if the ban extends.
+    pub fn renew(&mut self, key: KeyIndex, now: Instant) {
+        if self.ban.extend
+            && self.until(key, now).is_some()
+            && let Some(length) =
+                self.histories.entry(key).as_ref().and_then(|past| past.last_length)
+        {
+            *self.until.entry(key) = now + length;
+        }
+    }
+
+    /// Lifts every ban, and forgets every rejection.
+    pub fn clear(&mut self) {
+        *self = Self::new(self.ban);
     }
 
     /// Notes a rejection, and says whether it starts a ban.

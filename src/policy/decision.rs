@@ -36,6 +36,7 @@ impl<'a, S: Stack> Enforcer<'a, S> {
         if S::IS_PLAIN {
             return self.check_stage(0, ReplicaId(0), attempt, now);
         }
+        self.scale(now);
         let replica = self.replica_set.route(attempt);
         let route = self.router.number(attempt).unwrap_or_default();
         self.check_stage(route as usize, replica, attempt, now)
@@ -64,8 +65,10 @@ impl<'a, S: Stack> Enforcer<'a, S> {
         now: Instant,
     ) -> Decision<'_, 'a, S> {
         if !S::IS_PLAIN {
+            self.scale(now);
             self.apply_syncs(now);
         }
+        let store_is_down = !S::IS_PLAIN && self.store_outages.is_down(now);
         let steps = steps::<S>(&self.stages, stage);
         let (states, hits) = (self.stack.as_mut(), self.hits.as_mut());
         let (mut refusal, mut is_keyless) = (None, false);
@@ -74,6 +77,12 @@ impl<'a, S: Stack> Enforcer<'a, S> {
             let applies = state.applies_to(attempt);
             hits[position] = if applies { state.hit_of(attempt, now, step.usage) } else { None };
             match hits[position] {
+                Some(_) if store_is_down => {
+                    hits[position] = None;
+                    if self.rules.store.ever_rejects() {
+                        refusal.get_or_insert((position, step.limit, Cause::StoreDown));
+                    }
+                }
                 Some(hit) if !S::IS_PLAIN && state.banned_until(replica, hit).is_some() => {
                     refusal.get_or_insert((position, step.limit, Cause::Banned));
                 }
@@ -154,15 +163,21 @@ impl<'e, 'a, S: Stack> Decision<'e, 'a, S> {
         Committed(self)
     }
 
-    /// Notes a rejection against the key, which may turn it into the start of a ban.
+    /// Notes a rejection against the key, which may start a ban or renew one.
     #[inline(always)]
     fn is_or_starts_ban(&mut self) -> bool {
         let (Verdict::Reject { limit, cause }, Some(refuser)) = (&mut self.verdict, self.refuser)
         else {
             return false;
         };
-        if *cause != Cause::Banned
-            && let Some(hit) = self.enforcer.hits.as_ref()[refuser]
+        if *cause == Cause::Banned {
+            let Enforcer { stages, stack, hits, .. } = &mut *self.enforcer;
+            for (step, hit) in steps::<S>(stages, self.stage).iter().zip(hits.as_ref()) {
+                if let Some(hit) = *hit {
+                    stack.as_mut()[step.limit].renew_ban(self.replica, hit);
+                }
+            }
+        } else if let Some(hit) = self.enforcer.hits.as_ref()[refuser]
             && self.enforcer.stack.as_mut()[*limit].strike(self.replica, hit)
         {
             *cause = Cause::Banned;

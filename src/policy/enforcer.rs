@@ -7,7 +7,7 @@ use super::replicas::{Change, ReplicaSet, SyncMessage};
 use super::stage::{Stage, stages};
 use super::{AnyStack, CompiledKeys, Lease, ReplicaId, Rules, Stack, Step};
 use crate::limiter::{Hit, KeyedLimiter, Level};
-use crate::model::{Attempt, Instant, Seed};
+use crate::model::{Attempt, Instant, Outages, Seed};
 
 /// A policy's limits at work. `check` gives a `Decision`, `commit` charges for that and gives a
 /// `Lease`, and `release` takes the lease back when the attempt is answered.
@@ -18,12 +18,22 @@ pub struct Enforcer<'a, S: Stack = AnyStack> {
     pub(super) hits: S::Hits,
     pub(super) router: Lookup,
     pub(super) stages: Vec<Stage>,
-    pub(super) replica_set: ReplicaSet,
+    pub(super) replica_set: ReplicaSet<'a>,
+    pub(super) store_outages: Outages,
 }
 
 impl<'a> Enforcer<'a> {
     pub fn new(rules: &'a Rules, keys: CompiledKeys, group_seeds: &[Seed]) -> Self {
-        let replica_set = ReplicaSet::new(rules.replicas, group_seeds);
+        Self::starting_at(rules, keys, group_seeds, Instant::EPOCH)
+    }
+
+    pub fn starting_at(
+        rules: &'a Rules,
+        keys: CompiledKeys,
+        group_seeds: &[Seed],
+        origin: Instant,
+    ) -> Self {
+        let replica_set = ReplicaSet::new(&rules.replicas, group_seeds, origin);
         let views = rules.replicas.views();
         let copies = (views, if replica_set.shares_bans() { 1 } else { views });
         let stack = rules.limits.iter().zip(keys.limits).map(|(limit, key)| {
@@ -45,17 +55,21 @@ impl<'a, S: Stack> Enforcer<'a, S> {
         stack: S,
         rules: &'a Rules,
         router: Lookup,
-        replica_set: ReplicaSet,
+        replica_set: ReplicaSet<'a>,
     ) -> Self {
         let stages = stages(&rules.all_routes());
         let hits = S::hits(stages.iter().map(|stage| stage.steps.len()).max().unwrap_or(0));
-        Self { rules, stack, hits, router, stages, replica_set }
+        let store_outages = Outages::new(&rules.store.outages, replica_set.origin);
+        Self { rules, stack, hits, router, stages, store_outages, replica_set }
     }
 
     /// Gives back what an attempt held, now that it has been answered.
     pub fn release(&mut self, lease: Lease, now: Instant) {
+        self.scale(now);
         for HeldCharge { limit, hit } in lease.charges {
-            self.apply(lease.replica, limit, Change::Released, Hit { now, ..hit });
+            if !self.replica_set.has_restarted_since(lease.replica, hit.now) {
+                self.apply(lease.replica, limit, Change::Released, Hit { now, ..hit });
+            }
         }
     }
 
@@ -67,6 +81,7 @@ impl<'a, S: Stack> Enforcer<'a, S> {
         replica: ReplicaId,
         now: Instant,
     ) -> Option<Level> {
+        self.scale(now);
         self.apply_syncs(now);
         let route = self.router.number(attempt).map(|route| route as usize);
         let mut steps = std::iter::successors(route, |stage| self.stages[*stage].next)

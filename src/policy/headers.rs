@@ -77,10 +77,12 @@ impl HeaderStyle {
         rules: &Rules,
         limit: &Limit,
         level: Level,
-        reset_at: Option<Instant>,
+        reply: &Reply,
         now: Instant,
     ) -> Vec<(&'static str, String)> {
-        let rate = rules.enforced(limit).and_then(|algorithm| algorithm.rate());
+        let rate =
+            rules.enforced_among(limit, reply.replicas).and_then(|algorithm| algorithm.rate());
+        let reset_at = if self == Self::Ietf10 { reply.more_quota_at } else { level.full_at };
         let reset = reset_at.filter(|at| *at <= Instant::HORIZON).map(|at| self.spell(at, now));
         if self == Self::Ietf10 {
             let name = structured_string(&limit.name);
@@ -138,9 +140,7 @@ pub fn wire_headers(rules: &Rules, reply: &Reply, now: Instant) -> Vec<(&'static
             headers
                 .extend(reply.ready_at.map(|ready| (style.time_header(), style.spell(ready, now))));
         } else if let Some((limit, level)) = reply.described {
-            let reset_at =
-                if style == HeaderStyle::Ietf10 { reply.more_quota_at } else { level.full_at };
-            headers.extend(style.describe(rules, &rules.limits[limit], level, reset_at, now));
+            headers.extend(style.describe(rules, &rules.limits[limit], level, reply, now));
         }
     }
     headers

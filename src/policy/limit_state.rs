@@ -92,6 +92,22 @@ impl<C: KeyedLimiter> LimitState<C> {
         self.bans.get(self.ban_list(replica))?.until(hit.key, hit.now)
     }
 
+    /// Notes an attempt during a ban.
+    pub(super) fn renew_ban(&mut self, replica: ReplicaId, hit: Hit) {
+        let list = self.ban_list(replica);
+        if let Some(bans) = self.bans.get_mut(list) {
+            bans.renew(hit.key, hit.now);
+        }
+    }
+
+    /// Gives a replica that counts on its own idle counters and no bans.
+    pub(super) fn restart(&mut self, replica: ReplicaId, idle: C) {
+        *self.view_mut(replica) = idle;
+        if let Some(bans) = self.bans.get_mut(replica.0 as usize) {
+            bans.clear();
+        }
+    }
+
     /// Notes a rejection, and says whether it starts a ban.
     #[inline(always)]
     pub(super) fn strike(&mut self, replica: ReplicaId, hit: Hit) -> bool {

@@ -2,7 +2,7 @@
 
 use super::ban::Ban;
 use super::enforcer::steps;
-use super::{Decision, HeaderStyle, Stack, Step};
+use super::{Decision, HeaderStyle, Stack, Step, Store};
 use crate::limiter::{Admission, Hit, KeyedLimiter, Level};
 use crate::model::{Cause, Instant, Obey, RateLimitHeaders, Span, Verdict};
 
@@ -17,6 +17,8 @@ pub struct Reply {
     pub described: Option<(usize, Level)>,
     /// When the described limit next has more remaining, if the policy sends `ietf-10`.
     pub more_quota_at: Option<Instant>,
+    /// How many replicas there were, which decides the size of a divided limit.
+    pub replicas: u32,
 }
 
 /// The limit that the headers describe.
@@ -34,6 +36,7 @@ impl<S: Stack> Decision<'_, '_, S> {
         match self.verdict {
             Verdict::Accept { .. } => None,
             Verdict::Reject { cause: Cause::Banned, .. } => Some(Ban::STATUS),
+            Verdict::Reject { cause: Cause::StoreDown, .. } => Some(Store::STATUS),
             Verdict::Reject { .. } => {
                 let step = &steps::<S>(&self.enforcer.stages, self.stage)[self.refuser?];
                 Some(self.enforcer.rules.status_of(step))
@@ -46,6 +49,7 @@ impl<S: Stack> Decision<'_, '_, S> {
         let sends_ietf = self.enforcer.rules.headers.contains(&HeaderStyle::Ietf10);
         Reply {
             status: self.status(),
+            replicas: self.enforcer.replica_set.count(),
             ready_at: self.ready_at(),
             described: described.map(|described| (described.limit, described.level)),
             more_quota_at: match described {
@@ -97,6 +101,7 @@ impl<S: Stack> Decision<'_, '_, S> {
         let gives = |step: &Step| {
             rules.status_of(step) == status
                 || status == Ban::STATUS && rules.limits[step.limit].ban.is_some()
+                || status == Store::STATUS && rules.store.ever_rejects()
         };
         (!steps.is_empty()).then(|| steps.iter().any(gives))
     }

@@ -9,9 +9,9 @@ use serde::Deserialize;
 
 use super::ban::Ban;
 use super::replicas::Sharing;
-use super::{HeaderStyle, Key, Replicas};
+use super::{HeaderStyle, Key, Replicas, Store};
 use crate::limiter::{Algorithm, DefaultHeaders};
-use crate::model::{Counts, Error, Field, Filter, Formula};
+use crate::model::{Counts, Error, Field, Filter, Formula, Outages};
 
 /// A setting's name, and what is wrong with it.
 type Fault = (&'static str, Error);
@@ -43,6 +43,7 @@ pub struct PolicyOptions {
     charge: Option<Charge>,
     headers: Option<Vec<HeaderStyle>>,
     replicas: Option<Replicas>,
+    store: Option<Store>,
 }
 
 /// Whether limits before the one that refuses keep their charge.
@@ -164,6 +165,7 @@ pub struct Rules {
     pub charge: Charge,
     pub headers: Vec<HeaderStyle>,
     pub replicas: Replicas,
+    pub store: Store,
 }
 
 impl Rules {
@@ -193,6 +195,7 @@ impl Rules {
             }),
             headers: options.headers.unwrap_or(headers),
             replicas: options.replicas.unwrap_or_default(),
+            store: options.store.unwrap_or_default(),
             limits,
         };
         rules.check().map(|()| rules)
@@ -211,14 +214,15 @@ impl Rules {
         }
         HeaderStyle::check(&self.headers).map_err(|error| ("headers", error))?;
         self.replicas.check().map_err(|error| ("replicas", error))?;
-        let mut names = BTreeSet::new();
+        Outages::check(&self.store.outages).map_err(|error| ("store", error))?;
+        let (mut names, count) = (BTreeSet::new(), self.replicas.count.most());
         for limit in &self.limits {
             if !names.insert(&limit.name) {
                 let error = Error::new(format!("two limits are named `{}`", limit.name));
                 return Err(("limits", error.help("give each limit its own `name`")));
             }
-            if self.enforced(limit).is_none() {
-                let (name, count) = (&limit.name, self.replicas.count);
+            if self.enforced_among(limit, count).is_none() {
+                let name = &limit.name;
                 let error =
                     Error::new(format!("limit `{name}` divided among {count} replicas is zero"));
                 return Err((
@@ -232,10 +236,15 @@ impl Rules {
         Ok(())
     }
 
-    /// The limit as one replica runs it. Never `None` for rules that passed `new`.
+    /// The limit as one replica runs it at first. Never `None` for rules that passed `new`.
     pub fn enforced(&self, limit: &Limit) -> Option<Algorithm> {
+        self.enforced_among(limit, self.replicas.count.initial())
+    }
+
+    /// The same, while there are this many replicas.
+    pub(super) fn enforced_among(&self, limit: &Limit, replicas: u32) -> Option<Algorithm> {
         match self.replicas.counters {
-            Sharing::Divided => limit.algorithm.divided(self.replicas.count.get().into()),
+            Sharing::Divided => limit.algorithm.divided(replicas.into()),
             Sharing::Local | Sharing::Shared => Some(limit.algorithm.clone()),
         }
     }
@@ -254,7 +263,16 @@ impl Rules {
     pub fn statuses(&self) -> BTreeSet<u16> {
         let steps = self.all_routes().into_iter().flat_map(|route| route.steps);
         let bans = self.limits.iter().filter_map(|limit| limit.ban.map(|_| Ban::STATUS));
-        steps.map(|step| self.status_of(&step)).chain(bans).collect()
+        steps
+            .map(|step| self.status_of(&step))
+            .chain(bans)
+            .chain(self.store.ever_rejects().then_some(Store::STATUS))
+            .collect()
+    }
+
+    /// Whether it acts differently at set times, because of its replicas or its store.
+    pub fn has_schedule(&self) -> bool {
+        !self.replicas.count.changes().is_empty() || !self.store.outages.is_empty()
     }
 
     pub fn limit_names(&self) -> Vec<&str> {

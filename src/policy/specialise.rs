@@ -4,7 +4,7 @@ use super::limit_state::LimitState;
 use super::replicas::ReplicaSet;
 use super::{CompiledKeys, Enforcer, Rules, Stack};
 use crate::limiter::{AnyLimiter, KeyedLimiter, LimiterVisitor};
-use crate::model::Seed;
+use crate::model::{Instant, Seed};
 
 /// Receives an enforcer as its own type, so that the engine's loop is compiled around it.
 pub trait EnforcerVisitor<'a> {
@@ -18,12 +18,14 @@ impl<'a> Enforcer<'a> {
         rules: &'a Rules,
         keys: CompiledKeys,
         group_seeds: &[Seed],
+        origin: Instant,
         visitor: V,
     ) -> V::Output {
         let is_plain = rules.limits.iter().all(|limit| limit.ban.is_none())
             && rules.routes.is_none()
-            && rules.replicas.count.get() == 1;
-        let any = |keys| Self::new(rules, keys, group_seeds);
+            && rules.replicas.count.most() == 1
+            && !rules.has_schedule();
+        let any = |keys| Self::starting_at(rules, keys, group_seeds, origin);
         match &rules.limits[..] {
             [limit] if is_plain => limit.algorithm.build(OneLimit { rules, keys, visitor }),
             [_, _] if is_plain => visitor.visit(any(keys).unrolled::<2>()),
@@ -50,7 +52,7 @@ impl<'a, V: EnforcerVisitor<'a>> LimiterVisitor for OneLimit<'a, V> {
     fn visit<L: KeyedLimiter + 'static>(self, fresh: impl Fn() -> L) -> V::Output {
         let Self { rules, mut keys, visitor } = self;
         let state = LimitState::new(&rules.limits[0], keys.limits.remove(0), (1, 1), fresh);
-        let replica_set = ReplicaSet::new(rules.replicas, &[]);
+        let replica_set = ReplicaSet::new(&rules.replicas, &[], Instant::EPOCH);
         visitor.visit(Enforcer::with_stack([state], rules, keys.router, replica_set))
     }
 }

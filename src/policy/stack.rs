@@ -9,12 +9,17 @@ pub trait Stack: AsRef<[LimitState<Self::Limiter>]> + AsMut<[LimitState<Self::Li
     type Limiter: KeyedLimiter;
     /// Room for what an attempt asks of each step of a stage.
     type Hits: AsRef<[Option<Hit>]> + AsMut<[Option<Hit>]>;
-    /// The steps of a stack with no ban, routes or replicas. The code that decides is the same
+    /// The steps of a stack with no ban, routes, replicas or store outages. The code that decides is the same
     /// either way; this lets the compiler drop what cannot happen, and unroll the rest.
     const PLAIN_STEPS: Option<&[Step]>;
     const IS_PLAIN: bool = Self::PLAIN_STEPS.is_some();
 
     fn hits(most_steps: usize) -> Self::Hits;
+
+    /// The states, if their limiters can be replaced during a run. Those of a plain stack never are.
+    fn as_any_mut(&mut self) -> &mut [LimitState<AnyLimiter>] {
+        &mut []
+    }
 }
 
 impl<L: KeyedLimiter, const N: usize> Stack for [LimitState<L>; N] {
@@ -39,5 +44,9 @@ impl Stack for AnyStack {
 
     fn hits(most_steps: usize) -> Self::Hits {
         vec![None; most_steps]
+    }
+
+    fn as_any_mut(&mut self) -> &mut [LimitState<AnyLimiter>] {
+        self
     }
 }

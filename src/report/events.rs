@@ -51,6 +51,7 @@ fn reason(record: &Record) -> &'static str {
         (Verdict::Reject { cause: Cause::QuotaSpent, .. }, _) => "quota spent",
         (Verdict::Reject { cause: Cause::NeverFits, .. }, _) => "can never fit",
         (Verdict::Reject { cause: Cause::Banned, .. }, _) => "banned",
+        (Verdict::Reject { cause: Cause::StoreDown, .. }, _) => "store down",
         (_, Some(ending)) if ending.timed_out => "client timed out",
         (_, Some(ending)) if ending.unavailable => "backend unavailable",
         _ => "",

@@ -24,7 +24,7 @@ fn surprises(found: &Explanation) -> Vec<String> {
             found.replicas
         ));
     }
-    let replicas = found.rules.replicas;
+    let replicas = &found.rules.replicas;
     if replicas.open_at_one_instant() > replicas.open_to_one_client() {
         said.push(format!(
             "Replicas hear of each other {} late, and each passes a full burst until then. Over any longer time, more can pass than is shown; `run` measures it.",

@@ -93,7 +93,7 @@ fn telling(alternatives: &[Alternative], traffic: &str, always: &[Metric]) -> Ve
                     || most(&Metric::WaitMax) * 4.0 > most(metric))
         }
         Metric::LastFailureAt => false,
-        Metric::WaitMax | Metric::Banned => most(metric) > 0.0,
+        Metric::WaitMax | Metric::Banned | Metric::Shed => most(metric) > 0.0,
         _ => is_all && most(metric) > 0.0,
     };
     let known = alternatives

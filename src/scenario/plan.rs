@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::decode::decode;
+use super::decode::{decode, keys_for};
 use super::document::{Document, GroupTable, PolicyParts, PolicyTable};
 use super::services::{self, Services};
 use super::tree::{Node, Value};
@@ -11,7 +11,7 @@ use crate::engine::Policy;
 use crate::import::{ConfiguredPolicy, ReadOptions};
 use crate::model::{Error, Field, Filter, Instant, Span, did_you_mean};
 use crate::policy::{Limit, Rules};
-use crate::traffic::{Arrivals, ClientBehaviour, GroupSpec};
+use crate::traffic::{Arrivals, BehaviourOptions, ClientBehaviour, GroupSpec};
 
 /// All that decides which new requests arrive, apart from the seed.
 #[derive(PartialEq)]
@@ -197,7 +197,10 @@ impl<'a> Plan<'a> {
         let callers = self.policies.iter().flat_map(|policy| {
             policy.tiers.iter().map(|tier| &tier.caller).chain([&policy.behaviour[group]])
         });
-        of_limits.chain(of_group).chain(callers.filter_map(ClientBehaviour::field)).collect()
+        of_limits
+            .chain(of_group)
+            .chain(callers.flat_map(ClientBehaviour::keys).map(|(_, key)| key.clone()))
+            .collect()
     }
 
     /// Every field that anything reads.
@@ -261,9 +264,10 @@ fn apply(draft: &mut Draft, path: &str, is_whole_path: bool, value: &Node) -> Re
             .entries()
             .try_for_each(|(key, value)| apply(draft, &format!("{path}.{key}"), false, value));
     }
+    let client_settings = keys_for::<BehaviourOptions>(&value.origin.table([]));
     let may_differ = |address: &path::Address| match &address[..] {
         [section, _, setting, ..] if section == "traffic" => {
-            ["retry", "obey", "pace", "timeout"].contains(&setting.as_str())
+            client_settings.contains(&setting.as_str())
         }
         [section, _, ..] if section == "tier" => true,
         _ => address[0] == "backend",
@@ -274,5 +278,5 @@ fn apply(draft: &mut Draft, path: &str, is_whole_path: bool, value: &Node) -> Re
     let error = Error::new(format!(
         "a policy cannot set `{path}`, since all policies meet the same requests"
     ));
-    Err(value.blame(error.help("it can set `backend`, `tier.NAME`, or a group's `retry`, `obey`, `pace` or `timeout`; to vary the rest, use `sweep`")))
+    Err(value.blame(error.help("it can set `backend`, `tier.NAME`, or a group's `retry`, `obey`, `breaker`, `pace`, `timeout` or `latency`; to vary the rest, use `sweep`")))
 }

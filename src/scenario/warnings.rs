@@ -48,10 +48,16 @@ fn unused_behaviour(under_each: Vec<(&Policy, &ClientBehaviour)>) -> Vec<String>
         if !obeying.clone().any(|(policy, _)| sends(policy, header)) {
             idle.push(format!("obeys `{name}`, which no policy sends: see a policy's `headers`"));
         } else if header != Obey::Remaining
-            && obeying.all(|(_, behaviour)| behaviour.retry.is_none())
+            && obeying.all(|(_, behaviour)| behaviour.retry.is_empty())
         {
             idle.push(format!("obeys `{name}`, but has no `retry`"));
         }
+    }
+    let caps_nothing = |(_, behaviour): &(&Policy, &ClientBehaviour)| {
+        behaviour.retry.iter().any(|layer| layer.has_header_cap && layer.obey.is_empty())
+    };
+    if under_each.iter().all(caps_nothing) {
+        idle.push("has a `retry.retry_after_cap`, but reads no header: add `obey = [\"retry-after\"]` to the group".to_owned());
     }
     let idle_setting =
         under_each.iter().map(|(_, behaviour)| behaviour.idle_retry_setting).reduce(Option::and);
@@ -80,7 +86,11 @@ fn unused_behaviour(under_each: Vec<(&Policy, &ClientBehaviour)>) -> Vec<String>
     };
     let timed: Vec<_> =
         under_each.iter().filter(|(_, behaviour)| behaviour.timeout.is_some()).collect();
-    if !timed.is_empty() && !timed.iter().any(|(policy, _)| may_keep_waiting(policy)) {
+    if !timed.is_empty()
+        && !timed
+            .iter()
+            .any(|(policy, behaviour)| behaviour.latency.is_some() || may_keep_waiting(policy))
+    {
         idle.push("has a `timeout`, but with no `[backend]` every reply is instant".to_owned());
     }
     idle

@@ -72,6 +72,7 @@ impl Counters {
         self.delayed += other.delayed;
         self.banned += other.banned;
         self.keyless += other.keyless;
+        self.shed += other.shed;
         self.cost_accepted = self.cost_accepted.saturating_add(other.cost_accepted);
         self.rejected_by.resize(other.rejected_by.len(), 0);
         self.rejected_by
@@ -109,6 +110,7 @@ impl Counters {
             Metric::Delayed => count(self.delayed),
             Metric::Banned => count(self.banned),
             Metric::Keyless => count(self.keyless),
+            Metric::Shed => count(self.shed),
             Metric::RejectedBy(name) => {
                 count(self.rejected_by[limits.iter().position(|limit| limit == name)?])
             }

@@ -32,6 +32,7 @@ pub(super) struct Counters {
     pub delayed: u64,
     pub banned: u64,
     pub keyless: u64,
+    pub shed: u64,
     pub cost_accepted: u64,
     pub clients_rejected: u64,
     pub rejected_by: Vec<u64>,
@@ -215,6 +216,10 @@ impl Entry<'_> {
         self.group.counters.flow.requests += count;
         self.group.counters.flow.failed += count;
         self.group.counters.last_failure = self.now;
+    }
+
+    pub fn shed(&mut self) {
+        self.group.counters.shed += 1;
     }
 
     pub fn unavailable(&mut self) {

@@ -94,7 +94,7 @@ pub(super) fn estimates(
 fn whole_of(metric: &Metric) -> Option<Metric> {
     use Metric::*;
     match metric {
-        Succeeded | Failed | FailRate => Some(Requests),
+        Succeeded | Failed | FailRate | Shed => Some(Requests),
         Accepted | Rejected | RejectedBy(_) | RejectRate | Delayed | Banned | Keyless
         | Unavailable | TimedOut => Some(Attempts),
         ClientsRejected | ClientRejectRate => Some(Clients),

@@ -42,6 +42,12 @@ pub fn explain(line: &str) -> Result<Explanation, Error> {
     let (draft, has_filters) = Draft::for_one_client(line)?;
     let scenario = draft.build()?;
     let policy = &scenario.policies[0];
+    if policy.rules.has_schedule() {
+        let error = Error::new("`explain` describes a policy that stays the same over time");
+        return Err(error.help(
+            "remove `store` and give one `replicas.count`, or measure the policy with `run`",
+        ));
+    }
     let on_one_replica = |limit: &Limit| {
         Some(Limit { algorithm: policy.rules.enforced(limit)?, ban: None, ..limit.clone() })
     };

@@ -73,7 +73,7 @@ impl<'a> Replayer<'a> {
     pub fn of_rules(rules: &'a Rules, traffic: &Traffic, group_seeds: &[Seed]) -> Self {
         let keys = CompiledKeys::new(rules, &traffic.field_index);
         Self {
-            enforcer: Enforcer::new(rules, keys, group_seeds),
+            enforcer: Enforcer::starting_at(rules, keys, group_seeds, traffic.origin),
             backend: None,
             due: BTreeMap::new(),
             queued: FxHashMap::default(),

@@ -1,219 +1,218 @@
 //! What one group's clients remember, and what they do next. They know only what replies say.
 
+use super::breaker::Breakers;
 use super::identity::Identity;
-use super::retryable::MethodFilter;
-use super::senders::{SenderField, Senders};
-use super::{ClientBehaviour, Failure, Group, Traffic};
-use crate::limiter::{Pacer, PerKey};
-use crate::model::{
-    Attempt, ClientId, Counts, Field, GroupId, Instant, Obey, RateLimitHeaders, RotationCounts,
-    Seed, Span,
-};
+use super::key_lookup::{KeyLookup, Senders};
+use super::network::Network;
+use super::pace::Pacers;
+use super::retry::{FailedReply, Failure, NextTry, RetryLayers};
+use super::{ClientBehaviour, Group, Traffic};
+use crate::limiter::{KeyIndex, PerKey};
+use crate::model::{Attempt, Instant, Obey, RateLimitHeaders, RotationCounts, Seed, Span};
 
-/// Attempts of one client that the same hold keeps back.
+/// The attempts of one client that the same hold keeps back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct HoldKey {
-    client: ClientId,
+    client: KeyIndex,
     is_retry: bool,
 }
 
+/// Until when one client holds its attempts back.
 #[derive(Clone, Copy, Default)]
 struct Holds {
     everything: Instant,
     new_requests: Instant,
 }
 
-struct Pacing {
-    pacer: Pacer,
-    key: SenderField,
-    counts: Counts,
-}
-
-impl Pacing {
-    /// Attempts without the key share slot 0.
-    #[inline]
-    fn slot(&self, attempt: &Attempt) -> usize {
-        self.key.id(attempt).map_or(0, |id| id as usize + 1)
-    }
-
-    #[inline]
-    fn ready_at(&self, attempt: &Attempt, now: Instant) -> Instant {
-        self.pacer.ready_at(self.slot(attempt), now, self.counts.of(&attempt.request))
-    }
-}
-
+/// The state of one group's clients during a run, or of the service that calls a tier.
 pub struct Clients<'a> {
     pub behaviour: &'a ClientBehaviour,
-    senders: Senders,
-    jitter: Seed,
-    turns: Option<PerKey<RotationCounts>>,
+    pub network: Option<Network>,
+    pub pacers: Option<Pacers<'a>>,
+    client: KeyLookup<'a>,
+    retries: RetryLayers<'a>,
+    breakers: Option<Breakers<'a>>,
+    rotations: Option<PerKey<RotationCounts>>,
     holds: Option<PerKey<Holds>>,
-    pacing: Option<Pacing>,
-    methods: Option<MethodFilter>,
 }
 
 impl<'a> Clients<'a> {
     pub fn new(
-        traffic: &Traffic,
-        id: GroupId,
+        traffic: &'a Traffic,
         group: &Group,
         behaviour: &'a ClientBehaviour,
         seed: Seed,
     ) -> Self {
-        let rotates = group
-            .spec
-            .identities()
-            .iter()
-            .any(|(_, identity)| identity.as_ref().is_some_and(Identity::rotates));
-        Self {
-            turns: rotates.then(PerKey::default),
-            ..Self::of(Senders::Group(id), traffic, behaviour, seed)
-        }
+        let identities = group.spec.identities();
+        let rotates = identities.iter().flat_map(|(_, identity)| *identity).any(Identity::rotates);
+        let senders = Senders { field_index: &traffic.field_index, is_one_caller: false };
+        Self { rotations: rotates.then(PerKey::default), ..Self::of(senders, behaviour, seed) }
     }
 
-    /// The one client that makes a tier's calls to the next.
-    pub fn for_calls(traffic: &Traffic, behaviour: &'a ClientBehaviour, seed: Seed) -> Self {
-        Self::of(Senders::Tier, traffic, behaviour, seed)
+    /// The one client that makes all of a service's calls to a tier.
+    pub fn for_calls(traffic: &'a Traffic, behaviour: &'a ClientBehaviour, seed: Seed) -> Self {
+        Self::of(
+            Senders { field_index: &traffic.field_index, is_one_caller: true },
+            behaviour,
+            seed,
+        )
     }
 
-    fn of(senders: Senders, traffic: &Traffic, behaviour: &'a ClientBehaviour, seed: Seed) -> Self {
+    fn of(senders: Senders<'a>, behaviour: &'a ClientBehaviour, seed: Seed) -> Self {
         let holds = behaviour.obey.contains(&Obey::Remaining)
-            || behaviour.retry.as_ref().is_some_and(|retry| retry.pause);
-        let pacing = behaviour.pace.as_ref().map(|pace| Pacing {
-            pacer: Pacer::new(pace.rate, pace.burst.map_or(1, Into::into)),
-            key: senders.field(pace.field().as_ref(), &traffic.field_index),
-            counts: pace.counts,
-        });
+            || behaviour.retry.iter().any(|layer| layer.pause);
         Self {
             behaviour,
-            jitter: seed.named("jitter"),
-            senders,
-            turns: None,
+            network: behaviour.latency.map(|latency| Network::new(latency, seed)),
+            pacers: (!behaviour.pace.is_empty()).then(|| Pacers::new(&behaviour.pace, senders)),
+            client: senders.lookup(None),
+            retries: RetryLayers::new(&behaviour.retry, senders, seed),
+            breakers: behaviour.breaker.as_ref().map(|breaker| Breakers::new(breaker, senders)),
+            rotations: None,
             holds: holds.then(PerKey::default),
-            pacing,
-            methods: (behaviour.retry.as_ref()).and_then(|retry| {
-                MethodFilter::new(&retry.retryable, &traffic.field_index, senders)
-            }),
         }
     }
 
-    /// Whether an attempt always leaves at once, as it is.
-    #[inline(always)]
+    /// Whether an attempt always reaches the limits at once, as it is.
     pub fn are_prompt(&self) -> bool {
-        self.turns.is_none() && self.holds.is_none() && self.pacing.is_none()
+        self.rotations.is_none()
+            && self.holds.is_none()
+            && self.pacers.is_none()
+            && self.breakers.is_none()
+            && self.network.is_none()
+    }
+
+    /// Whether a success changes what they do later, or when they hear of it.
+    pub fn hear_successes(&self) -> bool {
+        self.behaviour.obey.contains(&Obey::Remaining)
+            || self.retries.hears_successes()
+            || self.breakers.is_some()
+            || self.network.is_some()
     }
 
     /// Gives a new request its place in the client's rotation.
     pub fn take_turn(&mut self, mut attempt: Attempt) -> Attempt {
-        if let Some(turns) = &mut self.turns {
-            let turns = turns.entry(attempt.request.client.index());
-            attempt.turns.requests = turns.requests;
-            turns.requests = turns.requests.wrapping_add(1);
+        if let Some(rotations) = &mut self.rotations {
+            let counts = rotations.entry(self.client.index(&attempt));
+            attempt.turns.requests = counts.requests;
+            counts.requests = counts.requests.wrapping_add(1);
         }
         attempt
     }
 
     /// Gives an attempt the identities that its client has moved on to.
     pub fn identify(&mut self, attempt: &mut Attempt) {
-        if let Some(turns) = &mut self.turns {
-            attempt.turns.rejections = turns.entry(attempt.request.client.index()).rejections;
+        if let Some(rotations) = &mut self.rotations {
+            attempt.turns.rejections = rotations.entry(self.client.index(attempt)).rejections;
         }
     }
 
     pub fn hold_key(&self, attempt: &Attempt) -> HoldKey {
-        HoldKey { client: self.senders.client(attempt), is_retry: attempt.number > 1 }
+        HoldKey { client: self.client.index(attempt), is_retry: attempt.number > 1 }
     }
 
+    /// When the pause or the header that holds this attempt back ends.
     pub fn held_until(&self, attempt: &Attempt, now: Instant) -> Option<Instant> {
-        let holds = self
-            .holds
-            .as_ref()?
-            .get(self.senders.client(attempt).index())
-            .copied()
-            .unwrap_or_default();
-        let new_requests = if attempt.number == 1 { holds.new_requests } else { now };
-        // A place booked ahead would go to waste if a hold began before it came.
-        let own_pacer =
-            self.pacing.as_ref().filter(|_| self.behaviour.field() == Some(Field::Client));
-        let paced = own_pacer.map_or(now, |pacing| pacing.ready_at(attempt, now));
-        Some(holds.everything.max(new_requests).max(paced)).filter(|until| *until > now)
-    }
-
-    /// Books the attempt's place with the pacer. `None` if that would be past its deadline.
-    pub fn pace(&mut self, attempt: &Attempt, now: Instant) -> Option<Instant> {
-        let deadline = self.deadline(attempt);
-        let Some(pacing) = &mut self.pacing else { return Some(now) };
-        let leaves = Some(pacing.ready_at(attempt, now)).filter(|leaves| *leaves <= deadline)?;
-        pacing.pacer.charge(pacing.slot(attempt), leaves, pacing.counts.of(&attempt.request));
-        Some(leaves)
+        let holds =
+            self.holds.as_ref()?.get(self.client.index(attempt)).copied().unwrap_or_default();
+        let mut until = holds.everything;
+        if attempt.number == 1 {
+            until = until.max(holds.new_requests);
+        }
+        // A time booked with the client's own pacer would go to waste if a hold began before it.
+        if let Some(pacers) = &self.pacers
+            && !self.behaviour.paces_in_line()
+            && self.behaviour.pace[0].is_per_client()
+        {
+            until = until.max(pacers.ready_at(attempt, now));
+        }
+        (until > now).then_some(until)
     }
 
     /// The last instant at which this attempt may leave.
-    #[inline]
     pub fn deadline(&self, attempt: &Attempt) -> Instant {
-        let deadline = self
-            .behaviour
-            .retry
-            .as_ref()
-            .and_then(|retry| retry.deadline)
-            .filter(|_| attempt.number > 1);
-        deadline.map_or(Instant::NEVER, |deadline| attempt.request.wanted + deadline)
+        self.retries.deadline(attempt)
+    }
+
+    /// Whether an open breaker fails the request of an attempt that would leave now.
+    pub fn sheds(&mut self, attempt: &Attempt, now: Instant) -> bool {
+        let sheds = self.breakers.as_mut().is_some_and(|breakers| !breakers.lets_out(attempt, now));
+        if sheds {
+            self.retries.abandon(attempt);
+        }
+        sheds
     }
 
     /// Reads the headers of any reply.
     #[inline]
-    pub fn hear(&mut self, attempt: &Attempt, advice: &RateLimitHeaders, now: Instant) {
-        if advice.none_remaining
+    pub fn hear(&mut self, attempt: &Attempt, headers: &RateLimitHeaders, now: Instant) {
+        if headers.none_remaining
             && self.behaviour.obey.contains(&Obey::Remaining)
-            && let (Some(reset), Some(holds)) = (advice.reset, &mut self.holds)
+            && let (Some(reset), Some(holds)) = (headers.reset, &mut self.holds)
         {
-            let holds = holds.entry(self.senders.client(attempt).index());
+            let holds = holds.entry(self.client.index(attempt));
             holds.new_requests = holds.new_requests.max(reset.read_at(now));
         }
     }
 
-    /// The wait before the next attempt, or `None` if the client gives up.
-    #[inline(always)]
-    pub fn after(
+    pub fn record_success(&mut self, attempt: &Attempt) {
+        if let Some(breakers) = &mut self.breakers {
+            breakers.record_success(attempt);
+        }
+        self.retries.record_success(attempt);
+    }
+
+    /// Tells the breaker, the pacers and the rotation of a failure. Prompt clients have none of
+    /// these. `arrived` is when the attempt reached the limits.
+    pub fn record_failure(
         &mut self,
+        attempt: &Attempt,
         failure: Failure,
+        arrived: Instant,
+        now: Instant,
+    ) {
+        if let Some(breakers) = &mut self.breakers {
+            breakers.record_failure(attempt, now);
+        }
+        let Failure::Rejected { .. } = failure else { return };
+        if let Some(rotations) = &mut self.rotations {
+            rotations.entry(self.client.index(attempt)).rejections =
+                attempt.turns.rejections.wrapping_add(1);
+        }
+        if let Some(pacers) = &mut self.pacers {
+            let on_the_way = self.network.map_or(Span::ZERO, |network| network.there(attempt));
+            pacers.record_rejection(attempt, arrived.earlier_by(on_the_way), now);
+        }
+    }
+
+    /// The wait before the next attempt, or `None` if the client gives up.
+    // Inlined for the `retries` benchmark.
+    #[inline(always)]
+    pub fn wait_after(
+        &mut self,
         attempt: &Attempt,
         previous_wait: Span,
-        advice: &RateLimitHeaders,
+        reply: &FailedReply,
         now: Instant,
     ) -> Option<Span> {
-        let client = attempt.request.client;
-        if let Some(turns) = &mut self.turns
-            && matches!(failure, Failure::Rejected { .. })
+        let next = self.retries.after_failure(attempt, previous_wait, reply, now)?;
+        Some(self.start_wait(attempt, next, now))
+    }
+
+    /// The same, for a retry that could not leave before its deadline.
+    pub fn wait_after_missed_deadline(&mut self, unsent: &Attempt, now: Instant) -> Option<Span> {
+        let next = self.retries.after_missed_deadline(unsent, now)?;
+        Some(self.start_wait(unsent, next, now))
+    }
+
+    #[inline]
+    fn start_wait(&mut self, attempt: &Attempt, next: NextTry, now: Instant) -> Span {
+        if next.pauses
+            && let Some(holds) = &mut self.holds
         {
-            turns.entry(client.index()).rejections = attempt.turns.rejections.wrapping_add(1);
+            let holds = holds.entry(self.client.index(attempt));
+            holds.everything = holds.everything.max(now + next.wait);
         }
-        let retry = self.behaviour.retry.as_ref()?;
-        if attempt.number >= retry.attempts
-            || self.methods.as_ref().is_some_and(|methods| !methods.allows(attempt))
-        {
-            return None;
-        }
-        let told = self.behaviour.obey.iter().find_map(|header| match header {
-            Obey::RetryAfter => advice.retry_after,
-            Obey::Reset => advice.reset,
-            Obey::Remaining => None,
-        });
-        if !retry.retryable.covers(failure, told.is_some()) {
-            return None;
-        }
-        let luck = self.jitter.for_attempt(attempt);
-        let wait = match told {
-            Some(moment) => retry.as_told(moment.read_at(now) - now, luck)?,
-            None => retry.backoff(attempt.number, previous_wait, luck),
-        };
-        if now + wait > self.deadline(&Attempt { number: attempt.number + 1, ..*attempt }) {
-            return None;
-        }
-        if let Some(holds) = self.holds.as_mut().filter(|_| retry.pause) {
-            let holds = holds.entry(self.senders.client(attempt).index());
-            holds.everything = holds.everything.max(now + wait);
-        }
-        Some(wait)
+        next.wait
     }
 }

@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod browser;
+mod client_rules;
 mod differential;
 mod docs;
 mod faulty_limiters;
@@ -15,6 +16,7 @@ mod nginx;
 mod playground;
 mod random;
 mod real_clients;
+mod replicas_and_store;
 mod sandbox;
 mod saved_files;
 mod schema;

@@ -16,7 +16,9 @@ fn play(text: &str, counted: bool, rows: &[(&str, u64, &str)]) -> crate::limiter
             Admission::Refuse(Cause::NeverFits) => 'N',
             Admission::Refuse(Cause::Busy) => 'B',
             Admission::Refuse(Cause::QuotaSpent) => 'Q',
-            Admission::Refuse(Cause::Banned) => unreachable!("bans belong to the policy"),
+            Admission::Refuse(Cause::Banned | Cause::StoreDown) => {
+                unreachable!("these belong to the policy")
+            }
         };
         assert_eq!(expected.chars().map(mark).collect::<String>(), expected, "{text} at {time}");
     }

@@ -1,7 +1,6 @@
 //! Which failures a client retries.
 
-use super::senders::{SenderField, Senders};
-use crate::model::{Attempt, Error, Field, FieldIndex};
+use crate::model::{Attempt, Error, Field, FieldIndex, Values};
 
 /// Why an attempt did not succeed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,11 +17,19 @@ pub enum Failure {
     TimedOut,
 }
 
+impl Failure {
+    /// Whether the status is 429.
+    pub(super) fn is_throttling(self) -> bool {
+        matches!(self, Self::Rejected { status: Some(429), .. })
+    }
+}
+
 /// The failures that a client retries. The default is every one that waiting may cure.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Retryable {
     pub statuses: Option<Statuses>,
     pub methods: Option<Vec<String>>,
+    pub spares_timeouts: bool,
 }
 
 /// The HTTP statuses that a client retries. It cannot tell a spent quota from any other 429.
@@ -64,34 +71,31 @@ impl Retryable {
         let status = match failure {
             Failure::Rejected { status, .. } => status.expect("this client reads replies"),
             Failure::Unavailable => 503,
-            Failure::TimedOut => return true,
+            Failure::TimedOut => return !self.spares_timeouts,
         };
         statuses.always.contains(&status) || has_header && statuses.with_header.contains(&status)
     }
 }
 
-/// Tells which of one group's attempts have a method that is retried.
-pub struct MethodFilter {
-    source: SenderField,
+/// A test of whether an attempt has a method that is retried.
+pub struct MethodFilter<'a> {
+    values: &'a Values,
     /// By the method's id.
     is_retried: Vec<bool>,
 }
 
-impl MethodFilter {
+impl<'a> MethodFilter<'a> {
     /// `None` if every method is retried.
-    pub fn new(retryable: &Retryable, field_index: &FieldIndex, senders: Senders) -> Option<Self> {
+    pub fn new(retryable: &Retryable, field_index: &'a FieldIndex) -> Option<Self> {
         let methods = retryable.methods.as_ref()?;
         let values = &field_index[&Field::Method];
         let is_retried =
             |id| methods.iter().any(|method| method.eq_ignore_ascii_case(&values.text(id)));
-        Some(Self {
-            source: senders.field(Some(&Field::Method), field_index),
-            is_retried: (0..values.count()).map(is_retried).collect(),
-        })
+        Some(Self { values, is_retried: (0..values.count()).map(is_retried).collect() })
     }
 
     /// A record of a log that gives no method is retried.
     pub fn allows(&self, attempt: &Attempt) -> bool {
-        self.source.id(attempt).is_none_or(|id| self.is_retried[id as usize])
+        self.values.id(attempt).is_none_or(|id| self.is_retried[id as usize])
     }
 }
