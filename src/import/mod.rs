@@ -1,15 +1,19 @@
 //! Reads a proxy's own configuration into a [`ProxyConfig`], with one folder for each program.
 
+mod blockers;
 mod config;
 mod excerpt;
+mod listing;
 mod nginx;
 mod options;
+mod pattern;
 mod policy;
 mod sources;
 mod yaml;
 
 use std::path::Path;
 
+use blockers::Blockers;
 pub use config::{ConfigLimit, LimitChange, LimitSettings, LowerBound, ProxyConfig};
 pub use excerpt::{ConfigFile, Edit, Excerpt, Remark};
 pub use options::ReadOptions;

@@ -132,6 +132,12 @@ impl Error {
         self
     }
 
+    /// The same place and cure, with another message.
+    pub(crate) fn reworded(mut self, message: String) -> Self {
+        self.0.message = message;
+        self
+    }
+
     /// Further errors in the same input. `Display` shows them after this one.
     pub fn others(&self) -> &[Self] {
         &self.0.others

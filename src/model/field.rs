@@ -117,4 +117,11 @@ pub trait Formula<T>: fmt::Debug + Send + Sync {
 
     /// `values` follows `fields`, with `None` where the request has no such value.
     fn evaluate(&self, values: &[Option<&str>]) -> T;
+
+    /// All that the result can depend on in one value of the field at `position`, such as which
+    /// entry of a list it matches. Values with equal digests are evaluated only once between them.
+    /// It is `None` for every value of a field whose whole text matters.
+    fn digest(&self, _position: usize, _value: &str) -> Option<Vec<u8>> {
+        None
+    }
 }

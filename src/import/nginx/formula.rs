@@ -4,110 +4,233 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 
+use super::dependencies::Dependencies;
+use super::digest::FieldDigest;
+use super::input::Input;
+use super::limits::{BlockLimits, ZoneKind};
+use super::names::Names;
+use super::other_servers::OtherServers;
+use super::real_ip::RealIp;
+use super::request::{FieldValues, NginxRequest};
 use super::server::Server;
-use super::site::Site;
-use super::value::{Input, Request, Template};
-use super::{Route, uri};
+use super::static_files::StaticFiles;
+use super::uri;
+use super::value::Template;
 use crate::model::{Field, Formula};
 
-/// nginx skips a zone whose key is longer.
-const MAX_KEY_BYTES: usize = 65_535;
-
+/// All that decides where a request goes, once the configuration has been read.
 #[derive(Debug)]
-pub struct Router {
-    site: Arc<Site>,
-    fields: Vec<Field>,
-    needs_path: bool,
-    routes: IndexSet<Route>,
+pub struct Site {
+    /// There is only one if they all decide alike.
+    pub servers: Vec<Server>,
+    pub hosts: Names,
+    /// The server for a host that none of them names.
+    pub default: usize,
+    /// The server, and the host, for a request whose host is not known.
+    pub main: usize,
+    pub assumed_host: Option<String>,
+    pub merges_slashes: bool,
+    pub real_ip: Option<RealIp>,
+    pub static_files: Arc<StaticFiles>,
 }
 
-impl Router {
-    /// `routes` starts with `Route::ANSWERED`.
-    pub fn new<'a>(
-        site: Arc<Site>,
-        inputs: impl Iterator<Item = &'a Input>,
-        routes: IndexSet<Route>,
-    ) -> Self {
-        let mut fields: BTreeSet<_> = inputs.filter_map(Input::field).collect();
-        // Even with no locations, a malformed path is refused before any limit.
-        let needs_path = !fields.insert(Field::Endpoint);
-        fields.extend((site.servers.len() > 1).then_some(Field::Host));
-        Self { site, fields: fields.into_iter().collect(), needs_path, routes }
+impl Site {
+    /// `None` for a path that nginx refuses.
+    fn arrive<'a>(&'a self, sent: FieldValues<'a>) -> Option<(&'a Server, NginxRequest<'a>)> {
+        let server = &self.servers[match sent.get(&Field::Host) {
+            _ if self.servers.len() == 1 => 0,
+            Some(host) => {
+                self.hosts.find(uri::host(host).as_bytes()).map_or(self.default, |found| found.0)
+            }
+            None => self.main,
+        }];
+        let mut request = NginxRequest::new(sent, &server.facts);
+        if request.host.is_empty() {
+            request.host = self.assumed_host.as_deref().unwrap_or_default();
+        }
+        if let Some(real_ip) = &self.real_ip {
+            request.address = real_ip.client(sent, request.address);
+        }
+        if let Some(path) = sent.get(&Field::Endpoint) {
+            request.uri = uri::normalise(path, self.merges_slashes)?;
+        }
+        Some((server, request))
+    }
+
+    fn fields<'a>(&self, inputs: impl Iterator<Item = &'a Input>) -> BTreeSet<Field> {
+        let mut fields = BTreeSet::new();
+        for input in inputs {
+            fields.extend(input.field().cloned());
+            if input.is_about_the_server() && self.servers.len() > 1 {
+                fields.insert(Field::Host);
+            }
+            if input.is_client_address() {
+                fields.extend(self.real_ip.as_ref().map(|real_ip| real_ip.header.clone()));
+            }
+        }
+        fields
+    }
+
+    /// Whether the field is read in some way other than through a variable.
+    fn reads_directly(&self, field: &Field) -> bool {
+        let is_address = |real_ip: &RealIp| [&Field::Ip, &real_ip.header].contains(&field);
+        matches!(field, Field::Host | Field::Status | Field::Method)
+            || self.real_ip.as_ref().is_some_and(is_address)
+    }
+
+    fn digest(&self, digest: &FieldDigest, field: &Field, value: &str) -> Vec<u8> {
+        let sent = FieldValues { fields: std::slice::from_ref(field), values: &[Some(value)] };
+        let answers = |(_, request)| digest.answers(&request, &self.static_files);
+        // No answers are ever one byte long.
+        self.arrive(sent).map_or(vec![0], answers)
     }
 }
 
-impl Formula<usize> for Router {
+/// The distinct limits that requests meet. A request that nginx answers at once has `None`.
+pub type RouteTable = IndexSet<Option<BlockLimits>, FxBuildHasher>;
+
+/// Gives a request's position in the table of routes.
+#[derive(Debug)]
+pub struct NginxRouter {
+    site: Arc<Site>,
+    fields: Vec<Field>,
+    /// In step with `fields`.
+    digests: Vec<Option<FieldDigest>>,
+    /// The fields that the servers read, without those that only `others` does.
+    server_fields: BTreeSet<Field>,
+    needs_path: bool,
+    others: OtherServers,
+    routes: RouteTable,
+}
+
+impl NginxRouter {
+    /// `routes` starts with `None`.
+    pub fn new(
+        site: Arc<Site>,
+        reads: &Dependencies,
+        others: OtherServers,
+        routes: RouteTable,
+    ) -> Self {
+        let mut server_fields = site.fields(reads.inputs.iter().map(|(input, _)| input));
+        // Even with no locations, a malformed path is refused before any limit.
+        let needs_path = !server_fields.insert(Field::Endpoint);
+        server_fields.extend((site.servers.len() > 1).then_some(Field::Host));
+        let fields: BTreeSet<_> = server_fields.iter().cloned().chain(others.fields()).collect();
+        let digest = |field: &Field| {
+            if *field == Field::Endpoint
+                || site.reads_directly(field)
+                || others.fields().contains(field)
+            {
+                return None;
+            }
+            FieldDigest::new(field, &reads.values, &reads.conditions, true)
+        };
+        let digests = fields.iter().map(digest).collect();
+        Self {
+            fields: fields.into_iter().collect(),
+            digests,
+            site,
+            server_fields,
+            needs_path,
+            others,
+            routes,
+        }
+    }
+}
+
+impl Formula<usize> for NginxRouter {
     fn fields(&self) -> &[Field] {
         &self.fields
     }
 
     fn evaluate(&self, values: &[Option<&str>]) -> usize {
-        let route = arrive(&self.site, &self.fields, values)
-            .filter(|(_, request)| !self.needs_path || !request.uri.is_empty())
-            .map(|(server, mut request)| server.route(&mut request));
-        route.and_then(|route| self.routes.get_index_of(route)).unwrap_or(0)
+        let sent = FieldValues { fields: &self.fields, values };
+        let limits = match self.site.arrive(sent) {
+            Some((_, request)) if self.needs_path && request.uri.is_empty() => None,
+            Some((server, mut request)) if !self.others.took(sent) => {
+                server.limits_met(&mut request, &self.site.static_files, |_, _| ())
+            }
+            _ => None,
+        };
+        self.routes.get_index_of(&limits).expect("every combination of limits has a route")
+    }
+
+    fn digest(&self, position: usize, value: &str) -> Option<Vec<u8>> {
+        let field = &self.fields[position];
+        match &self.digests[position] {
+            Some(digest) => Some(self.site.digest(digest, field, value)),
+            None if self.server_fields.contains(field) => None,
+            None => Some(vec![self.others.digest(field, value)?.into()]),
+        }
     }
 }
 
+/// Gives a request's key in one zone.
 #[derive(Debug)]
-pub struct Key {
+pub struct ZoneKey {
     site: Arc<Site>,
     fields: Vec<Field>,
+    /// In step with `fields`.
+    digests: Vec<Option<FieldDigest>>,
     template: Template,
+    kind: ZoneKind,
     /// Whether the key's inputs can change on the way to a location.
     follows_route: bool,
 }
 
-impl Key {
-    pub fn new(router: &Router, template: Template) -> Self {
+impl ZoneKey {
+    pub fn new(router: &NginxRouter, template: Template, kind: ZoneKind) -> Self {
         let site = router.site.clone();
-        let of_server = (site.servers.len() > 1).then_some(Field::Host);
-        let mut fields: BTreeSet<_> = template
-            .inputs
-            .iter()
-            .filter_map(|input| input.field().or(of_server.clone()))
-            .collect();
-        let follows_route = template.inputs.iter().any(Input::changes_for_error_page)
-            && site.servers.iter().any(Server::diverts_outsiders);
+        let mut fields = site.fields(template.inputs.iter());
+        let follows_route = template.inputs.iter().any(Input::can_change)
+            && site.servers.iter().any(|server| server.keys_follow_route);
         if follows_route {
-            fields.extend(router.fields.iter().cloned());
+            fields.extend(router.server_fields.iter().cloned());
         }
-        Self { site, fields: fields.into_iter().collect(), template, follows_route }
+        let digest = |field| {
+            if follows_route || site.reads_directly(field) {
+                return None;
+            }
+            FieldDigest::new(field, [&template], &[], false)
+        };
+        let digests = fields.iter().map(digest).collect();
+        Self { fields: fields.into_iter().collect(), digests, site, template, kind, follows_route }
     }
-}
 
-impl Formula<Option<String>> for Key {
-    fn fields(&self) -> &[Field] {
-        &self.fields
-    }
-
-    fn evaluate(&self, values: &[Option<&str>]) -> Option<String> {
-        let (server, mut request) = arrive(&self.site, &self.fields, values)?;
-        if self.follows_route {
-            server.route(&mut request);
-        }
-        let key = self.template.value(&request, &[]);
-        (1..=MAX_KEY_BYTES).contains(&key.len()).then(|| {
+    /// nginx skips a zone whose key is empty or too long.
+    fn text(&self, request: &NginxRequest) -> Option<String> {
+        let most_bytes = if self.kind == ZoneKind::Rate { 65_535 } else { 255 };
+        let key = self.template.value(request, &[]).into_owned();
+        (1..=most_bytes).contains(&key.len()).then(|| {
             String::from_utf8(key)
                 .unwrap_or_else(|not_text| not_text.as_bytes().escape_ascii().to_string())
         })
     }
 }
 
-/// `None` for a path that nginx refuses.
-fn arrive<'a>(
-    site: &'a Site,
-    fields: &'a [Field],
-    values: &'a [Option<&'a str>],
-) -> Option<(&'a Server, Request<'a>)> {
-    let assumed_host = site.assumed_host.as_deref();
-    let mut request =
-        Request { fields, values, assumed_host, ..Request::to(&site.servers[0].facts) };
-    let server = site.server(&uri::host(request.get(&Field::Host).unwrap_or_default()));
-    request.facts = &server.facts;
-    if let Some(path) = request.get(&Field::Endpoint) {
-        request.uri = uri::normalise(path, site.merges_slashes)?;
+impl Formula<Option<String>> for ZoneKey {
+    fn fields(&self) -> &[Field] {
+        &self.fields
     }
-    Some((server, request))
+
+    fn evaluate(&self, values: &[Option<&str>]) -> Option<String> {
+        let (server, mut request) =
+            self.site.arrive(FieldValues { fields: &self.fields, values })?;
+        if !self.follows_route {
+            return self.text(&request);
+        }
+        let mut key = None;
+        server.limits_met(&mut request, &self.site.static_files, |kind, request| {
+            if kind == self.kind {
+                key = self.text(request);
+            }
+        });
+        key
+    }
+
+    fn digest(&self, position: usize, value: &str) -> Option<Vec<u8>> {
+        Some(self.site.digest(self.digests[position].as_ref()?, &self.fields[position], value))
+    }
 }

@@ -5,9 +5,12 @@ use std::net::IpAddr;
 
 use ipnet::{IpNet, Ipv4Subnets};
 
+use super::include::missing;
 use super::syntax::{Directive, LEAVE_OUT};
+use crate::import::blockers::define;
 use crate::model::Error;
 
+/// The networks of a `geo` block, each with its value.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Geo {
     networks: BTreeMap<IpNet, String>,
@@ -22,8 +25,10 @@ impl Geo {
             match (entry.name.as_str(), &entry.words()[..]) {
                 ("ranges" | "volatile" | "proxy_recursive", []) => {}
                 ("default", [value]) => geo.default = (*value).to_owned(),
+                ("include", _) => return Err(missing(entry)),
                 ("proxy", _) => {
-                    let cure = "remove it, and read the log with `--forwarded-for`";
+                    let name = block.args.last().map_or("", |name| name.trim_start_matches('$'));
+                    let cure = format!("give the result a value with {}", define(name, "VALUE"));
                     return Err(entry.error("`proxy` in `geo` is not modelled", cure));
                 }
                 ("delete", [range]) if range.contains('-') => {
@@ -62,7 +67,7 @@ impl Geo {
 }
 
 /// nginx lets a range overlap only one that holds it, so the narrowest network still wins.
-fn networks(written: &str, entry: &Directive) -> Result<Vec<IpNet>, Error> {
+pub fn networks(written: &str, entry: &Directive) -> Result<Vec<IpNet>, Error> {
     let range = || {
         let (first, last) = written.split_once('-')?;
         Some(Ipv4Subnets::new(first.parse().ok()?, last.parse().ok()?, 0).map(IpNet::V4).collect())

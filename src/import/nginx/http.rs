@@ -2,17 +2,26 @@
 
 use std::cell::Cell;
 use std::path::Path;
+use std::sync::Arc;
 
-use super::limits::{self, Zones};
+use super::include::missing;
+use super::limits::ZoneTable;
+use super::placeholders::expect_filled;
 use super::settings::Settings;
-use super::syntax::{Directive, named};
+use super::static_files::StaticFiles;
+use super::syntax::{Directive, descendants, named};
+use super::value::Template;
 use super::variables::Variables;
+use crate::import::{Blockers, ReadOptions};
 use crate::model::{Error, thousands};
 
 const MAX_LOCATIONS: usize = 100_000;
 const LEVELS: &[&str] = &["http", "server", "location"];
 /// Directives that decisions depend on, and the blocks that may hold them.
-const PLACES: [(&str, &[&str]); 12] = [
+const PLACES: [(&str, &[&str]); 15] = [
+    ("limit_conn", LEVELS),
+    ("limit_conn_status", LEVELS),
+    ("limit_conn_zone", &["http"]),
     ("limit_req", LEVELS),
     ("limit_req_status", LEVELS),
     ("limit_req_dry_run", LEVELS),
@@ -40,16 +49,21 @@ impl ServerBlock<'_> {
     }
 }
 
+/// The `http` level of a configuration: its servers, and all that they share.
 pub struct Http<'a> {
+    pub body: &'a [Directive],
     pub servers: Vec<ServerBlock<'a>>,
     pub settings: Settings<'a>,
-    pub zones: Zones<'a>,
+    pub zones: ZoneTable<'a>,
     pub variables: Variables<'a>,
+    pub static_files: Arc<StaticFiles>,
+    pub blockers: Blockers,
     locations_read: Cell<usize>,
 }
 
 impl<'a> Http<'a> {
-    pub fn new(top: &'a [Directive], path: &Path) -> Result<Self, Error> {
+    pub fn new(top: &'a [Directive], path: &Path, options: &'a ReadOptions) -> Result<Self, Error> {
+        let blockers = Blockers::default();
         let mut blocks = named(top, "http");
         let whole = blocks.next();
         if let Some(second) = blocks.next() {
@@ -59,25 +73,37 @@ impl<'a> Http<'a> {
         let mut servers: Vec<_> =
             named(body, "server").map(|head| ServerBlock { head, body: head.children() }).collect();
         match (whole, servers.is_empty()) {
-            (Some(_), _) => check(top, &["main"])?,
-            (None, false) => check(top, &["http"])?,
-            (None, true) => check(top, &["http", "server"])?,
+            (Some(_), _) => check(top, &["main"], &blockers),
+            (None, false) => check(top, &["http"], &blockers),
+            (None, true) => check(top, &["http", "server"], &blockers),
         }
+        named(body, "include").for_each(|line| blockers.add(missing(line)));
         if servers.is_empty() {
-            let head = find(body, "limit_req").ok_or_else(|| {
-                Error::new(format!("`{}` has no `server` and no `limit_req`", path.display())).help(
-                    "give the main nginx.conf, or add a line like `limit_req zone=NAME burst=5;`",
-                )
-            })?;
+            let Some(head) = first_limit(body) else {
+                let error =
+                    Error::new(format!("`{}` has no `server` and no `limit_req`", path.display()));
+                let cure = "give the folder that also holds the sites, or add a line like `limit_req zone=NAME burst=5;`";
+                return blockers.settle(Err(error.help(cure)));
+            };
             servers.push(ServerBlock { head, body });
         }
+        let has_scripts = descendants(body).any(|line| line.name == "fastcgi_pass");
         Ok(Self {
+            body,
             servers,
             settings: Settings::default().within(body),
-            zones: limits::zones(body)?,
-            variables: Variables::new(body)?,
+            zones: ZoneTable::new(body, &blockers),
+            variables: Variables::new(body, &options.define, &blockers),
+            static_files: Arc::new(StaticFiles::new(options.static_files.as_deref(), has_scripts)),
+            blockers,
             locations_read: Cell::new(0),
         })
+    }
+
+    /// The key of the zone at this position.
+    pub fn key(&self, zone: usize) -> Template {
+        let zone = &self.zones.zones[zone];
+        self.blockers.note(self.variables.template(zone.key, zone.directive)).unwrap_or_default()
     }
 
     pub fn count_location(&self, location: &Directive) -> Result<(), Error> {
@@ -88,43 +114,46 @@ impl<'a> Http<'a> {
         let problem = format!(
             "servers and locations, counted once for each port, are over the limit of {limit}"
         );
-        Err(location.error(problem, "pick one server with `--server NAME`"))
+        Err(location.error(problem, "pick one server with `server = \"NAME\"`"))
     }
 }
 
-/// The first directive of this name, at any depth.
-pub fn find<'a>(all: &'a [Directive], name: &str) -> Option<&'a Directive> {
-    all.iter().find_map(|one| if one.name == name { Some(one) } else { find(one.children(), name) })
+fn first_limit(all: &[Directive]) -> Option<&Directive> {
+    descendants(all).find(|line| ["limit_req", "limit_conn"].contains(&line.name.as_str()))
 }
 
 /// Unknown directives are skipped, so a slip that would hide a known one has to be caught here.
-fn check(all: &[Directive], inside: &[&str]) -> Result<(), Error> {
+fn check(all: &[Directive], inside: &[&str], blockers: &Blockers) {
     for directive in all {
         let name = directive.name.as_str();
-        if let Some((hidden, _)) = PLACES.iter().find(|(known, _)| directive.swallows(known)) {
-            return Err(directive
-                .error(format!("this runs on into the `{hidden}` below"), "end it with `;`"));
-        }
-        match PLACES.iter().find(|(known, _)| *known == name) {
-            Some((_, places)) if !places.iter().any(|place| inside.contains(place)) => {
-                let cure = format!("move it directly into `{}`", places.join("` or `"));
-                return Err(directive.error(format!("nginx does not allow `{name}` here"), cure));
-            }
-            Some(_) => {}
-            None => check_spelling(directive)?,
-        }
         let is_level = LEVELS.contains(&name) || ["if", "limit_except"].contains(&name);
+        blockers.note(check_place(directive, inside));
         if is_level && directive.block.is_none() {
-            return Err(directive.malformed(&format!("{name} ... {{ ... }}")));
-        }
-        if is_level {
-            check(directive.children(), &[name])?;
-        } else if let Some(hidden) = find(directive.children(), "limit_req") {
-            return Err(hidden
-                .error(format!("nginx does not allow `limit_req` in `{name}`"), "move it out"));
+            blockers.add(directive.malformed(&format!("{name} ... {{ ... }}")));
+        } else if is_level {
+            check(directive.children(), &[name], blockers);
+        } else if let Some(hidden) = first_limit(directive.children()) {
+            let problem = format!("nginx does not allow `{}` in `{name}`", hidden.name);
+            blockers.add(hidden.error(problem, "move it out"));
         }
     }
-    Ok(())
+}
+
+fn check_place(directive: &Directive, inside: &[&str]) -> Result<(), Error> {
+    let name = &directive.name;
+    expect_filled(std::slice::from_ref(name), directive)?;
+    if let Some((hidden, _)) = PLACES.iter().find(|(known, _)| directive.swallows(known)) {
+        let problem = format!("this runs on into the `{hidden}` below");
+        return Err(directive.error(problem, "end it with `;`"));
+    }
+    match PLACES.iter().find(|(known, _)| known == name) {
+        Some((_, places)) if !places.iter().any(|place| inside.contains(place)) => {
+            let cure = format!("move it directly into `{}`", places.join("` or `"));
+            Err(directive.error(format!("nginx does not allow `{name}` here"), cure))
+        }
+        Some(_) => Ok(()),
+        None => check_spelling(directive),
+    }
 }
 
 fn check_spelling(directive: &Directive) -> Result<(), Error> {

@@ -1,13 +1,15 @@
 //! Puts included files in place, whether the configuration is installed or copied from a server.
 
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Component, Path, PathBuf};
 
 use indexmap::IndexSet;
 
+use super::placeholders::{self, expect_filled};
 use super::syntax::{self, Directive, MAX_NESTING};
 use crate::import::ConfigFile;
-use crate::model::{Disk, FileSystem};
-use crate::model::{Error, thousands};
+use crate::import::blockers::define;
+use crate::model::{Error, FileSystem, thousands};
 
 const MAX_INCLUDES: usize = 20_000;
 const MAX_MEGABYTES: usize = 32;
@@ -20,7 +22,6 @@ const INSTALLED_IN: [&str; 5] = [
     "/usr/local/openresty/nginx/conf",
     "/opt/homebrew/etc/nginx",
 ];
-const SITE_FOLDERS: [&str; 4] = ["conf.d", "http.d", "sites-available", "sites-enabled"];
 /// What nginx, its packages and certbot ship. None holds a limit, so a copy may lack them.
 const STOCK: [&str; 14] = [
     "mime.types",
@@ -42,41 +43,86 @@ const UNRELATED_BLOCKS: [&str; 7] =
     ["events", "stream", "mail", "rtmp", "types", "upstream", "charset_map"];
 const WILDCARDS: [char; 3] = ['*', '?', '['];
 
-/// The directives, and every file read.
-pub fn read_all(main: &Path) -> Result<(Vec<Directive>, Vec<PathBuf>), Error> {
-    let folder = main.parent().unwrap_or(main);
-    let real_folder = Path::new(".").join(folder).canonicalize().unwrap_or_default();
-    let mut reader = Reader { folders: vec![folder.to_owned()], ..Reader::default() };
-    if SITE_FOLDERS.iter().any(|name| real_folder.ends_with(name)) {
-        reader.folders.push(folder.join(".."));
-    }
-    let is_ours = |root: &&str| {
-        Path::new(root).canonicalize().is_ok_and(|root| real_folder.starts_with(root))
-    };
-    reader.copied_from = INSTALLED_IN.into_iter().filter(|root| !is_ours(root)).collect();
-    let directives = reader.file(main, Disk.read_text(main)?, 0)?;
-    Ok((directives, reader.files.into_iter().collect()))
-}
-
-#[derive(Default)]
-struct Reader {
+/// Reads files into directives. An `include` of a file that is missing stays among them.
+pub struct IncludeReader<'a> {
+    pub files: &'a dyn FileSystem,
+    defined: &'a BTreeMap<String, String>,
     /// What relative paths start from, in order.
     folders: Vec<PathBuf>,
     /// Folders that `folders` stand in for, so that a copy never mixes with this machine's files.
     copied_from: Vec<&'static str>,
-    files: IndexSet<PathBuf>,
+    /// Every file that was read.
+    pub read: IndexSet<PathBuf>,
+    /// The real paths of the files that an `include` brought in.
+    pub included: BTreeSet<PathBuf>,
+    /// The real paths of files that a wildcard passes over, since they are read already.
+    pub passed_over: BTreeSet<PathBuf>,
+    /// Whether `server` blocks are left out.
+    pub drops_servers: bool,
+    /// The wildcards that match no file.
+    pub unmatched: IndexSet<String>,
     open: Vec<PathBuf>,
     includes: usize,
     bytes: usize,
     words: usize,
 }
 
-impl Reader {
-    fn file(&mut self, path: &Path, text: String, depth: usize) -> Result<Vec<Directive>, Error> {
-        self.files.insert(path.to_owned());
-        self.open.push(path.canonicalize().unwrap_or_default());
-        let source = ConfigFile { name: path.display().to_string(), text };
-        let directives = syntax::parse(source, &mut self.words)?;
+/// The error for an `include` that is still among the directives.
+pub fn missing(include: &Directive) -> Error {
+    expect_filled(&include.args, include).err().unwrap_or_else(|| {
+        let written = include.args.concat();
+        let (nothing, other) = (define(&written, ""), define(&written, "PATH"));
+        include.error(
+            format!("`{written}` is missing, and it could hold limits"),
+            format!("if it has no limit, server or location, add {nothing}\nif it is elsewhere, add {other}"),
+        )
+    })
+}
+
+impl<'a> IncludeReader<'a> {
+    pub fn new(
+        files: &'a dyn FileSystem,
+        defined: &'a BTreeMap<String, String>,
+        folders: Vec<PathBuf>,
+    ) -> Self {
+        let real_folder = files.real_path(&folders[0]).unwrap_or_default();
+        let is_ours = |root: &&str| {
+            files.real_path(Path::new(root)).is_ok_and(|root| real_folder.starts_with(root))
+        };
+        Self {
+            files,
+            defined,
+            folders,
+            copied_from: INSTALLED_IN.into_iter().filter(|root| !is_ours(root)).collect(),
+            read: IndexSet::new(),
+            included: BTreeSet::new(),
+            passed_over: BTreeSet::new(),
+            drops_servers: false,
+            unmatched: IndexSet::new(),
+            open: Vec::new(),
+            includes: 0,
+            bytes: 0,
+            words: 0,
+        }
+    }
+
+    pub fn real(&self, path: &Path) -> PathBuf {
+        self.files.real_path(path).unwrap_or_else(|_| path.to_owned())
+    }
+
+    pub fn file(&mut self, path: &Path) -> Result<Vec<Directive>, Error> {
+        self.text(path, &self.files.read_text(path)?, 0)
+    }
+
+    pub fn text(&mut self, path: &Path, text: &str, depth: usize) -> Result<Vec<Directive>, Error> {
+        self.read.insert(path.to_owned());
+        let text = placeholders::fill(text, self.defined);
+        let file = ConfigFile { name: path.display().to_string(), text };
+        let has_logic = file.text.contains("{%") || file.text.contains("<%");
+        let directives = syntax::parse(file, &mut self.words).map_err(|error| {
+            if has_logic { error.help("if this is a template, give its output") } else { error }
+        })?;
+        self.open.push(self.real(path));
         let expanded = self.expand(directives, depth);
         self.open.pop();
         expanded
@@ -88,19 +134,23 @@ impl Reader {
             if depth > MAX_NESTING {
                 return Err(syntax::too_deep(&directive));
             }
-            match directive.block.take() {
-                Some(_) if UNRELATED_BLOCKS.contains(&directive.name.as_str()) => {}
-                Some(block) => {
+            match (directive.name.as_str(), directive.block.take()) {
+                (name, Some(_)) if UNRELATED_BLOCKS.contains(&name) => {}
+                ("server", Some(_)) if self.drops_servers => {}
+                (_, Some(block)) => {
                     directive.block = Some(self.expand(block, depth + 1)?);
                     expanded.push(directive);
                 }
-                None if directive.name == "include" => {
-                    for path in self.find(&directive)? {
-                        let text = self.admit(&path, &directive)?;
-                        expanded.extend(self.file(&path, text, depth + 1)?);
+                ("include", None) => match self.find(&directive)? {
+                    None => expanded.push(directive),
+                    Some(paths) => {
+                        for path in paths {
+                            let text = self.admit(&path, &directive)?;
+                            expanded.extend(self.text(&path, &text, depth + 1)?);
+                        }
                     }
-                }
-                None => expanded.push(directive),
+                },
+                (_, None) => expanded.push(directive),
             }
         }
         Ok(expanded)
@@ -108,16 +158,16 @@ impl Reader {
 
     fn admit(&mut self, path: &Path, include: &Directive) -> Result<String, Error> {
         let name = path.display();
-        let Some(real) = path.canonicalize().ok().filter(|real| real.is_file()) else {
-            return Err(include.error(
-                format!("`{name}` is not a file"),
-                "put the file there, or remove the link or folder",
-            ));
+        let Some(real) = self.files.real_path(path).ok().filter(|real| !self.files.is_folder(real))
+        else {
+            let cure = "put the file there, or remove the link or folder";
+            return Err(include.error(format!("`{name}` is not a file"), cure));
         };
         if self.open.contains(&real) {
             return Err(include.error(format!("`{name}` includes itself"), "break the cycle"));
         }
-        let text = Disk.read_text(path)?;
+        self.included.insert(real);
+        let text = self.files.read_text(path)?;
         self.includes += 1;
         self.bytes += text.len();
         if self.includes > MAX_INCLUDES || self.bytes > MAX_MEGABYTES << 20 {
@@ -131,63 +181,96 @@ impl Reader {
         Ok(text)
     }
 
-    fn find(&self, include: &Directive) -> Result<Vec<PathBuf>, Error> {
+    /// `None` for a file that is missing.
+    fn find(&mut self, include: &Directive) -> Result<Option<Vec<PathBuf>>, Error> {
         let [written] = include.words()[..] else {
             return Err(include.malformed("include conf.d/*.conf;"));
         };
-        let wanted = self.in_copy(Path::new(written)).unwrap_or(Path::new(written));
-        let is_plain = |part: &&std::ffi::OsStr| !part.to_string_lossy().contains(WILDCARDS);
-        let plain: PathBuf = wanted.iter().take_while(is_plain).collect();
-        let Some(start) = self.locate(&plain) else {
-            if STOCK.iter().any(|stock| Path::new(written).ends_with(stock)) {
-                return Ok(Vec::new());
+        let wanted = Path::new(written);
+        let wanted = self.in_copy(wanted).unwrap_or(wanted);
+        let starts: Vec<_> = match self.defined.get(written) {
+            Some(path) if path.is_empty() => return Ok(Some(Vec::new())),
+            Some(path) => vec![path.into()],
+            None => self.folders.iter().map(|folder| folder.join(wanted)).collect(),
+        };
+        let is_stock = STOCK.iter().any(|stock| Path::new(written).ends_with(stock));
+        let mut found = if written.contains(WILDCARDS) && !written.contains('$') {
+            let folders = if self.defined.contains_key(written) {
+                &[PathBuf::new()]
+            } else {
+                &self.folders[..]
+            };
+            let pattern = self.defined.get(written).map_or(wanted, Path::new);
+            let mut each = folders.iter().map(|folder| self.matching(folder, pattern));
+            let found = each.find(|found| !found.is_empty());
+            self.unmatched.extend((found.is_none() && !is_stock).then(|| written.to_owned()));
+            found.unwrap_or_default()
+        } else {
+            match starts.into_iter().chain(self.stand_ins(wanted)).find(|path| self.exists(path)) {
+                Some(path) => vec![path],
+                None => return Ok(is_stock.then(Vec::new)),
             }
-            let missing = self.folders[0].join(&plain);
-            return Err(include.error(
-                format!("`{}` is missing, and it could hold limits", missing.display()),
-                "copy it there, or remove this line if it holds no limits, servers or locations",
-            ));
         };
-        let wild: PathBuf = wanted.iter().skip_while(is_plain).collect();
-        if wild.as_os_str().is_empty() {
-            return Ok(vec![self.follow(start)]);
-        }
-        let mut wild = wild.to_string_lossy().replace("[^", "[!");
-        while wild.contains("**") {
-            wild = wild.replace("**", "*");
-        }
-        let pattern = Path::new(&glob::Pattern::escape(&start.to_string_lossy())).join(wild);
-        let options =
-            glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-        let unlisted = |cause: String| {
-            include.error(
-                format!("cannot list `{written}`: {cause}"),
-                "check the pattern and the folder",
-            )
-        };
-        glob::glob_with(&pattern.to_string_lossy(), options)
-            .map_err(|cause| unlisted(cause.to_string()))?
-            .take(MAX_INCLUDES + 1)
-            .map(|path| {
-                path.map(|path| self.follow(path)).map_err(|cause| unlisted(cause.to_string()))
-            })
-            .collect()
+        found = found.into_iter().map(|path| self.follow(path)).collect();
+        found.retain(|path| !self.passed_over.contains(&self.real(path)));
+        Ok(Some(found))
     }
 
-    fn in_copy<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+    /// Where a repository may keep a file that is installed under another path: the ends of that
+    /// path, and the template that it is made from.
+    fn stand_ins(&self, wanted: &Path) -> Vec<PathBuf> {
+        let parts: Vec<_> = wanted.iter().collect();
+        let ends = (usize::from(wanted.has_root())..parts.len())
+            .map(|skipped| PathBuf::from_iter(&parts[skipped..]));
+        let paths = ends.flat_map(|end| self.folders.iter().map(move |folder| folder.join(&end)));
+        let paths =
+            paths.flat_map(|path| [path.with_added_extension("template"), path].into_iter().rev());
+        paths.filter(|path| !self.open.contains(&self.real(path))).collect()
+    }
+
+    /// What a pattern matches under a folder, in order of name.
+    fn matching(&self, folder: &Path, pattern: &Path) -> Vec<PathBuf> {
+        let options =
+            glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        let mut found = vec![folder.to_owned()];
+        for part in pattern.components() {
+            let mut text = part.as_os_str().to_string_lossy().replace("[^", "[!");
+            while text.contains("**") {
+                text = text.replace("**", "*");
+            }
+            found = match glob::Pattern::new(&text) {
+                Ok(wild) if matches!(part, Component::Normal(_)) && text.contains(WILDCARDS) => {
+                    let is_match = |path: &PathBuf| {
+                        wild.matches_with(
+                            &path.file_name().unwrap_or_default().to_string_lossy(),
+                            options,
+                        )
+                    };
+                    let listed =
+                        found.iter().flat_map(|folder| self.files.list(folder).unwrap_or_default());
+                    listed.filter(is_match).take(MAX_INCLUDES + 1).collect()
+                }
+                _ => found.iter().map(|folder| folder.join(part)).collect(),
+            };
+        }
+        found.retain(|path| self.exists(path));
+        found
+    }
+
+    fn in_copy<'p>(&self, path: &'p Path) -> Option<&'p Path> {
         self.copied_from.iter().find_map(|root| path.strip_prefix(root).ok())
     }
 
-    fn locate(&self, path: &Path) -> Option<PathBuf> {
-        let exists = |path: &PathBuf| Path::new(".").join(path).symlink_metadata().is_ok();
-        self.folders.iter().map(|folder| folder.join(path)).find(exists)
+    pub fn exists(&self, path: &Path) -> bool {
+        self.files.real_path(path).is_ok() || self.files.link_target(path).is_some()
     }
 
     /// The links in a copied sites-enabled still point into the installed folder.
-    fn follow(&self, path: PathBuf) -> PathBuf {
-        let target = path.read_link().unwrap_or_default();
+    pub fn follow(&self, path: PathBuf) -> PathBuf {
+        let target = self.files.link_target(&path).unwrap_or_default();
         self.in_copy(&target).map_or(path, |target| {
-            self.locate(target).unwrap_or_else(|| self.folders[0].join(target))
+            let mut paths = self.folders.iter().map(|folder| folder.join(target));
+            paths.find(|path| self.exists(path)).unwrap_or_else(|| self.folders[0].join(target))
         })
     }
 }

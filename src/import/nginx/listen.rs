@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 
 use super::http::{Http, ServerBlock};
 use super::names::Names;
+use super::request::ServerFacts;
 use super::syntax::{Directive, named};
-use super::value::Facts;
 use crate::model::Error;
 
 /// The servers that share an address and a port.
@@ -17,29 +17,23 @@ pub struct Socket<'a> {
     pub servers: Vec<ServerBlock<'a>>,
     /// A position in `servers`.
     pub default: usize,
-    is_secure: bool,
+    pub is_secure: bool,
 }
 
 impl Socket<'_> {
-    /// Gives positions in `servers`.
-    pub fn hosts(&self) -> Result<Names<usize>, Error> {
-        let mut hosts = Names::default();
-        for (position, block) in self.servers.iter().enumerate() {
-            for (name, line) in names(*block) {
-                hosts.add_server_name(name, position, line)?;
-            }
-        }
-        Ok(hosts)
-    }
-
-    pub fn facts(&self, block: ServerBlock) -> Facts {
+    pub fn facts(&self, block: ServerBlock) -> ServerFacts {
         // The server around a fragment is taken to have a name, so that $server_name is a key.
         let unnamed = if block.is_implied() { "server" } else { "" };
         let name = names(block).next().map_or(unnamed, |(name, _)| name.trim_start_matches('.'));
-        Facts { name: name.to_ascii_lowercase(), port: self.port, is_secure: self.is_secure }
+        ServerFacts {
+            name: name.to_ascii_lowercase(),
+            address: if self.address.is_empty() { "0.0.0.0" } else { self.address }.to_owned(),
+            port: self.port,
+            is_secure: self.is_secure,
+        }
     }
 
-    /// The `--server` that picks this server.
+    /// The `server` setting that picks this server.
     pub fn label(&self, block: ServerBlock) -> String {
         let name = names(block).map(|(name, _)| name).find(|name| !name.is_empty());
         format!("{}:{}", name.unwrap_or(self.address), self.port)
@@ -51,7 +45,18 @@ pub fn names(block: ServerBlock<'_>) -> impl Iterator<Item = (&str, &Directive)>
         .flat_map(|line| line.args.iter().map(move |name| (name.as_str(), line)))
 }
 
-pub fn sockets<'a>(http: &Http<'a>) -> Result<Vec<Socket<'a>>, Error> {
+/// Finds the position among these servers of the one that takes a host.
+pub fn hosts<'a>(servers: impl Iterator<Item = ServerBlock<'a>>) -> Result<Names, Error> {
+    let mut hosts = Names::default();
+    for (position, block) in servers.enumerate() {
+        for (name, line) in names(block) {
+            hosts.add_server_name(name, position, line)?;
+        }
+    }
+    Ok(hosts)
+}
+
+pub fn sockets<'a>(http: &Http<'a>) -> Vec<Socket<'a>> {
     let mut sockets = IndexMap::new();
     for &block in &http.servers {
         let mut lines: Vec<_> = named(block.body, "listen").map(Some).collect();
@@ -59,7 +64,8 @@ pub fn sockets<'a>(http: &Http<'a>) -> Result<Vec<Socket<'a>>, Error> {
             lines.push(None);
         }
         for line in lines {
-            let (address, port) = line.map_or(Ok(("", 80)), endpoint)?;
+            let (address, port) =
+                line.and_then(|line| http.blockers.note(endpoint(line))).unwrap_or(("", 80));
             let socket = sockets.entry((address, port)).or_insert_with(|| Socket {
                 address,
                 port,
@@ -77,15 +83,18 @@ pub fn sockets<'a>(http: &Http<'a>) -> Result<Vec<Socket<'a>>, Error> {
             }
         }
     }
-    Ok(sockets.into_values().collect())
+    sockets.into_values().collect()
 }
 
 fn endpoint(listen: &Directive) -> Result<(&str, u16), Error> {
     let malformed = || listen.malformed("listen 443 ssl;");
     let written = listen.args.first().ok_or_else(malformed)?.as_str();
     let (address, port) = match written.rsplit_once(':') {
+        // A port that a template leaves open only has to be told apart from the others.
+        Some((_, port)) if port.contains('$') => (port, "80"),
         Some(("unix", _)) => (written, "0"),
         Some(parts) if !written.ends_with(']') => parts,
+        None if written.contains('$') => (written, "80"),
         None if written.bytes().all(|byte| byte.is_ascii_digit()) => ("", written),
         _ => (written, "80"),
     };

@@ -1,11 +1,15 @@
 //! nginx's search for the location of a path.
 
-use super::Route;
-use super::pattern::Pattern;
-use super::script::Step;
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::content::Content;
+use super::limits::BlockLimits;
+use super::script::RewriteStep;
 use super::syntax::Directive;
+use crate::import::pattern::{Pattern, PatternList};
 use crate::model::Error;
 
+/// Which paths a location takes.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Matcher {
     /// The server's own level, which takes what no location does.
@@ -31,7 +35,7 @@ impl Matcher {
         };
         Ok(match modifier {
             "=" => Self::Exact(path.to_owned()),
-            "~" | "~*" => Self::Pattern(Pattern::new(path, modifier == "~*", location)?),
+            "~" | "~*" => Self::Pattern(Pattern::new(path, modifier == "~*", &location.at)?),
             "" if path.starts_with('@') => Self::Named(path.to_owned()),
             _ => Self::Prefix { path: path.to_owned(), skips_patterns: modifier == "^~" },
         })
@@ -45,17 +49,80 @@ impl Matcher {
     }
 }
 
+/// A `location` block, or the server's own level, reduced to what can change a decision.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Location {
     pub matcher: Matcher,
-    /// Positions in the server's list of locations.
-    pub nested: Vec<usize>,
-    pub route: Route,
-    pub steps: Vec<Step>,
+    pub nested: NestedLocations,
+    pub limits: BlockLimits,
+    pub steps: Vec<RewriteStep>,
     /// In an `internal` location, what runs instead for a request from outside.
-    pub outside_steps: Option<Vec<Step>>,
+    pub outside_steps: Option<Vec<RewriteStep>>,
+    /// Set if serving a request may send it on to a limit that it has not met yet.
+    pub content: Option<Content>,
+}
+
+impl Location {
+    /// A block with nothing in it.
+    pub fn new(matcher: Matcher) -> Self {
+        Self {
+            matcher,
+            nested: NestedLocations::default(),
+            limits: BlockLimits::NONE,
+            steps: Vec::new(),
+            outside_steps: None,
+            content: None,
+        }
+    }
+}
+
+/// The locations directly inside one block, as positions in the server's list.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct NestedLocations {
+    exact: BTreeMap<Vec<u8>, usize>,
+    prefixes: BTreeMap<Vec<u8>, usize>,
+    prefix_lengths: BTreeSet<usize>,
     /// A proxied `/path/` answers `/path` with a redirect.
-    pub adds_slash: bool,
+    lacking_slash: BTreeSet<Vec<u8>>,
+    patterns: PatternList,
+    /// In step with `patterns`.
+    pattern_positions: Vec<usize>,
+}
+
+impl NestedLocations {
+    /// False if the block already has this location.
+    pub fn add(&mut self, matcher: &Matcher, position: usize, is_proxied: bool) -> bool {
+        if is_proxied && let Some(path) = matcher.path().and_then(|path| path.strip_suffix('/')) {
+            self.lacking_slash.extend((!path.is_empty()).then(|| path.into()));
+        }
+        match matcher {
+            Matcher::Exact(path) => self.exact.insert(path.as_str().into(), position).is_none(),
+            Matcher::Prefix { path, .. } => {
+                self.prefix_lengths.insert(path.len());
+                self.prefixes.insert(path.as_str().into(), position).is_none()
+            }
+            Matcher::Pattern(pattern) => {
+                self.patterns.push(pattern.clone());
+                self.pattern_positions.push(position);
+                true
+            }
+            Matcher::Server | Matcher::Named(_) => true,
+        }
+    }
+
+    pub fn adds_slashes(&self) -> bool {
+        !self.lacking_slash.is_empty()
+    }
+
+    /// The position of `location /`.
+    pub fn root(&self) -> Option<usize> {
+        self.prefixes.get(&b"/"[..]).copied()
+    }
+
+    fn longest_prefix(&self, path: &[u8]) -> Option<(usize, usize)> {
+        let mut lengths = self.prefix_lengths.range(..=path.len()).rev();
+        lengths.find_map(|&length| Some((length, *self.prefixes.get(&path[..length])?)))
+    }
 }
 
 /// The position of the server's own level among its locations.
@@ -81,36 +148,30 @@ pub fn find_named(all: &[Location], name: &[u8]) -> Option<usize> {
 }
 
 fn search(all: &[Location], outer: usize, path: &[u8]) -> Search {
-    let nested = || all[outer].nested.iter().map(|&position| (position, &all[position]));
-    let mut longest = None;
-    let mut lacks_slash = false;
+    let nested = &all[outer].nested;
+    let mut so_far = Search::Open(outer);
     // nginx never looks for a plain path inside a regular expression's block.
-    for (position, location) in
-        nested().filter(|_| !matches!(all[outer].matcher, Matcher::Pattern(_)))
-    {
-        match &location.matcher {
-            Matcher::Exact(own) if own.as_bytes() == path => return Search::Settled(position),
-            Matcher::Prefix { path: own, skips_patterns } if path.starts_with(own.as_bytes()) => {
-                longest = longest.max(Some((own.len(), position, *skips_patterns)));
+    if !matches!(all[outer].matcher, Matcher::Pattern(_)) {
+        if let Some(&position) = nested.exact.get(path) {
+            return Search::Settled(position);
+        }
+        let longest = nested.longest_prefix(path);
+        if nested.lacking_slash.contains(path)
+            && longest.is_none_or(|(length, _)| length < path.len())
+        {
+            return Search::Redirected;
+        }
+        if let Some((_, position)) = longest {
+            so_far = search(all, position, path);
+            if !matches!(so_far, Search::Open(_))
+                || matches!(all[position].matcher, Matcher::Prefix { skips_patterns: true, .. })
+            {
+                return so_far;
             }
-            matcher if location.adds_slash => {
-                lacks_slash |=
-                    matcher.path().and_then(|own| own.as_bytes().strip_suffix(b"/")) == Some(path);
-            }
-            _ => {}
         }
     }
-    if lacks_slash && longest.is_none_or(|(length, ..)| length < path.len()) {
-        return Search::Redirected;
-    }
-    let so_far =
-        longest.map_or(Search::Open(outer), |(_, position, _)| search(all, position, path));
-    if !matches!(so_far, Search::Open(_)) || matches!(longest, Some((_, _, true))) {
-        return so_far;
-    }
-    let matching = nested()
-        .find(|(_, one)| matches!(&one.matcher, Matcher::Pattern(own) if own.matches(path)));
-    match matching.map(|(position, _)| search(all, position, path)) {
+    let matching = nested.patterns.first(path).map(|(index, _)| nested.pattern_positions[index]);
+    match matching.map(|position| search(all, position, path)) {
         Some(Search::Open(found)) => Search::Settled(found),
         inner => inner.unwrap_or(so_far),
     }

@@ -1,302 +1,167 @@
-//! `return`, `rewrite`, `break` and `if`, which nginx runs before it looks at any limit.
+//! Runs `return`, `rewrite`, `set`, `break` and `if`, which come before any limit.
 
-use super::pattern::Pattern;
-use super::settings::Settings;
-use super::syntax::{Directive, LEAVE_OUT};
-use super::value::{Facts, Input, Request, Template};
-use super::variables::Variables;
-use crate::model::Error;
+use super::input::Input;
+use super::request::NginxRequest;
+use super::static_files::StaticFiles;
+use super::value::Template;
+use crate::import::pattern::{Captures, Pattern};
 
-/// The usual ways to write a `rewrite` of every path.
-const MATCH_ALL: [&str; 9] =
-    ["^", "^/", ".*", "^.*$", "(.*)", "^(.*)", "^(.*)$", "^/(.*)", "^/(.*)$"];
+/// The longest path or variable. The bound stops values that keep doubling.
+const MAX_BYTES: usize = u16::MAX as usize;
 
+/// One directive of nginx's rewrite module.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Step {
-    End(Ending),
-    If(Condition, Vec<Step>),
-    Rewrite { pattern: Pattern, path: Template, then: Option<Ending> },
+pub enum RewriteStep {
+    End(ScriptEnding),
+    If(IfCondition, Vec<RewriteStep>),
+    Set(String, Template),
+    Rewrite { pattern: Pattern, target: Redirect, then: Option<ScriptEnding> },
 }
 
+/// Where a request goes once a block's steps have run.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Ending {
+pub enum ScriptEnding {
     /// The request meets the limits of the location that it is in.
     Stay,
     /// The path has changed, so its location is looked up again.
     Relocate,
     Answer,
     /// An answer that `error_page` hands to a path or to an `@name`.
-    Divert(Template),
+    Divert(Redirect),
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Condition {
-    subject: Template,
-    test: Test,
-    wanted: bool,
+/// The new path of a request, or the `@name` of a location.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Redirect {
+    pub path: Template,
+    /// `None` keeps the query as it is.
+    pub query: Option<Template>,
 }
 
+impl Redirect {
+    /// Changes the request, unless the target is a name, which is then returned.
+    pub fn apply(&self, request: &mut NginxRequest, captures: &[Vec<u8>]) -> Option<Vec<u8>> {
+        let path = self.path.value(request, captures).into_owned();
+        if path.starts_with(b"@") {
+            return Some(path);
+        }
+        if let Some(query) = &self.query {
+            let mut query = query.value(request, captures).into_owned();
+            query.truncate(MAX_BYTES);
+            request.query = Some(String::from_utf8_lossy(&query).trim_matches('&').to_owned());
+        }
+        request.uri = path.into();
+        None
+    }
+}
+
+/// The condition of an `if`.
 #[derive(Clone, Debug, PartialEq)]
-enum Test {
+pub struct IfCondition {
+    pub subject: Template,
+    pub test: IfTest,
+    pub wanted: bool,
+}
+
+/// What an `if` asks of its subject.
+#[derive(Clone, Debug, PartialEq)]
+pub enum IfTest {
     IsSet,
     Equals(Template),
     Matches(Pattern),
+    Exists { as_file: bool, as_folder: bool },
 }
 
-impl Condition {
-    fn holds(&self, request: &Request) -> bool {
+impl IfCondition {
+    pub fn holds(&self, request: &NginxRequest, files: &StaticFiles) -> bool {
         let subject = self.subject.value(request, &[]);
         self.wanted
             == match &self.test {
-                Test::IsSet => !matches!(subject[..], [] | [b'0']),
-                Test::Equals(other) => subject == other.value(request, &[]),
-                Test::Matches(pattern) => pattern.matches(&subject),
+                IfTest::IsSet => !matches!(subject[..], [] | [b'0']),
+                IfTest::Equals(other) => subject == other.value(request, &[]),
+                IfTest::Matches(pattern) => pattern.matches(&subject),
+                IfTest::Exists { as_file, as_folder } => {
+                    *as_file && files.is_file(&subject, &request.uri)
+                        || *as_folder && StaticFiles::is_folder(&subject)
+                }
             }
     }
 
-    fn inputs(&self) -> impl Iterator<Item = &Input> {
-        let other = if let Test::Equals(other) = &self.test { Some(&other.inputs) } else { None };
+    pub fn inputs(&self) -> impl Iterator<Item = &Input> {
+        let other = if let IfTest::Equals(other) = &self.test { Some(&other.inputs) } else { None };
         self.subject.inputs.iter().chain(other.into_iter().flatten())
     }
+
+    fn captures(&self, request: &NginxRequest) -> Option<Captures> {
+        let IfTest::Matches(pattern) = &self.test else { return None };
+        pattern.captures(&self.subject.value(request, &[]))
+    }
 }
 
-pub fn run<'s>(steps: &'s [Step], request: &mut Request) -> &'s Ending {
-    let mut otherwise = &Ending::Stay;
-    run_until_end(steps, request, &mut otherwise).unwrap_or(otherwise)
+/// Runs one block's steps for one request.
+pub struct ScriptRun<'r, 'a> {
+    request: &'r mut NginxRequest<'a>,
+    files: &'r StaticFiles,
+    /// The ending if no step gives one.
+    otherwise: &'a ScriptEnding,
 }
 
-fn run_until_end<'s>(
-    steps: &'s [Step],
-    request: &mut Request,
-    otherwise: &mut &'s Ending,
-) -> Option<&'s Ending> {
-    steps.iter().find_map(|step| match step {
-        Step::End(ending) => Some(ending),
-        Step::If(condition, steps) if condition.holds(request) => {
-            run_until_end(steps, request, otherwise)
+impl<'a> ScriptRun<'_, 'a> {
+    /// `pattern` is that of the location, whose groups the steps may use.
+    pub fn run(
+        steps: &'a [RewriteStep],
+        pattern: Option<&Pattern>,
+        request: &mut NginxRequest<'a>,
+        files: &StaticFiles,
+    ) -> &'a ScriptEnding {
+        if steps.is_empty() {
+            return &ScriptEnding::Stay;
         }
-        Step::If(..) => None,
-        Step::Rewrite { pattern, path, then } => {
-            let captures = pattern.captures(&request.uri)?;
-            request.uri = path.value(request, &captures);
-            // nginx answers 500 to an empty path; the upper bound stops paths that keep doubling.
-            if !(1..=usize::from(u16::MAX)).contains(&request.uri.len()) {
-                return Some(&Ending::Answer);
+        let captures = pattern.and_then(|pattern| pattern.captures(&request.uri));
+        let mut run = ScriptRun { request, files, otherwise: &ScriptEnding::Stay };
+        run.until_end(steps, &captures.unwrap_or_default()).unwrap_or(run.otherwise)
+    }
+
+    fn until_end(
+        &mut self,
+        steps: &'a [RewriteStep],
+        groups: &[Vec<u8>],
+    ) -> Option<&'a ScriptEnding> {
+        steps.iter().find_map(|step| match step {
+            RewriteStep::End(ending) => Some(ending),
+            RewriteStep::If(condition, steps) if condition.holds(self.request, self.files) => {
+                let own = condition.captures(self.request);
+                self.until_end(steps, own.as_deref().unwrap_or(groups))
             }
-            *otherwise = &Ending::Relocate;
-            then.as_ref()
+            RewriteStep::If(..) => None,
+            RewriteStep::Set(name, value) => {
+                let mut value = value.value(self.request, groups).into_owned();
+                value.truncate(MAX_BYTES);
+                self.request.assigned.push((name, value));
+                None
+            }
+            RewriteStep::Rewrite { pattern, target, then } => {
+                let captures = pattern.captures(&self.request.uri)?;
+                target.apply(self.request, &captures);
+                // nginx answers 500 to an empty path.
+                if !(1..=MAX_BYTES).contains(&self.request.uri.len()) {
+                    return Some(&ScriptEnding::Answer);
+                }
+                self.otherwise = &ScriptEnding::Relocate;
+                then.as_ref()
+            }
+        })
+    }
+}
+
+/// Drops each `set` of a variable that nothing reads, and each `if` that is then empty.
+pub fn drop_unread(steps: &mut Vec<RewriteStep>, is_read: &impl Fn(&str) -> bool) {
+    steps.retain_mut(|step| match step {
+        RewriteStep::Set(name, _) => is_read(name),
+        RewriteStep::If(_, steps) => {
+            drop_unread(steps, is_read);
+            !steps.is_empty()
         }
-    })
-}
-
-/// One block's steps, and what they might do.
-#[derive(Default)]
-pub struct Script<'a> {
-    pub steps: Vec<Step>,
-    pub reads: Vec<(Input, &'a Directive)>,
-    /// Something that is not modelled. It is an error only if the steps can change a decision.
-    pub doubt: Option<Error>,
-    /// Lines that change the path or the method.
-    pub edits: Vec<&'a Directive>,
-    pub may_answer: bool,
-    pub may_move: bool,
-    may_stay: bool,
-}
-
-impl Script<'_> {
-    pub fn always_answers(&self) -> bool {
-        self.steps == [Step::End(Ending::Answer)]
-    }
-
-    /// Whether no request gets past these steps to the block's own content.
-    pub fn always_leaves(&self) -> bool {
-        matches!(self.steps.last(), Some(Step::End(_))) && !self.may_stay
-    }
-
-    /// For steps that cannot change a decision.
-    pub fn forget(&mut self) {
-        *self = Self { edits: std::mem::take(&mut self.edits), ..Self::default() };
-    }
-}
-
-pub struct ScriptReader<'r, 'a> {
-    pub variables: &'r Variables<'a>,
-    pub settings: &'r Settings<'a>,
-    pub facts: &'r Facts,
-    /// At the server's level there is no location yet for `break` to stay in.
-    pub is_server: bool,
-    pub script: Script<'a>,
-}
-
-impl<'a> ScriptReader<'_, 'a> {
-    pub fn read(mut self, body: &'a [Directive]) -> Result<Script<'a>, Error> {
-        self.script.steps = self.steps(body)?;
-        if !self.script.may_move && self.script.always_leaves() {
-            self.script = Script::default();
-            self.script.steps = vec![Step::End(self.answer(None))];
-        } else if !self.script.may_move && !self.script.may_answer {
-            self.script.forget();
-        }
-        Ok(self.script)
-    }
-
-    /// The 404 that an `internal` location gives to a request from outside.
-    pub fn read_not_found(mut self) -> Script<'a> {
-        self.script.steps = vec![Step::End(self.answer(Some("404")))];
-        self.script
-    }
-
-    fn steps(&mut self, body: &'a [Directive]) -> Result<Vec<Step>, Error> {
-        let mut steps = Vec::new();
-        for directive in body {
-            match directive.name.as_str() {
-                "return" => steps.push(Step::End(self.returned(directive)?)),
-                "break" => steps.push(Step::End(self.stay())),
-                "rewrite" => steps.push(self.rewrite(directive)?),
-                "if" => steps.extend(self.branch(directive)?),
-                _ => {}
-            }
-            if matches!(steps.last(), Some(Step::End(_))) {
-                break;
-            }
-        }
-        Ok(steps)
-    }
-
-    fn stay(&mut self) -> Ending {
-        self.script.may_stay = true;
-        Ending::Stay
-    }
-
-    fn returned(&mut self, directive: &'a Directive) -> Result<Ending, Error> {
-        let is_code = |word: &str| word.parse::<u16>().is_ok();
-        Ok(self.answer(match directive.words()[..] {
-            ["444"] => None,
-            [code] | [code, ""] if is_code(code) => Some(code).filter(|code| *code >= "300"),
-            [code @ ("301" | "302" | "303" | "307" | "308"), _] => Some(code),
-            [code, _] if is_code(code) => None,
-            [url] if is_url(url) => Some("302"),
-            _ => return Err(directive.malformed("return 403;")),
-        }))
-    }
-
-    /// `status` is `None` for an answer that `error_page` never sees.
-    fn answer(&mut self, status: Option<&str>) -> Ending {
-        self.script.may_answer = true;
-        let page = self.settings.all("error_page").iter().find_map(|&line| {
-            let (target, codes) = line.args.split_last()?;
-            codes.iter().any(|code| Some(code.as_str()) == status).then_some((line, target))
-        });
-        let Some((line, target)) = page.filter(|(_, target)| !is_url(target)) else {
-            return Ending::Answer;
-        };
-        if let Ok(Some(true)) = self.settings.flag("recursive_error_pages") {
-            self.script
-                .doubt
-                .get_or_insert(line.error("`recursive_error_pages` is not modelled", LEAVE_OUT));
-        }
-        self.script.may_move = true;
-        self.script.edits.push(line);
-        Ending::Divert(self.path(target, None, line))
-    }
-
-    fn rewrite(&mut self, directive: &'a Directive) -> Result<Step, Error> {
-        let (written, target, flag) = match directive.words()[..] {
-            [written, target] => (written, target, ""),
-            [written, target, flag @ ("last" | "break" | "redirect" | "permanent")] => {
-                (written, target, flag)
-            }
-            _ => return Err(directive.malformed("rewrite ^/old$ /new last;")),
-        };
-        let flag = if self.is_server && flag == "break" { "last" } else { flag };
-        let pattern = Pattern::new(written, false, directive)?;
-        let is_redirect = is_url(target) || matches!(flag, "redirect" | "permanent");
-        let (path, then) = if is_redirect {
-            let ending = self.answer(Some(if flag == "permanent" { "301" } else { "302" }));
-            if MATCH_ALL.contains(&written) {
-                return Ok(Step::End(ending));
-            }
-            (self.path("$uri", None, directive), Some(ending))
-        } else {
-            self.script.edits.push(directive);
-            self.script.may_move |= flag != "break";
-            let then = if flag == "break" {
-                Some(self.stay())
-            } else {
-                (flag == "last").then_some(Ending::Relocate)
-            };
-            (self.path(target, Some(&pattern), directive), then)
-        };
-        self.script.reads.push((Input::Uri, directive));
-        Ok(Step::Rewrite { pattern, path, then })
-    }
-
-    fn path(&mut self, target: &str, pattern: Option<&Pattern>, at: &'a Directive) -> Template {
-        let groups = pattern.map(|pattern| (pattern, 1));
-        let path =
-            self.variables.with_groups(without_query(target), groups, at).unwrap_or_else(|doubt| {
-                self.script.doubt.get_or_insert(doubt);
-                Template::default()
-            });
-        self.script.reads.extend(path.inputs.iter().map(|input| (input.clone(), at)));
-        path
-    }
-
-    fn branch(&mut self, directive: &'a Directive) -> Result<Vec<Step>, Error> {
-        let acts = |line: &Directive| ["return", "break", "rewrite"].contains(&line.name.as_str());
-        if !directive.children().iter().any(acts) {
-            return Ok(Vec::new());
-        }
-        let condition = match self.condition(directive) {
-            Ok(known) if known.inputs().all(|input| input.field().is_none()) => {
-                let holds = known.holds(&Request::to(self.facts));
-                return self.steps(if holds { directive.children() } else { &[] });
-            }
-            Ok(condition) => condition,
-            Err(doubt) => {
-                self.script.doubt.get_or_insert(doubt);
-                Condition { subject: Template::default(), test: Test::IsSet, wanted: true }
-            }
-        };
-        self.script.reads.extend(condition.inputs().map(|input| (input.clone(), directive)));
-        Ok(vec![Step::If(condition, self.steps(directive.children())?)])
-    }
-
-    fn condition(&self, directive: &Directive) -> Result<Condition, Error> {
-        let malformed = || directive.malformed("if ($request_method = POST) { ... }");
-        let mut words = directive.words();
-        let first = words.first_mut().ok_or_else(malformed)?;
-        *first = first.strip_prefix('(').ok_or_else(malformed)?;
-        let last = words.last_mut().ok_or_else(malformed)?;
-        *last = last.strip_suffix(')').ok_or_else(malformed)?;
-        words.pop_if(|word| word.is_empty());
-        let template = |text| self.variables.template(text, directive);
-        let (subject, operator, test) = match *words.strip_prefix(&[""]).unwrap_or(&words) {
-            [subject] => (subject, "", Test::IsSet),
-            [subject, operator @ ("=" | "!="), other] => {
-                (subject, operator, Test::Equals(template(other)?))
-            }
-            [subject, operator @ ("~" | "~*" | "!~" | "!~*"), written] => (
-                subject,
-                operator,
-                Test::Matches(Pattern::new(written, operator.ends_with('*'), directive)?),
-            ),
-            [test, _] if test.trim_start_matches('!').starts_with('-') => {
-                return Err(
-                    directive.error("which limit applies depends on the server's files", LEAVE_OUT)
-                );
-            }
-            _ => return Err(malformed()),
-        };
-        Ok(Condition { subject: template(subject)?, test, wanted: !operator.starts_with('!') })
-    }
-}
-
-pub fn is_url(target: &str) -> bool {
-    ["http://", "https://", "$scheme"].iter().any(|start| target.starts_with(start))
-}
-
-pub fn without_query(target: &str) -> &str {
-    let start = ["?", "$is_args"].iter().filter_map(|mark| target.find(mark)).min();
-    &target[..start.unwrap_or(target.len())]
+        _ => true,
+    });
 }

@@ -6,22 +6,29 @@ use std::rc::Rc;
 use super::syntax::{Directive, named};
 use crate::model::Error;
 
-const INHERITED: [&str; 15] = [
+const INHERITED: &[&str] = &[
+    "access_log",
     "auth_request",
     "error_page",
     "index",
     "internal",
     "limit_conn",
     "limit_conn_dry_run",
+    "limit_conn_status",
     "limit_req",
     "limit_req_dry_run",
     "limit_req_status",
     "merge_slashes",
     "mirror",
+    "proxy_intercept_errors",
+    "fastcgi_intercept_errors",
+    "real_ip_header",
+    "real_ip_recursive",
     "recursive_error_pages",
     "rewrite_by_lua",
     "rewrite_by_lua_block",
     "rewrite_by_lua_file",
+    "set_real_ip_from",
 ];
 
 /// The directives in force at one level.
@@ -31,7 +38,7 @@ pub struct Settings<'a>(BTreeMap<&'static str, Rc<[&'a Directive]>>);
 impl<'a> Settings<'a> {
     pub fn within(&self, body: &'a [Directive]) -> Self {
         let mut settings = self.clone();
-        for name in INHERITED {
+        for &name in INHERITED {
             if named(body, name).next().is_some() {
                 settings.0.insert(name, named(body, name).collect());
             }

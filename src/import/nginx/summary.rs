@@ -3,82 +3,103 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::http::Http;
+use super::input::Input;
+use super::limits::{BlockLimits, ZoneAllowance, ZoneKind, ZoneUse};
 use super::listen;
-use super::site::Choice;
-use super::value::Input;
-use super::{Route, Use};
+use super::server_reader::ReadServer;
+use super::site::ChosenServers;
+use crate::import::listing::{capped, some_of};
 use crate::model::{printable, thousands};
 
-const SHOWN: usize = 8;
+fn server_name<'a>(read: &ReadServer<'a>) -> &'a str {
+    listen::names(read.block).next().map_or("(unnamed)", |(name, _)| name)
+}
 
-/// `used` holds positions in `http.zones`.
-pub fn lines(http: &Http, choice: &Choice, used: &IndexSet<usize>) -> Vec<String> {
-    let zones = used.iter().map(|&zone| &http.zones[zone]).map(|zone| {
-        let room = thousands(zone.max_keys as u64);
-        format!("zone {}: {} by {}, with room for {room} keys", zone.name, zone.rate, zone.key)
+/// Each location as a person would name it, with its limits.
+pub fn places(chosen: &ChosenServers) -> impl Iterator<Item = (String, BlockLimits)> {
+    let names: IndexSet<_> = chosen.servers.iter().map(server_name).collect();
+    let mut places = IndexSet::new();
+    for read in &chosen.servers {
+        let server =
+            if names.len() > 1 { format!("{} ", server_name(read)) } else { String::new() };
+        for level in read.places() {
+            let path = match level.head.name.as_str() {
+                "location" => level.head.args.join(" "),
+                _ if read.levels.len() == 1 => "every path".to_owned(),
+                _ => "other paths".to_owned(),
+            };
+            places.insert((format!("{server}{path}"), level.limits));
+        }
+    }
+    places.into_iter()
+}
+
+/// `used` holds positions among the declared zones.
+pub fn lines(http: &Http, chosen: &ChosenServers, used: &[usize], reads_disk: bool) -> Vec<String> {
+    let zones = used.iter().map(|&zone| &http.zones.zones[zone]).map(|zone| match zone.rate {
+        Some((rate, max_keys)) => {
+            let room = thousands(max_keys as u64);
+            format!("zone {}: {rate} by {}, with room for {room} keys", zone.name, zone.key)
+        }
+        None => format!("zone {}: requests in flight by {}", zone.name, zone.key),
     });
     let mut lines = capped(zones.collect(), "zones");
 
-    let mut places: IndexMap<&Route, Vec<String>> = IndexMap::new();
-    for reading in &choice.readings {
-        let name = listen::names(reading.block).next().map_or("(unnamed)", |(name, _)| name);
-        let server = if choice.readings.len() > 1 { format!("{name} ") } else { String::new() };
-        let Some(((_, own), locations)) = reading.places.split_first() else { continue };
-        for (head, route) in locations {
-            places.entry(route).or_default().push(format!("{server}{}", head.args.join(" ")));
-        }
-        if !locations.iter().any(|(head, _)| head.args == ["/"]) {
-            let rest = if locations.is_empty() { "every path" } else { "other paths" };
-            places.entry(own).or_default().push(format!("{server}{rest}"));
-        }
-    }
-    let routes = places
+    let mut by_limits: IndexMap<BlockLimits, Vec<String>> = IndexMap::new();
+    places(chosen).for_each(|(place, limits)| by_limits.entry(limits).or_default().push(place));
+    let routes = by_limits
         .into_iter()
-        .map(|(route, places)| format!("{}: {}", some_of(places), describe(http, route)));
+        .map(|(limits, places)| format!("{}: {}", some_of(places), describe(http, limits)));
     lines.extend(capped(routes.collect(), "sets of limits"));
 
-    let is_by_name = |&zone: &usize| {
-        let key = http.variables.template(http.zones[zone].key, http.zones[zone].directive);
-        key.is_ok_and(|key| key.inputs.contains(&Input::ServerName))
-    };
-    if used.iter().any(is_by_name)
-        && choice.site.servers.iter().all(|server| server.facts.name.is_empty())
-    {
-        lines.push("$server_name is empty, since the server has no `server_name`".to_owned());
+    if reads_disk {
+        let files = &http.static_files.description;
+        lines.push(format!("{files} are taken to be the files on disk; change that with `static_files = \"PATTERNS\"`"));
     }
-    if !choice.set_aside.is_empty() {
-        let servers = some_of(choice.set_aside.iter().cloned());
-        lines.push(format!("set aside, as they serve no content: {servers}; their requests should not be in the log"));
-    }
+    lines.extend(assumptions(chosen));
     lines.iter().map(|line| printable(line).into_owned()).collect()
 }
 
-fn describe(http: &Http, route: &Route) -> String {
-    let one = |&Use { zone, burst, delay }: &Use| {
-        let burst = if burst > 0 { format!(" burst={burst}") } else { String::new() };
-        let delay = match delay {
-            None => " nodelay".to_owned(),
-            Some(0) => String::new(),
-            Some(delay) => format!(" delay={delay}"),
-        };
-        format!("{}{burst}{delay}", http.zones[zone].name)
-    };
-    let uses = route.uses.iter().map(one).collect::<Vec<_>>().join(", then ");
-    match route {
-        _ if route.uses.is_empty() => "not limited".to_owned(),
-        Route { dry_run: true, .. } => format!("{uses} (dry run)"),
-        Route { status, .. } => format!("{uses} (status {status})"),
+fn assumptions(chosen: &ChosenServers) -> Vec<String> {
+    let (mut lines, main) = (Vec::new(), &chosen.servers[chosen.main]);
+    if main.key_inputs.contains(&Input::ServerName) && main.server.facts.name.is_empty() {
+        lines.push("$server_name is empty, since the server has no `server_name`".to_owned());
     }
-}
-
-fn capped(mut lines: Vec<String>, noun: &str) -> Vec<String> {
-    if lines.len() > SHOWN + 1 {
-        let more = lines.split_off(SHOWN).len();
-        lines.push(format!("and {more} more {noun}"));
+    let has_choice = chosen.servers.iter().any(|read| read.server != main.server);
+    if chosen.without_host.is_none() && (has_choice || chosen.assumed_host.is_some()) {
+        let host = chosen.assumed_host.as_deref().unwrap_or(server_name(main));
+        lines.push(format!("a request whose host is not logged is taken to be for {host}"));
+    }
+    let statuses = chosen.others.statuses();
+    if !statuses.is_empty() {
+        let statuses = some_of(statuses.iter().map(u16::to_string));
+        lines.push(format!("a line with status {statuses} meets no limit if it looks like nginx's own answer for another port or host"));
+    }
+    if !chosen.set_aside.is_empty() {
+        let servers = some_of(chosen.set_aside.iter().cloned().collect::<IndexSet<_>>());
+        lines.push(format!("set aside, as they limit no content: {servers}; log $server_port to tell their requests apart"));
     }
     lines
 }
 
-pub fn some_of(items: impl IntoIterator<Item = String>) -> String {
-    capped(items.into_iter().collect(), "like these").join(", ")
+fn describe(http: &Http, limits: BlockLimits) -> String {
+    let one = |&ZoneUse { zone, allowance }: &ZoneUse| {
+        let name = http.zones.zones[zone].name;
+        match allowance {
+            ZoneAllowance::Burst(burst) => format!("{name}{burst}"),
+            ZoneAllowance::Connections(most) => format!("{name} {most} at once"),
+        }
+    };
+    let groups = ZoneKind::ALL.into_iter().filter(|&kind| limits.has(kind)).map(|kind| {
+        let group = http.zones.group(limits, kind);
+        let uses = group.uses.iter().map(one).collect::<Vec<_>>().join(", then ");
+        if group.dry_run {
+            format!("{uses} (dry run)")
+        } else {
+            format!("{uses} (status {})", group.status)
+        }
+    });
+    groups
+        .reduce(|first, second| format!("{first}, then {second}"))
+        .unwrap_or("not limited".to_owned())
 }

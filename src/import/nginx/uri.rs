@@ -1,5 +1,7 @@
 //! The parts of a request's target and host, as nginx sees them.
 
+use std::borrow::Cow;
+
 /// Without the scheme and host that a request to a proxy has. A bare name, as in a made-up trace,
 /// is taken for a path.
 pub fn origin_form(target: &str) -> String {
@@ -14,7 +16,11 @@ pub fn origin_form(target: &str) -> String {
 }
 
 /// `$uri`, or `None` where nginx answers 400.
-pub fn normalise(target: &str, merge_slashes: bool) -> Option<Vec<u8>> {
+pub fn normalise(target: &str, merge_slashes: bool) -> Option<Cow<'_, [u8]>> {
+    let is_plain = |pair: &[u8]| !matches!(pair, [b'/', b'/' | b'.'] | [_, b'%' | b'?' | b'#' | 0]);
+    if target.starts_with('/') && target.as_bytes().windows(2).all(is_plain) {
+        return Some(target.as_bytes().into());
+    }
     let decoded = decode(origin_form(target).split(['?', '#']).next()?.strip_prefix('/')?)?;
     let mut kept: Vec<&[u8]> = vec![b""];
     let mut segments = decoded.split(|&byte| byte == b'/').peekable();
@@ -33,7 +39,7 @@ pub fn normalise(target: &str, merge_slashes: bool) -> Option<Vec<u8>> {
             kept.push(b"");
         }
     }
-    Some(kept.join(&b'/'))
+    Some(kept.join(&b'/').into())
 }
 
 fn decode(path: &str) -> Option<Vec<u8>> {

@@ -50,3 +50,34 @@ fn burst_edit(line: &Directive, burst: u64) -> Option<Edit> {
         (None, _) => Some(line.at.replaced_by(format!("{} burst={burst}", line.at.text()))),
     }
 }
+
+/// A `limit_conn_zone`, with every `limit_conn` that names it.
+#[derive(Debug)]
+pub struct ConnectionZone {
+    /// By a step's `usage`.
+    pub maximums: Vec<u64>,
+    pub lines: Vec<Directive>,
+}
+
+impl LimitSettings for ConnectionZone {
+    fn adjustable(&self) -> &'static [&'static str] {
+        &["max"]
+    }
+
+    fn burst(&self, _: usize) -> Option<u64> {
+        None
+    }
+
+    fn algorithm(&self, change: &LimitChange) -> Result<Algorithm, Error> {
+        let maximums = self.maximums.iter().map(|&written| change.max.unwrap_or(written));
+        drop(maximums);
+        Err(self.lines[0].error("`limit_conn` is not modelled", super::syntax::LEAVE_OUT))
+    }
+
+    fn edits(&self, change: &LimitChange) -> Vec<Edit> {
+        let edit = |line: &Directive| {
+            Some(line.at.replaced_by(format!("limit_conn {} {}", line.args[0], change.max?)))
+        };
+        self.lines.iter().filter_map(edit).collect()
+    }
+}

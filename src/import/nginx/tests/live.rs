@@ -46,8 +46,9 @@ impl Nginx {
         let request =
             format!("{method} {target} HTTP/1.0\r\nHost: {host}\r\nCookie: a=1; ID=2\r\n\r\n");
         stream.write_all(request.as_bytes()).unwrap();
-        let mut reply = String::new();
-        stream.read_to_string(&mut reply).unwrap();
+        let mut reply = Vec::new();
+        stream.read_to_end(&mut reply).unwrap();
+        let reply = String::from_utf8_lossy(&reply);
         (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.to_owned())
     }
 }
@@ -82,6 +83,38 @@ fn nginx_takes_the_same_routes() {
 
 #[test]
 #[ignore = "needs nginx"]
+fn nginx_follows_the_same_internal_redirects() {
+    const PLACES: [&str; 9] =
+        ["", "/own", "/named", "/page", "/spa", "/test", "/set", "/except", "/query"];
+    const ENDINGS: [&str; 6] = ["/x", "/x?k=1", "/x?a=1", "/a.css", "/a.css?k=1", "/a.php"];
+    let root = tempfile::tempdir().unwrap();
+    for place in PLACES {
+        let folder = root.path().join(place.trim_start_matches('/'));
+        std::fs::create_dir_all(&folder).unwrap();
+        std::fs::write(folder.join("a.css"), "").unwrap();
+    }
+    for name in ["index.php", "index.html"] {
+        std::fs::write(root.path().join(name), "").unwrap();
+    }
+    let text = CONTENT.replace("/srv/www", root.path().to_str().unwrap());
+    let (nginx, config) = (Nginx::start(&text), load(&text, None).unwrap());
+    let targets = PLACES.iter().flat_map(|place| ENDINGS.map(|ending| format!("{place}{ending}")));
+    for target in targets.chain(["/".to_owned()]) {
+        for method in ["GET", "POST"] {
+            let mut tries = (0..2).map(|_| nginx.ask(method, &target, "x").0);
+            let seen = tries.find(|status| (460..490).contains(status));
+            let request = [vec![(Field::Method, method)], get(&target)].concat();
+            let counts = |step: &&crate::policy::Step| {
+                evaluate(&*config.limits[step.limit].key, &request).is_some()
+            };
+            let simulated = route(&config, &request).steps.iter().find(counts);
+            assert_eq!(simulated.and_then(|step| step.status), seen, "{method} {target}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs nginx"]
 fn nginx_builds_the_same_keys() {
     let key = KEYS.split_once("limit_req_zone ").unwrap().1.split(' ').next().unwrap();
     let nginx = Nginx::start(&KEYS.replace("limit_req zone=z;", &format!("return 200 {key};")));
@@ -110,7 +143,7 @@ fn nginx_builds_the_same_keys() {
                     [get(&target), vec![(Field::Host, host), (Field::Ip, "127.0.0.1"), cookie]]
                         .concat();
                 assert_eq!(
-                    evaluate(&*config.zones[0].key, &request),
+                    evaluate(&*config.limits[0].key, &request),
                     Some(nginx.ask("GET", &target, host).1)
                 );
             }
@@ -125,7 +158,8 @@ fn a_zone_holds_as_many_keys_as_in_nginx() {
         let text = format!(
             "limit_req_zone $uri zone=z:{size} rate=1r/m; server {{ listen 127.0.0.1:18080; limit_req zone=z; }}"
         );
-        let room = load(&text, None).unwrap().zones[0].max_keys.unwrap();
+        let summary = load(&text, None).unwrap().summary.remove(0).replace(',', "");
+        let room: usize = summary.rsplit(' ').nth(1).unwrap().parse().unwrap();
         for (keys, is_first_kept) in [(room, true), (room + 1, false)] {
             let nginx = Nginx::start(&text);
             let is_refused = |key: usize| nginx.ask("GET", &format!("/{key}"), "x").0 == 503;

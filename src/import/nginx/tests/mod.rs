@@ -1,15 +1,21 @@
+mod content;
 mod files;
 mod keys;
 mod live;
 mod mutation;
 mod refusals;
+mod remarks;
 mod routing;
 mod servers;
+mod templates;
 
-use super::{NginxConfig, Route, read_config as read};
-use crate::model::{Error, Field, Formula};
+use super::read;
+use crate::import::{LimitChange, ProxyConfig, ReadOptions};
+use crate::model::{Error, Field, Formula, MemoryFiles};
+use crate::policy::Route;
 
 const ROUTING: &str = include_str!("routing.conf");
+const CONTENT: &str = include_str!("content.conf");
 const KEYS: &str = include_str!("keys.conf");
 /// On one line, so that what follows starts on line 2.
 const ZONES: &str = "limit_req_zone $binary_remote_addr zone=a:1m rate=1r/s; \
@@ -17,13 +23,22 @@ const ZONES: &str = "limit_req_zone $binary_remote_addr zone=a:1m rate=1r/s; \
 
 type Fields<'a> = [(Field, &'a str)];
 
-fn load(text: impl AsRef<[u8]>, server: Option<&str>) -> Result<NginxConfig, Error> {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, text).unwrap();
-    read(file.path(), server)
+fn load_with(text: impl AsRef<[u8]>, options: &ReadOptions) -> Result<ProxyConfig, Error> {
+    let mut files = MemoryFiles::default();
+    files.insert("n.conf", text.as_ref());
+    read("n.conf".as_ref(), options, &files)
 }
 
-fn with_zones(text: &str) -> NginxConfig {
+fn load(text: impl AsRef<[u8]>, server: Option<&str>) -> Result<ProxyConfig, Error> {
+    load_with(text, &ReadOptions { server: server.map(str::to_owned), ..ReadOptions::default() })
+}
+
+fn defining(values: &[(&str, &str)]) -> ReadOptions {
+    let define = values.iter().map(|&(name, value)| (name.to_owned(), value.to_owned()));
+    ReadOptions { define: define.collect(), ..ReadOptions::default() }
+}
+
+fn with_zones(text: &str) -> ProxyConfig {
     load(format!("{ZONES}{text}"), None).unwrap_or_else(|error| panic!("{error}"))
 }
 
@@ -32,18 +47,18 @@ fn evaluate<T>(formula: &dyn Formula<T>, request: &Fields) -> T {
     formula.evaluate(&formula.fields().iter().map(value).collect::<Vec<_>>())
 }
 
-fn route<'a>(config: &'a NginxConfig, request: &Fields) -> &'a Route {
+fn route<'a>(config: &'a ProxyConfig, request: &Fields) -> &'a Route {
     &config.routes[evaluate(&*config.router, request)]
 }
 
 /// The status of a refusal, or `None` if nothing limits the request.
-fn status(config: &NginxConfig, request: &Fields) -> Option<u16> {
-    Some(route(config, request)).filter(|route| !route.uses.is_empty()).map(|route| route.status)
+fn status(config: &ProxyConfig, request: &Fields) -> Option<u16> {
+    route(config, request).steps.first()?.status
 }
 
 /// The names of the zones that the request meets.
-fn zones(config: &NginxConfig, request: &Fields) -> String {
-    route(config, request).uses.iter().map(|one| config.zones[one.zone].name.as_str()).collect()
+fn zones(config: &ProxyConfig, request: &Fields) -> String {
+    route(config, request).steps.iter().map(|one| config.limits[one.limit].name.as_str()).collect()
 }
 
 fn get(target: &str) -> Vec<(Field, &str)> {
@@ -51,12 +66,12 @@ fn get(target: &str) -> Vec<(Field, &str)> {
     vec![(Field::Endpoint, path), (Field::Target, target), (Field::Method, "GET")]
 }
 
-fn needed(config: &NginxConfig) -> Vec<Field> {
+fn needed(config: &ProxyConfig) -> Vec<Field> {
     config.needs.iter().map(|(field, _)| field.clone()).collect()
 }
 
 #[track_caller]
-fn assert_refused(result: Result<NginxConfig, Error>, line: Option<usize>, words: &str) {
+fn assert_refused(result: Result<ProxyConfig, Error>, line: Option<usize>, words: &str) {
     let Err(error) = result else { panic!("accepted, and not refused with `{words}`") };
     assert!(
         error.to_string().contains(words) && error.line() == line,

@@ -63,9 +63,9 @@ fn a_damaged_configuration_is_read_or_refused_with_a_cure() {
                     pieces.choose(&mut random).unwrap(),
                 ] {
                     let request = [get(target), vec![(Field::Host, target)]].concat();
-                    for one in &route(&config, &request).uses {
+                    for one in &route(&config, &request).steps {
                         assert_ne!(
-                            evaluate(&*config.zones[one.zone].key, &request).as_deref(),
+                            evaluate(&*config.limits[one.limit].key, &request).as_deref(),
                             Some("")
                         );
                     }

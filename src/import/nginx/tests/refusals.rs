@@ -25,25 +25,9 @@ fn each_refusal_names_its_line() {
         ("limit_req zone=a", "never ends"),
         ("limit_req zone=a;;", "no directive"),
         ("root a'b; limit_req zone=a;", "inside a word"),
-        ("limit_req zone=a; limit_conn c 1;", "`limit_conn`"),
         ("limit_req zone=a; rewrite_by_lua_block { ngx.exit(403) }", "Lua"),
-        ("limit_req zone=a; if (-f /down) { return 503; }", "server's files"),
-        ("limit_req zone=a; if ($x) { return 403; }\nset $x 1;", "`map` or `geo`"),
-        (
-            "limit_req zone=a; location / { if ($args) { return 403; } limit_except GET {} }",
-            "`limit_except`",
-        ),
         ("limit_req zone=a; location ~ ( {}", "regular expression"),
         ("limit_req zone=a; location ~ ^(?!b)(a+)+$ {}", "backtrack"),
-        (
-            "location ~ php$ { limit_req zone=a; }\nlocation / { try_files $uri /i.php?$args; }",
-            "`/i.php`",
-        ),
-        ("location ~ php$ { limit_req zone=a; }\nindex index.php;", "`/index.php`"),
-        ("location ~ ^/x/.*html$ { limit_req zone=a; }\nindex i.html;", "`/x/i.html`"),
-        ("location @app { limit_req zone=a; }\nerror_page 404 = @app;", "`@app`"),
-        ("location /auth { limit_req zone=a; }\nauth_request /auth;", "`/auth`"),
-        ("limit_req zone=a; if ($arg_a) { return 403; }\nrewrite ^ /x?a=1;", "changes $arg_a"),
     ] {
         assert_refused(load(format!("{ZONES}{text}"), None), Some(1 + text.lines().count()), words);
     }
@@ -58,20 +42,12 @@ fn each_refusal_names_its_line() {
 #[test]
 fn keys_that_are_not_modelled_are_refused() {
     for (key, rest, line, words) in [
-        ("$realip_remote_addr", "", 1, "not modelled"),
+        ("$geoip_country_code", "", 1, "define.geoip_country_code"),
+        ("$k", "set_by_lua_block $k { return 1 }", 2, "define.k"),
         ("$", "", 1, "names no variable"),
-        ("$k", "map $uri $k {} location / { set $k 1; }", 2, "`set`"),
         ("$k", "map $k $k {}", 2, "depends on itself"),
-        ("$k", "map $binary_remote_addr $k {}", 2, "raw bytes"),
-        ("$k", "geo $k { proxy 10.0.0.1; }", 2, "--forwarded-for"),
+        ("$k", "geo $k { proxy 10.0.0.1; }", 2, "define.k"),
         ("$k", "geo $k { 10.0.0/8 1; }", 2, "not an address"),
-        ("$uri", "location / { rewrite ^ /x break; }", 2, "$request_uri"),
-        (
-            "$remote_user",
-            "limit_req_zone $uri zone=y:1m rate=1r/s; error_page 404 /e; location /e { limit_req zone=y; }",
-            2,
-            "`/e`",
-        ),
     ] {
         let text = format!("limit_req_zone {key} zone=z:1m rate=1r/s; limit_req zone=z;\n{rest}");
         assert_refused(load(text, None), Some(line), words);
@@ -101,4 +77,28 @@ fn input_past_a_limit_is_refused() {
     assert_refused(load(format!("server {{ {locations} }}"), None), Some(1), "5000 locations");
     assert_refused(load(vec![b' '; 17 << 20], None), None, "16 MB");
     assert_refused(load(b"s\0e\0", None), None, "not text");
+}
+
+#[test]
+fn every_blocker_is_listed_in_one_run_and_each_cure_works() {
+    let text = "limit_req_zone $tenant$http_x_token zone=a:1m rate=${RATE};
+        server { include snippets/ssl.conf; if ($country = xx) { return 403; }
+            location /a { limit_req zone=a burst={{ api.burst }}; }
+            location /b { limit_req zone=gone; rewrite_by_lua_file x.lua; } }";
+    let error = load(text, None).unwrap_err().to_string();
+    let values = [
+        ("RATE", "5r/s"),
+        ("tenant", "$remote_user"),
+        ("snippets/ssl.conf", ""),
+        ("country", "de"),
+        ("api_burst", "7"),
+        ("zone_gone", "2r/m"),
+        ("rewrite_by_lua", ""),
+    ];
+    for (name, _) in values {
+        assert!(error.contains(&format!("`define.{name} = ")), "{name}: {error}");
+    }
+    let config = load_with(text, &defining(&values)).unwrap();
+    assert_eq!([zones(&config, &get("/a")), zones(&config, &get("/b"))], ["a", "gone"]);
+    assert_eq!(config.limits[0].settings.burst(0), Some(7));
 }

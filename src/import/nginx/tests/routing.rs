@@ -1,5 +1,4 @@
 use super::*;
-use crate::import::nginx::Use;
 
 #[test]
 fn paths_find_the_location_that_nginx_finds() {
@@ -57,16 +56,20 @@ fn each_setting_is_inherited_on_its_own() {
              location /x { limit_req zone=b burst=5 delay=2; limit_req zone=a burst=9 nodelay;
                  location /x/y { limit_req_dry_run off; limit_req_status 444; } } }",
     );
-    let uses = vec![Use { zone: 0, burst: 0, delay: Some(0) }];
-    assert_eq!(*route(&config, &get("/")), Route { uses, status: 429, dry_run: true });
-    let uses =
-        vec![Use { zone: 1, burst: 5, delay: Some(2) }, Use { zone: 0, burst: 9, delay: None }];
-    assert_eq!(*route(&config, &get("/x/y")), Route { uses, status: 444, dry_run: false });
+    let steps = |path| -> Vec<_> {
+        let steps = route(&config, &get(path)).steps.iter().map(|step| {
+            let limit = &config.limits[step.limit];
+            (&*limit.name, limit.settings.burst(step.usage), step.status, step.dry_run)
+        });
+        steps.collect()
+    };
+    assert_eq!(steps("/"), [("a", Some(0), Some(429), true)]);
+    assert_eq!(steps("/x/y"), [("b", Some(5), Some(444), false), ("a", Some(9), Some(444), false)]);
     assert_eq!(
-        config.understood,
+        config.summary,
         [
-            "zone a: 1/s by $binary_remote_addr, with room for 8,095 keys",
             "zone b: 2/min by $binary_remote_addr, with room for 8,095 keys",
+            "zone a: 1/s by $binary_remote_addr, with room for 8,095 keys",
             "/x: b burst=5 delay=2, then a burst=9 nodelay (dry run)",
             "/x/y: b burst=5 delay=2, then a burst=9 nodelay (status 444)",
             "other paths: a (dry run)",
@@ -80,7 +83,7 @@ fn fragments_are_read_and_unused_zones_left_out() {
         ["limit_req zone=b;", "location / { limit_req zone=b; }", "server { limit_req zone=b; }"]
     {
         let config = with_zones(fragment);
-        assert_eq!((zones(&config, &[]), config.zones.len()), ("b".to_owned(), 1));
+        assert_eq!((zones(&config, &[]), config.limits.len()), ("b".to_owned(), 1));
         assert_eq!(needed(&config), [Field::Ip]);
     }
 }
@@ -111,5 +114,32 @@ fn what_cannot_change_a_decision_is_passed_over() {
 fn a_long_summary_is_cut_short() {
     let locations = (1..=40).map(|n| format!("location /{n} {{ limit_req zone=a burst={n}; }}"));
     let config = with_zones(&locations.collect::<String>());
-    assert_eq!(config.understood[9..], ["and 33 more sets of limits"]);
+    assert_eq!(config.summary[9..], ["and 33 more sets of limits"]);
+}
+
+#[test]
+fn connections_are_limited_after_requests_and_inherited_on_their_own() {
+    let config = with_zones(
+        "limit_conn_zone $binary_remote_addr zone=c:1m; limit_conn_zone $server_name zone=d:1m;
+         limit_conn c 3; limit_req zone=a; limit_conn_status 429;
+         location /x { limit_conn d 1; }",
+    );
+    assert_eq!([zones(&config, &get("/")), zones(&config, &get("/x"))], ["ac", "ad"]);
+    let steps = route(&config, &get("/x")).steps.iter().map(|step| (step.stage, step.status));
+    assert_eq!(steps.collect::<Vec<_>>(), [(0, Some(503)), (1, Some(429))]);
+}
+
+#[test]
+fn many_patterns_keep_their_order() {
+    let location = |n| {
+        format!(
+            "location ~ ^/v{n}(?:/|$) {{ limit_req zone=a; limit_req_status {}; }}",
+            400 + n % 99
+        )
+    };
+    let first = "location ~* ^/V299(?!/b) { limit_req zone=b; }";
+    let config = with_zones(&format!("{first} {}", (0..300).map(location).collect::<String>()));
+    let statuses =
+        ["/v7", "/v260/", "/v299/a", "/v299/b", "/v300"].map(|path| status(&config, &get(path)));
+    assert_eq!(statuses, [Some(407), Some(462), Some(503), Some(402), None]);
 }

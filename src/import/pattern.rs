@@ -1,10 +1,11 @@
-//! Regular expressions as nginx's PCRE reads them: over bytes, with ASCII classes.
+//! Regular expressions as PCRE reads them: over bytes, with ASCII classes.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use fancy_regex::{BytesMode, Expr, Regex, RegexBuilder};
+use regex::bytes::{RegexSet, RegexSetBuilder};
 
-use super::syntax::Directive;
+use super::Excerpt;
 use crate::model::Error;
 
 const MAX_COMPILED_BYTES: usize = 1 << 20;
@@ -12,10 +13,12 @@ const MAX_COMPILED_BYTES: usize = 1 << 20;
 /// The text of each group, from 0, and empty where a group took no part.
 pub type Captures = Vec<Vec<u8>>;
 
+/// One regular expression of a configuration.
 #[derive(Clone, Debug)]
 pub struct Pattern {
     regex: Arc<Regex>,
     ignore_case: bool,
+    backtracks: bool,
 }
 
 impl PartialEq for Pattern {
@@ -27,7 +30,7 @@ impl PartialEq for Pattern {
 impl Eq for Pattern {}
 
 impl Pattern {
-    pub fn new(written: &str, ignore_case: bool, at: &Directive) -> Result<Self, Error> {
+    pub fn new(written: &str, ignore_case: bool, at: &Excerpt) -> Result<Self, Error> {
         let refuse = |cause: &dyn std::fmt::Display| {
             at.error(
                 format!("cannot use this regular expression: {cause}"),
@@ -36,7 +39,9 @@ impl Pattern {
         };
         let source =
             translate(written).ok_or_else(|| refuse(&r"\h, \v and \Q are not supported"))?;
-        if can_explode(&Expr::parse_tree(&source).map_err(|cause| refuse(&cause))?.expr) {
+        let tree = Expr::parse_tree(&source).map_err(|cause| refuse(&cause))?.expr;
+        let backtracks = backtracks(&tree);
+        if backtracks && has_nested_repeats(&tree) {
             return Err(refuse(
                 &"it has a repeat inside a repeat, and could backtrack without end",
             ));
@@ -47,7 +52,7 @@ impl Pattern {
             .delegate_size_limit(MAX_COMPILED_BYTES)
             .build()
             .map_err(|cause| refuse(&cause))?;
-        Ok(Self { regex: Arc::new(regex), ignore_case })
+        Ok(Self { regex: Arc::new(regex), ignore_case, backtracks })
     }
 
     pub fn group(&self, name: &str) -> Option<usize> {
@@ -69,6 +74,57 @@ impl Pattern {
                 .collect(),
         )
     }
+}
+
+/// Regular expressions in order, of which the first to match wins.
+#[derive(Clone, Debug, Default)]
+pub struct PatternList {
+    patterns: Vec<Pattern>,
+    /// One for each run of `PER_SET` patterns. A set rules most of them out in one pass.
+    sets: OnceLock<Vec<Option<RegexSet>>>,
+}
+
+impl PartialEq for PatternList {
+    fn eq(&self, other: &Self) -> bool {
+        self.patterns == other.patterns
+    }
+}
+
+impl Eq for PatternList {}
+
+impl PatternList {
+    /// A larger set can outgrow its automaton's cache, and is then far slower than two.
+    const PER_SET: usize = 256;
+
+    pub fn push(&mut self, pattern: Pattern) {
+        self.patterns.push(pattern);
+        self.sets.take();
+    }
+
+    /// The first pattern that matches, and its position.
+    pub fn first(&self, text: &[u8]) -> Option<(usize, &Pattern)> {
+        let runs = || self.patterns.chunks(Self::PER_SET);
+        let sets = self.sets.get_or_init(|| runs().map(set_of).collect());
+        runs().zip(sets).enumerate().find_map(|(index, (run, set))| {
+            let matches = |&position: &usize| run[position].matches(text);
+            let position = match set {
+                Some(set) if !text.ends_with(b"\n") && !set.is_match(text) => None,
+                Some(set) if !text.ends_with(b"\n") => set.matches(text).iter().find(matches),
+                _ => (0..run.len()).find(matches),
+            }?;
+            Some((index * Self::PER_SET + position, &run[position]))
+        })
+    }
+}
+
+/// A pattern that needs backtracking stands in the set as one that always matches.
+fn set_of(patterns: &[Pattern]) -> Option<RegexSet> {
+    let sources = patterns.iter().map(|pattern| match pattern {
+        Pattern { backtracks: true, .. } => String::new(),
+        Pattern { ignore_case: true, regex, .. } => format!("(?i){}", regex.as_str()),
+        Pattern { regex, .. } => regex.as_str().to_owned(),
+    });
+    RegexSetBuilder::new(sources).unicode(false).dfa_size_limit(16 << 20).build().ok()
 }
 
 /// PCRE's `$` also matches before a final newline.
@@ -111,11 +167,13 @@ fn translate(written: &str) -> Option<String> {
 }
 
 /// Only look-around, back references and atomic groups make fancy-regex backtrack.
-fn can_explode(whole: &Expr) -> bool {
-    let backtracks = |part: &Expr| {
+fn backtracks(whole: &Expr) -> bool {
+    whole.has_descendant_or_self(|part| {
         matches!(part, Expr::LookAround(..) | Expr::Backref { .. } | Expr::AtomicGroup(_))
-    };
+    })
+}
+
+fn has_nested_repeats(whole: &Expr) -> bool {
     let repeats = |part: &Expr| matches!(part, Expr::Repeat { hi, .. } if *hi > 8);
-    whole.has_descendant_or_self(backtracks)
-        && whole.has_descendant_or_self(|part| repeats(part) && part.has_descendant(repeats))
+    whole.has_descendant_or_self(|part| repeats(part) && part.has_descendant(repeats))
 }
