@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ratesim::{Error, Report};
+use ratesim::{Error, Loader, Report};
 
 use super::arguments::{Format, Output};
 use super::files::OutputFiles;
@@ -20,6 +20,11 @@ impl Format {
 }
 
 impl Output {
+    /// Makes the loader keep what these outputs show of a log.
+    pub fn loader<'a>(&self, loader: Loader<'a>) -> Loader<'a> {
+        Loader { events: self.events.is_some(), ..loader }
+    }
+
     /// The folder of a command that writes files unless it is told not to.
     pub fn folder(&self, input: &Path, subfolder: &str) -> Option<PathBuf> {
         let usual = || {

@@ -12,7 +12,7 @@ pub fn run(input: &Input, output: &Output) -> Result<Exit, Error> {
     if is_profile {
         simulated.policy("none")?;
     }
-    let scenario = progress::reading(|loader| loader.one(&simulated))?;
+    let scenario = progress::reading(|loader| output.loader(loader).one(&simulated))?;
     let mut files = input.announce(&draft, &scenario, output)?;
     let folder = output.folder(&input.paths[0], "");
     let simulate = || progress::simulating(folder.is_some(), |options| scenario.run_with(options));

@@ -18,7 +18,7 @@ fn typed(flag: &str, values: impl IntoIterator<Item = impl ToString>) -> String 
 
 pub fn sweep(input: &Input, vary: &[String], output: &Output) -> Result<Exit, Error> {
     let (axes, draft) = (axes(vary)?, input.draft()?);
-    let grid = progress::reading(|loader| Grid::new(&draft, axes, loader))?;
+    let grid = progress::reading(|loader| Grid::new(&draft, axes, output.loader(loader)))?;
     let scenario = grid.scenario(0)?;
     let mut files = input.announce(&draft, &scenario, output)?;
     let sweep = progress::simulating(false, |options| grid.sweep(options))?;
@@ -45,7 +45,7 @@ pub fn tune(input: &Input, flags: &TuneFlags, output: &Output) -> Result<Exit, E
     if !flags.require.is_empty() {
         draft.require(&flags.require);
     }
-    let tuner = progress::reading(|loader| Tuner::new(&draft, goal, loader))?;
+    let tuner = progress::reading(|loader| Tuner::new(&draft, goal, output.loader(loader)))?;
     let folder = output.folder(&input.paths[0], "tune");
     let tuning = progress::simulating(folder.is_some(), |options| tuner.run(options))?;
     let mut files = input.announce(&tuning.draft, &tuning.scenario, output)?;

@@ -12,7 +12,9 @@ pub fn verify(
     output: &Output,
 ) -> Result<Exit, Error> {
     let draft = input.draft()?;
-    let scenario = progress::reading(|loader| Loader { decisions: true, ..loader }.one(&draft))?;
+    let scenario = progress::reading(|loader| {
+        Loader { decisions: true, ..output.loader(loader) }.one(&draft)
+    })?;
     let mut files = input.announce(&draft, &scenario, output)?;
     let found = ratesim::verify(&scenario, reject_statuses)?;
     files.add_events(output.events.as_deref(), &scenario)?;

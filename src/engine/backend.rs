@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::num::NonZeroU64;
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::model::{Distribution, Error, Outages, Span, share};
+use crate::model::{Counts, Distribution, Error, Outages, Span, share};
 
 /// Workers behind a queue, which serve the attempts that the limits accept.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -15,6 +16,10 @@ pub struct Backend {
     /// How long one attempt takes. The default is no time.
     #[serde(default = "no_time")]
     pub service: Distribution<Span>,
+    /// More service time for each unit of a named cost, such as { output = "20ms" }.
+    #[serde(default)]
+    #[schemars(with = "IndexMap<String, Span>")]
+    pub per_cost: IndexMap<Counts, Span>,
     /// The default is unlimited.
     pub workers: Option<NonZeroU64>,
     /// How many may wait for a worker; the rest get a 503. The default is unlimited.

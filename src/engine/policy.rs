@@ -1,8 +1,8 @@
 //! One alternative to simulate: the service's rules, with the clients and backend around them.
 
 use super::Backend;
-use crate::model::Metric;
-use crate::policy::{Routing, Rules};
+use crate::model::{Counts, Metric};
+use crate::policy::{Limit, Routing, Rules};
 use crate::traffic::ClientBehaviour;
 
 /// One alternative of a scenario: limits, and the clients, backend and tiers as it sets them.
@@ -87,6 +87,21 @@ impl Policy {
     /// Each group's behaviour, and then that of each tier's caller.
     pub fn all_callers(&self) -> impl Iterator<Item = &ClientBehaviour> {
         self.behaviour.iter().chain(self.tiers.iter().map(|tier| &tier.caller))
+    }
+
+    /// Every named cost that its limits, pacers and backends read.
+    pub fn named_costs(&self) -> impl Iterator<Item = &String> {
+        let limits = self.all_rules().flat_map(|rules| &rules.limits);
+        let of_pacers = self.all_callers().flat_map(|caller| &caller.pace).map(|pace| &pace.counts);
+        let of_backends = self.all_backends().flat_map(|backend| backend.per_cost.keys());
+        limits
+            .flat_map(Limit::named_costs)
+            .chain(of_pacers.chain(of_backends).flat_map(Counts::names))
+    }
+
+    /// Whether only a log can say how long its concurrency slots are held.
+    pub fn needs_logged_durations(&self) -> bool {
+        self.backend.is_none() && self.rules.holds_slots()
     }
 
     /// Whether the seed matters even to traffic that is not random.

@@ -84,9 +84,11 @@ pub trait AnyEnforcer {
         now: Instant,
     ) -> Response;
 
-    fn release(&mut self, lease: Lease, now: Instant);
+    fn release(&mut self, lease: Lease, served: Option<&Attempt>, now: Instant);
 
     fn unsynced(&self) -> usize;
+
+    fn stored(&mut self) -> usize;
 }
 
 impl<S: Stack> AnyEnforcer for Enforcer<'_, S> {
@@ -100,11 +102,15 @@ impl<S: Stack> AnyEnforcer for Enforcer<'_, S> {
         Response::new(self.check_next(lease, attempt, now).commit(), parts, now)
     }
 
-    fn release(&mut self, lease: Lease, now: Instant) {
-        self.release(lease, now);
+    fn release(&mut self, lease: Lease, served: Option<&Attempt>, now: Instant) {
+        self.release(lease, served, now);
     }
 
     fn unsynced(&self) -> usize {
         self.unsynced()
+    }
+
+    fn stored(&mut self) -> usize {
+        self.stored()
     }
 }

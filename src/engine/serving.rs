@@ -16,7 +16,7 @@ impl World<'_> {
         let handle = self.flights.new_handle(index, self.queue.next_sequence());
         let (makes_calls, service) = (self.makes_calls(to), self.service(to));
         service.stats.at(attempt.request.group, now).passed_on();
-        let Some(backend) = &mut service.backend else { return self.answer(index, true, now) };
+        let Some(backend) = &mut service.backend else { return self.answer_at_once(index, now) };
         let can_forget = !makes_calls && backend.serves_all_it_takes();
         let placement = backend.admit(handle, &attempt, now);
         let flight = &mut self.flights[index];
@@ -42,6 +42,25 @@ impl World<'_> {
         }
     }
 
+    /// With no backend the client is answered now, but a logged request keeps its slots for as
+    /// long as the log says.
+    fn answer_at_once(&mut self, index: usize, now: Instant) {
+        let flight = &mut self.flights[index];
+        let request = &flight.outgoing.attempt.request;
+        let ends = self.logged_times.map_or(now, |times| times.end(request, flight.arrived, now));
+        if ends == now || flight.lease.is_empty() {
+            return self.answer(index, true, now);
+        }
+        let holder = Flight { lease: flight.lease.take_slots(), is_awaited: false, ..*flight };
+        self.record_ending(index, true, ends);
+        if self.queue.has_room_beside(self.flights.len()) {
+            let holder = self.flights.insert(holder);
+            let handle = self.flights.new_handle(holder, self.queue.next_sequence());
+            self.queue.schedule_flight(ends, EventKind::Completion, handle);
+        }
+        self.end_flight(index, Ok(now), now);
+    }
+
     fn makes_calls(&self, service: ServiceId) -> bool {
         service.index() < self.depth
     }
@@ -58,11 +77,13 @@ impl World<'_> {
         }
     }
 
-    /// An attempt's own service time has ended.
+    /// An attempt's own service time has ended, or with no backend its logged duration.
     pub fn complete(&mut self, index: usize, now: Instant) {
         let Outgoing { attempt, to, .. } = self.flights[index].outgoing;
-        let fails =
-            self.service(to).backend.as_ref().is_some_and(|backend| backend.fails(&attempt));
+        let Some(backend) = &self.service(to).backend else {
+            return self.end_flight(index, Ok(now), now);
+        };
+        let fails = backend.fails(&attempt);
         if fails || !self.makes_calls(to) {
             return self.end_work(index, !fails, now);
         }
@@ -108,12 +129,19 @@ impl World<'_> {
         }
     }
 
-    fn answer(&mut self, index: usize, is_served: bool, now: Instant) {
-        let Flight { outgoing, record, passed_on, is_awaited, .. } = self.flights[index];
+    fn record_ending(&mut self, index: usize, is_served: bool, released: Instant) {
         if let Some(recorder) = &mut self.recorder {
-            let (unavailable, timed_out) = (!is_served, !is_awaited);
-            recorder.ended(record, Ending { released: now, unavailable, timed_out });
+            let Flight { record, is_awaited, .. } = self.flights[index];
+            recorder.ended(
+                record,
+                Ending { released, unavailable: !is_served, timed_out: !is_awaited },
+            );
         }
+    }
+
+    fn answer(&mut self, index: usize, is_served: bool, now: Instant) {
+        self.record_ending(index, is_served, now);
+        let Flight { outgoing, passed_on, .. } = self.flights[index];
         let mut entry = self.service(outgoing.to).stats.at(outgoing.attempt.request.group, now);
         if !is_served {
             entry.unavailable();
@@ -131,7 +159,8 @@ impl World<'_> {
         let Flight { outgoing, headers, is_awaited, arrived, .. } = *flight;
         let lease = std::mem::take(&mut flight.lease);
         if !lease.is_empty() {
-            self.service(outgoing.to).enforcer.release(lease, now);
+            let served = result.is_ok().then_some(&outgoing.attempt);
+            self.service(outgoing.to).enforcer.release(lease, served, now);
         }
         if is_awaited {
             self.deliver(&outgoing, &Outcome { result, headers, arrived }, now);

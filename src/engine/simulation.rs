@@ -48,6 +48,7 @@ pub fn start<'a>(
         keys,
         &seeds,
         traffic.origin,
+        traffic.costs(&seeds),
         (parts, watchdog, outgrows_cache),
     )
 }
@@ -91,12 +92,12 @@ impl<'a, S: Stack + 'a> Run for Simulation<'a, S> {
             }
             self.begin(request);
         }
-        self.watchdog.check(&self.world)
+        self.watchdog.check(&mut self.world)
     }
 
     fn finish(mut self: Box<Self>) -> Result<RunOutcome, Stop> {
         self.catch_up(None)?;
-        self.watchdog.check(&self.world)?;
+        self.watchdog.check(&mut self.world)?;
         debug_assert_eq!(self.world.flights.len(), 0, "every lease ends with its flight");
         let Watchdog { traffic, policy, .. } = self.watchdog;
         let World { front, tiers, .. } = self.world;
@@ -155,7 +156,7 @@ impl<'a, S: Stack + 'a> Simulation<'a, S> {
             }
             self.events = self.events.wrapping_add(1);
             if self.events.is_multiple_of(EVENTS_BETWEEN_CHECKS) {
-                self.watchdog.check(&self.world)?;
+                self.watchdog.check(&mut self.world)?;
             }
         }
         Ok(())

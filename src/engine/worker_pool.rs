@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use super::event_key::Handle;
 use super::fair_queue::FairQueue;
 use super::{Backend, QueueOrder};
-use crate::model::{Attempt, Instant, Outages, Seed, Span};
+use crate::model::{Attempt, Costs, Distribution, Instant, Meter, Outages, Seed, Span};
 use crate::stats::Load;
 use crate::traffic::Traffic;
 
@@ -41,19 +41,34 @@ pub struct WorkerPool<'a, T = Handle> {
     /// By group: one for service times, and one for errors.
     seeds: Vec<(Seed, Seed)>,
     outages: Outages,
+    /// The service time for each unit of a cost.
+    per_cost: Vec<(Meter, Span)>,
     busy: u64,
     queue: Queue<T>,
 }
 
 impl<'a, T: Copy> WorkerPool<'a, T> {
-    pub fn new(backend: &'a Backend, traffic: &Traffic, group_seeds: &[Seed]) -> Self {
+    pub fn new(
+        backend: &'a Backend,
+        traffic: &Traffic,
+        group_seeds: &[Seed],
+        costs: Costs,
+    ) -> Self {
+        let per_cost = backend.per_cost.iter().map(|(counts, time)| (costs.meter(counts), *time));
         let outages = Outages::new(&backend.outages, traffic.origin);
         let seeds = group_seeds.iter().map(|seed| (seed.named("service"), seed.named("errors")));
         let queue = match backend.order {
             QueueOrder::Fifo | QueueOrder::Lifo => Queue::InOrder(VecDeque::new()),
             QueueOrder::Fair => Queue::Fair(FairQueue::default()),
         };
-        Self { backend, seeds: seeds.collect(), outages, busy: 0, queue }
+        Self {
+            backend,
+            seeds: seeds.collect(),
+            per_cost: per_cost.collect(),
+            outages,
+            busy: 0,
+            queue,
+        }
     }
 
     pub fn admit(&mut self, name: T, attempt: &Attempt, now: Instant) -> Placement<T> {
@@ -118,6 +133,12 @@ impl<'a, T: Copy> WorkerPool<'a, T> {
 
     fn service_time(&self, attempt: &Attempt) -> Span {
         let seed = self.seeds[attempt.request.group.index()].0;
-        self.backend.service.sample(&mut seed.for_attempt(attempt).stream())
+        let own = match self.backend.service {
+            Distribution::Constant(time) => time,
+            drawn => drawn.sample(&mut seed.for_attempt(attempt).stream()),
+        };
+        self.per_cost.iter().fold(own, |time, (meter, each)| {
+            time + Span::from_nanos(each.nanos().saturating_mul(meter.of(attempt)))
+        })
     }
 }

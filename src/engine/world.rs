@@ -6,6 +6,7 @@
 use super::caller::{Caller, Listeners};
 use super::event_queue::EventQueue;
 use super::flight::Flights;
+use super::logged_times::LoggedTimes;
 use super::outgoing::{Outgoing, ServiceId};
 use super::recorder::Recorder;
 use super::service::{AnyEnforcer, ReplyParts, Service};
@@ -21,6 +22,7 @@ pub struct World<'a, L: ?Sized = dyn AnyEnforcer + 'a> {
     pub queue: EventQueue,
     pub flights: Flights,
     pub recorder: Option<Recorder<'a>>,
+    pub logged_times: Option<LoggedTimes<'a>>,
     /// How many tiers are called: the first by `front`, and each other by the one before it.
     pub depth: usize,
     /// As in `Policy::tiers`.
@@ -43,6 +45,7 @@ pub struct WorldParts<'a> {
 impl<'a> WorldParts<'a> {
     pub fn assemble<L>(self, enforcer: L) -> World<'a, L> {
         let Self { traffic, policy, .. } = self;
+        let costs = traffic.costs(&self.group_seeds);
         let mut queue = EventQueue::new(traffic.origin, self.capacity);
         let listeners = Listeners {
             is_recorded: self.recorder.is_some(),
@@ -59,31 +62,40 @@ impl<'a> WorldParts<'a> {
                     queue.schedule_job_end(active.end, id);
                 }
             }
-            Caller::new(Clients::new(traffic, group, behaviour, seed), workers, listeners)
+            Caller::new(Clients::new(traffic, group, behaviour, seed, costs), workers, listeners)
         });
         let backend = policy.backend.as_ref();
         let front = Service {
             callers: callers.collect(),
             stats: RunStats::new(traffic, policy.rules.limits.len(), self.keeps_timeline),
-            backend: backend.map(|backend| WorkerPool::new(backend, traffic, &self.group_seeds)),
+            backend: backend
+                .map(|backend| WorkerPool::new(backend, traffic, &self.group_seeds, costs)),
             enforcer,
         };
         let tiers = policy.tiers.iter().map(|tier| self.tier(tier, listeners)).collect();
         let depth = policy.tiers.iter().filter(|tier| tier.depth.is_some()).count();
-        World { queue, flights: Flights::default(), recorder: self.recorder, depth, tiers, front }
+        World {
+            queue,
+            flights: Flights::default(),
+            recorder: self.recorder,
+            logged_times: LoggedTimes::new(traffic, policy),
+            depth,
+            tiers,
+            front,
+        }
     }
 
     fn tier(&self, tier: &'a Tier, listeners: Listeners) -> Service<'a, Enforcer<'a>> {
-        let traffic = self.traffic;
+        let (traffic, costs) = (self.traffic, self.traffic.costs(&self.group_seeds));
         let seeds: Vec<_> =
             self.group_seeds.iter().map(|seed| seed.named("tier").named(&tier.name)).collect();
         let keys = CompiledKeys::new(&tier.rules, &traffic.field_index);
-        let clients = Clients::for_calls(traffic, &tier.caller, seeds[0]);
+        let clients = Clients::for_calls(traffic, &tier.caller, seeds[0], costs);
         Service {
             callers: vec![Caller::new(clients, None, listeners)],
             stats: RunStats::new(traffic, tier.rules.limits.len(), self.keeps_timeline),
-            backend: Some(WorkerPool::new(&tier.backend, traffic, &seeds)),
-            enforcer: Enforcer::starting_at(&tier.rules, keys, &seeds, traffic.origin),
+            backend: Some(WorkerPool::new(&tier.backend, traffic, &seeds, costs)),
+            enforcer: Enforcer::starting_at(&tier.rules, keys, &seeds, traffic.origin, costs),
         }
     }
 }

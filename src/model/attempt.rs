@@ -120,22 +120,3 @@ impl Cause {
         !matches!(self, Self::TooFast | Self::Busy | Self::StoreDown)
     }
 }
-
-/// What a limit or a pacer counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Counts {
-    #[default]
-    Cost,
-    Requests,
-}
-
-impl Counts {
-    #[inline(always)]
-    pub fn of(self, request: &Request) -> u64 {
-        match self {
-            Self::Cost => request.cost.into(),
-            Self::Requests => 1,
-        }
-    }
-}

@@ -1,6 +1,7 @@
 //! The words that every other module shares.
 
 mod attempt;
+mod cost;
 mod dictionary;
 mod distribution;
 mod error;
@@ -22,9 +23,8 @@ mod text;
 mod time;
 mod warning;
 
-pub use attempt::{
-    Attempt, Cause, ClientId, Counts, GroupId, Request, RequestId, RotationCounts, Verdict,
-};
+pub use attempt::{Attempt, Cause, ClientId, GroupId, Request, RequestId, RotationCounts, Verdict};
+pub use cost::{CostSource, CostTable, Costs, Counts, Meter, Reserve};
 pub use dictionary::{Dictionary, Texts};
 pub use distribution::Distribution;
 pub use error::{Error, ErrorKind, Place};

@@ -76,7 +76,7 @@ impl View<'_> {
     }
 
     fn card(&self, position: usize) -> Result<Value, Error> {
-        let (traffic, policy) = (&self.scenario.traffic, &self.scenario.policies[position]);
+        let policy = &self.scenario.policies[position];
         let mut records = Vec::new();
         study::observe(self.scenario, position, &mut |record: &Record| records.push(*record))?;
         let sent = &records[..records.partition_point(|record| record.time <= self.now)];
@@ -88,7 +88,7 @@ impl View<'_> {
             }
         }
         let last = sent.last().map(|record| {
-            let mut story = story(traffic, policy, record);
+            let mut story = story(self.scenario, policy, record);
             if record.ending.is_some_and(|ending| ending.released > self.now) {
                 story.status = "Waiting for the reply…".to_owned();
             }

@@ -55,7 +55,7 @@ fn html<'a>(finding: &'a str, parts: impl IntoIterator<Item = Part<'a>>) -> Stri
 fn marks(scenario: &Scenario, trace: &Trace, plot: &Plot) -> Value {
     let each = plot.marks.iter().map(|mark| {
         let record = &trace.lanes[mark.policy].records[mark.record];
-        let story = story(&scenario.traffic, &scenario.policies[mark.policy], record);
+        let story = story(scenario, &scenario.policies[mark.policy], record);
         json!({ "x": mark.at.0, "y": mark.at.1, "lane": mark.policy, "story": story })
     });
     each.collect()

@@ -6,7 +6,7 @@ use crate::limiter::{Gauge, Level};
 use crate::model::{Cause, Span, Verdict, thousands};
 use crate::policy::{Limit, wire_headers};
 use crate::report::number;
-use crate::traffic::Traffic;
+use crate::scenario::Scenario;
 
 /// Rounds down, so that 0.999 tokens do not look like enough.
 fn amount(reading: f64) -> String {
@@ -96,7 +96,8 @@ fn status_line(status: Option<u16>) -> String {
     }
 }
 
-pub fn story(traffic: &Traffic, policy: &Policy, record: &Record) -> Story {
+pub fn story(scenario: &Scenario, policy: &Policy, record: &Record) -> Story {
+    let (traffic, seeds) = (&scenario.traffic, scenario.first_run_seeds());
     let Record { attempt, reply, .. } = record;
     let headers = wire_headers(&policy.rules, reply, record.replied);
     let mut why = Vec::new();
@@ -106,7 +107,8 @@ pub fn story(traffic: &Traffic, policy: &Policy, record: &Record) -> Story {
             [] => "everyone together".to_owned(),
             _ => limit.key.shown(attempt, &traffic.field_index),
         };
-        let (name, cost) = (limit_in_words(limit), limit.counts.of(&attempt.request));
+        let (name, cost) =
+            (limit_in_words(limit), limit.arrival_meter(traffic.costs(&seeds)).of(attempt));
         why.push(match record.verdict {
             Verdict::Reject { cause, .. } => {
                 format!(

@@ -216,8 +216,8 @@ impl<S: Stack> Committed<'_, '_, S> {
     pub fn into_lease(self) -> Lease {
         let mut charges = Vec::new();
         if self.refuser.is_none() {
-            for (_, step, _, hit) in self.hits().filter(|(_, _, state, _)| state.is_leased) {
-                charges.push(HeldCharge { limit: step.limit, hit });
+            for (_, step, state, hit) in self.hits().filter(|(_, _, state, _)| state.is_leased) {
+                charges.push(HeldCharge { limit: step.limit, hit, is_slot: state.holds_slots });
             }
         }
         Lease { charges, next_stage: self.next_stage(), replica: self.replica() }

@@ -7,7 +7,7 @@ use super::replicas::{Change, ReplicaSet, SyncMessage};
 use super::stage::{Stage, stages};
 use super::{AnyStack, CompiledKeys, Lease, ReplicaId, Rules, Stack, Step};
 use crate::limiter::{Hit, KeyedLimiter, Level};
-use crate::model::{Attempt, Instant, Outages, Seed};
+use crate::model::{Attempt, Costs, Instant, Outages, Seed};
 
 /// A policy's limits at work. `check` gives a `Decision`, `commit` charges for that and gives a
 /// `Lease`, and `release` takes the lease back when the attempt is answered.
@@ -24,7 +24,7 @@ pub struct Enforcer<'a, S: Stack = AnyStack> {
 
 impl<'a> Enforcer<'a> {
     pub fn new(rules: &'a Rules, keys: CompiledKeys, group_seeds: &[Seed]) -> Self {
-        Self::starting_at(rules, keys, group_seeds, Instant::EPOCH)
+        Self::starting_at(rules, keys, group_seeds, Instant::EPOCH, Costs::NONE)
     }
 
     pub fn starting_at(
@@ -32,13 +32,14 @@ impl<'a> Enforcer<'a> {
         keys: CompiledKeys,
         group_seeds: &[Seed],
         origin: Instant,
+        costs: Costs,
     ) -> Self {
         let replica_set = ReplicaSet::new(&rules.replicas, group_seeds, origin);
         let views = rules.replicas.views();
         let copies = (views, if replica_set.shares_bans() { 1 } else { views });
         let stack = rules.limits.iter().zip(keys.limits).map(|(limit, key)| {
             let algorithm = rules.enforced(limit).expect("rules were checked");
-            LimitState::new(limit, key, copies, || algorithm.boxed())
+            LimitState::new(limit, key, copies, costs, || algorithm.boxed())
         });
         Self::with_stack(stack.collect(), rules, keys.router, replica_set)
     }
@@ -63,14 +64,28 @@ impl<'a, S: Stack> Enforcer<'a, S> {
         Self { rules, stack, hits, router, stages, store_outages, replica_set }
     }
 
-    /// Gives back what an attempt held, now that it has been answered.
-    pub fn release(&mut self, lease: Lease, now: Instant) {
+    /// Frees an attempt's slots, and corrects what it reserved to what it used. It used nothing
+    /// unless it was `served`.
+    pub fn release(&mut self, lease: Lease, served: Option<&Attempt>, now: Instant) {
         self.scale(now);
-        for HeldCharge { limit, hit } in lease.charges {
-            if !self.replica_set.has_restarted_since(lease.replica, hit.now) {
-                self.apply(lease.replica, limit, Change::Released, Hit { now, ..hit });
+        for HeldCharge { limit, hit, .. } in lease.charges {
+            if self.replica_set.has_restarted_since(lease.replica, hit.now) {
+                continue;
+            }
+            let state = &mut self.stack.as_mut()[limit];
+            match &state.used {
+                None => self.apply(lease.replica, limit, Change::Released, Hit { now, ..hit }),
+                Some(meter) => {
+                    let used = served.map_or(0, |attempt| meter.of(attempt));
+                    state.view_mut(lease.replica).correct(hit, used, now);
+                }
             }
         }
+    }
+
+    /// How many counters and log entries it keeps. It may look at every key.
+    pub fn stored(&mut self) -> usize {
+        self.stack.as_mut().iter_mut().map(LimitState::stored).sum()
     }
 
     /// The level at any time from now on, for the key with which this attempt meets one limit.

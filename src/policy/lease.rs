@@ -3,8 +3,8 @@
 use super::ReplicaId;
 use crate::limiter::Hit;
 
-/// The concurrency slots that an accepted attempt holds, and the stage that it has yet to meet.
-/// `Enforcer::release` consumes it.
+/// The concurrency slots and reservations that an accepted attempt holds, and the stage that it has
+/// yet to meet. `Enforcer::release` consumes it.
 #[derive(Debug, Default)]
 #[must_use = "a lease that is never released keeps its slots for ever"]
 pub struct Lease {
@@ -18,6 +18,8 @@ pub struct Lease {
 pub(super) struct HeldCharge {
     pub limit: usize,
     pub hit: Hit,
+    /// Otherwise it is a reservation.
+    pub is_slot: bool,
 }
 
 impl Lease {
@@ -31,9 +33,23 @@ impl Lease {
         self.next_stage.is_some()
     }
 
+    /// Moves its concurrency slots to a lease of their own, and keeps its reservations.
+    pub fn take_slots(&mut self) -> Self {
+        let charges = if self.charges.iter().all(|charge| charge.is_slot) {
+            std::mem::take(&mut self.charges)
+        } else {
+            self.charges.extract_if(.., |charge| charge.is_slot).collect()
+        };
+        Self { charges, next_stage: None, replica: self.replica }
+    }
+
     /// Takes in the lease of the same attempt's next stage.
     pub fn extend(&mut self, later: Self) {
-        self.charges.extend(later.charges);
+        if self.charges.is_empty() {
+            self.charges = later.charges;
+        } else {
+            self.charges.extend(later.charges);
+        }
         (self.next_stage, self.replica) = (later.next_stage, later.replica);
     }
 }

@@ -9,13 +9,16 @@ use super::lookup::Lookup;
 use super::replicas::Change;
 use super::{Limit, ReplicaId};
 use crate::limiter::{Hit, KeyedLimiter};
-use crate::model::{Attempt, Counts, Instant, Selection};
+use crate::model::{Attempt, Costs, Instant, Meter, Selection};
 
 /// One limit's counters on every replica, with its bans and its way to an attempt's key.
 pub struct LimitState<C> {
     pub(super) key: Lookup,
     selection: Option<Arc<Selection>>,
-    counts: Counts,
+    /// What an attempt is charged when it arrives.
+    meter: Meter,
+    /// With `reserve`, what the charge is corrected to.
+    pub(super) used: Option<Meter>,
     pub(super) count_rejected: bool,
     pub(super) holds_slots: bool,
     /// Whether a charge goes into the attempt's lease.
@@ -32,12 +35,14 @@ impl<C: KeyedLimiter> LimitState<C> {
         limit: &Limit,
         (key, selection): (Lookup, Option<Arc<Selection>>),
         (views, ban_lists): (u32, u32),
+        costs: Costs,
         fresh: impl Fn() -> C,
     ) -> Self {
         Self {
             key,
             selection,
-            counts: limit.counts,
+            meter: limit.arrival_meter(costs),
+            used: limit.reserve.as_ref().map(|_| costs.meter(&limit.counts)),
             count_rejected: limit.count_rejected,
             holds_slots: limit.algorithm.defaults().holds_slots,
             is_leased: limit.is_leased(),
@@ -56,7 +61,7 @@ impl<C: KeyedLimiter> LimitState<C> {
     #[inline(always)]
     pub(super) fn hit_of(&mut self, attempt: &Attempt, now: Instant, usage: usize) -> Option<Hit> {
         let key = self.key.number(attempt)? as usize;
-        Some(Hit { key, now, cost: self.counts.of(&attempt.request), usage })
+        Some(Hit { key, now, cost: self.meter.of(attempt), usage })
     }
 
     #[inline(always)]
@@ -81,6 +86,11 @@ impl<C: KeyedLimiter> LimitState<C> {
             Change::Refused => view.refused(hit, counted),
             Change::Released => view.release(hit),
         }
+    }
+
+    /// How many counters and log entries it keeps, on all replicas.
+    pub(super) fn stored(&mut self) -> usize {
+        self.first_view.stored() + self.other_views.iter_mut().map(C::stored).sum::<usize>()
     }
 
     pub(super) fn replicas(&self) -> impl Iterator<Item = ReplicaId> + use<C> {

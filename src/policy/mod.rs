@@ -19,6 +19,8 @@ mod specialise;
 mod stack;
 mod stage;
 mod store;
+#[cfg(test)]
+mod tests;
 
 pub use compiled_keys::CompiledKeys;
 pub use decision::{Committed, Decision};

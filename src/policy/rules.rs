@@ -11,7 +11,7 @@ use super::ban::Ban;
 use super::replicas::Sharing;
 use super::{HeaderStyle, Key, Replicas, Store};
 use crate::limiter::{Algorithm, DefaultHeaders};
-use crate::model::{Counts, Error, Field, Filter, Formula, Outages};
+use crate::model::{Costs, Counts, Error, Field, Filter, Formula, Meter, Outages, Reserve, Span};
 
 /// A setting's name, and what is wrong with it.
 type Fault = (&'static str, Error);
@@ -29,6 +29,8 @@ pub struct LimitOptions {
     only: Option<Filter>,
     except: Option<Filter>,
     counts: Option<Counts>,
+    /// What is charged on arrival. The charge is corrected to `counts` when the backend answers.
+    reserve: Option<Reserve>,
     /// Attempts that this limit rejects are charged too.
     count_rejected: Option<bool>,
     ban: Option<Ban>,
@@ -64,6 +66,7 @@ pub struct Limit {
     pub only: Option<Filter>,
     pub except: Option<Filter>,
     pub counts: Counts,
+    pub reserve: Option<Reserve>,
     pub count_rejected: bool,
     pub ban: Option<Ban>,
 }
@@ -76,13 +79,22 @@ impl Limit {
     ) -> Result<Self, Fault> {
         algorithm.check()?;
         let defaults = algorithm.defaults();
-        if options.counts == Some(Counts::Cost) && !defaults.has_costs {
+        if !matches!(options.counts, None | Some(Counts::Requests)) && !defaults.has_costs {
             let message = format!("`{}` counts requests, and knows no costs", algorithm.name());
             return Err(("counts", Error::new(message).help("remove `counts`")));
         }
         if options.count_rejected == Some(true) && defaults.holds_slots {
             let error = Error::new("a rejected attempt cannot hold a `concurrency` slot");
             return Err(("count_rejected", error.help("remove `count_rejected`")));
+        }
+        if options.reserve.is_some() && !defaults.can_reserve {
+            let message = format!("`{}` cannot give back part of a charge", algorithm.name());
+            let cure = "remove `reserve`, or use a textbook algorithm such as token-bucket";
+            return Err(("reserve", Error::new(message).help(cure)));
+        }
+        if options.reserve.is_some() && options.count_rejected == Some(true) {
+            let error = Error::new("a rejected attempt gets no answer to correct its `reserve` by");
+            return Err(("reserve", error.help("remove `reserve` or `count_rejected`")));
         }
         options.ban.as_ref().map_or(Ok(()), Ban::check).map_err(|error| ("ban", error))?;
         Ok(Self {
@@ -96,6 +108,7 @@ impl Limit {
                 Counts::Requests
             },
             count_rejected: options.count_rejected.unwrap_or(defaults.counts_rejected),
+            reserve: options.reserve,
             ban: options.ban,
             algorithm,
         })
@@ -108,7 +121,24 @@ impl Limit {
 
     /// Whether its charge is settled when the attempt is answered.
     pub fn is_leased(&self) -> bool {
-        self.algorithm.defaults().holds_slots
+        self.algorithm.defaults().holds_slots || self.reserve.is_some()
+    }
+
+    /// Measures what it charges when an attempt arrives.
+    pub fn arrival_meter(&self, costs: Costs) -> Meter {
+        match &self.reserve {
+            None => costs.meter(&self.counts),
+            Some(Reserve::Counted(counts)) => costs.meter(counts),
+            Some(Reserve::Fixed(amount)) => Meter::Fixed(*amount),
+        }
+    }
+
+    pub fn named_costs(&self) -> impl Iterator<Item = &String> {
+        let reserved = match &self.reserve {
+            Some(Reserve::Counted(counts)) => counts.names(),
+            _ => &[],
+        };
+        self.counts.names().iter().chain(reserved)
     }
 
     pub fn filters(&self) -> impl Iterator<Item = &Filter> {
@@ -217,6 +247,11 @@ impl Rules {
         Outages::check(&self.store.outages).map_err(|error| ("store", error))?;
         let (mut names, count) = (BTreeSet::new(), self.replicas.count.most());
         for limit in &self.limits {
+            if limit.reserve.is_some() && self.replicas.sync > Span::ZERO {
+                let error =
+                    Error::new("`reserve` cannot correct a charge that replicas hear of late");
+                return Err(("replicas", error.help("remove `reserve` or `replicas.sync`")));
+            }
             if !names.insert(&limit.name) {
                 let error = Error::new(format!("two limits are named `{}`", limit.name));
                 return Err(("limits", error.help("give each limit its own `name`")));

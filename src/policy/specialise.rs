@@ -4,7 +4,7 @@ use super::limit_state::LimitState;
 use super::replicas::ReplicaSet;
 use super::{CompiledKeys, Enforcer, Rules, Stack};
 use crate::limiter::{AnyLimiter, KeyedLimiter, LimiterVisitor};
-use crate::model::{Instant, Seed};
+use crate::model::{Costs, Instant, Seed};
 
 /// Receives an enforcer as its own type, so that the engine's loop is compiled around it.
 pub trait EnforcerVisitor<'a> {
@@ -19,15 +19,16 @@ impl<'a> Enforcer<'a> {
         keys: CompiledKeys,
         group_seeds: &[Seed],
         origin: Instant,
+        costs: Costs,
         visitor: V,
     ) -> V::Output {
         let is_plain = rules.limits.iter().all(|limit| limit.ban.is_none())
             && rules.routes.is_none()
             && rules.replicas.count.most() == 1
             && !rules.has_schedule();
-        let any = |keys| Self::starting_at(rules, keys, group_seeds, origin);
+        let any = |keys| Self::starting_at(rules, keys, group_seeds, origin, costs);
         match &rules.limits[..] {
-            [limit] if is_plain => limit.algorithm.build(OneLimit { rules, keys, visitor }),
+            [limit] if is_plain => limit.algorithm.build(OneLimit { rules, keys, costs, visitor }),
             [_, _] if is_plain => visitor.visit(any(keys).unrolled::<2>()),
             [_, _, _] if is_plain => visitor.visit(any(keys).unrolled::<3>()),
             _ => visitor.visit(any(keys)),
@@ -40,18 +41,19 @@ impl<'a> Enforcer<'a> {
     }
 }
 
-struct OneLimit<'a, V> {
+struct OneLimit<'a, 'c, V> {
+    costs: Costs<'c>,
     rules: &'a Rules,
     keys: CompiledKeys,
     visitor: V,
 }
 
-impl<'a, V: EnforcerVisitor<'a>> LimiterVisitor for OneLimit<'a, V> {
+impl<'a, V: EnforcerVisitor<'a>> LimiterVisitor for OneLimit<'a, '_, V> {
     type Output = V::Output;
 
     fn visit<L: KeyedLimiter + 'static>(self, fresh: impl Fn() -> L) -> V::Output {
-        let Self { rules, mut keys, visitor } = self;
-        let state = LimitState::new(&rules.limits[0], keys.limits.remove(0), (1, 1), fresh);
+        let Self { rules, mut keys, costs, visitor } = self;
+        let state = LimitState::new(&rules.limits[0], keys.limits.remove(0), (1, 1), costs, fresh);
         let replica_set = ReplicaSet::new(&rules.replicas, &[], Instant::EPOCH);
         visitor.visit(Enforcer::with_stack([state], rules, keys.router, replica_set))
     }

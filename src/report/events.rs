@@ -8,15 +8,16 @@ use super::csv::inert;
 use super::number;
 use crate::engine::{Policy, Record};
 use crate::limiter::{Gauge, Level};
-use crate::model::{Cause, Span, Verdict, thousands};
+use crate::model::{Cause, Counts, Meter, Span, Verdict, thousands};
 use crate::policy::wire_headers;
 use crate::scenario::Scenario;
 use crate::study::observe_with_tiers;
 use crate::traffic::Traffic;
 
-const COLUMNS: [&str; 17] = [
+const COLUMNS: [&str; 22] = [
     "time", "policy", "group", "client", "key", "request", "attempt", "cost", "decision", "status",
-    "limit", "reason", "state", "delay", "replica", "headers", "tier",
+    "limit", "reason", "state", "delay", "replica", "headers", "path", "method", "file", "line",
+    "tier", "costs",
 ];
 
 pub fn gauge_name(gauge: Gauge) -> &'static str {
@@ -63,6 +64,8 @@ pub struct EventWriter<W: Write> {
     writer: csv::Writer<W>,
     row: csv::ByteRecord,
     text: String,
+    /// The named costs that the scenario reads.
+    costs: Vec<(String, Meter)>,
 }
 
 impl<W: Write> EventWriter<W> {
@@ -70,12 +73,16 @@ impl<W: Write> EventWriter<W> {
     pub fn new(out: W) -> io::Result<Self> {
         let mut writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(out);
         writer.write_record(COLUMNS)?;
-        Ok(Self { writer, row: csv::ByteRecord::new(), text: String::new() })
+        Ok(Self { writer, row: csv::ByteRecord::new(), text: String::new(), costs: Vec::new() })
     }
 
     /// Runs each policy again and writes its attempts, with `label` after the policy's name.
     /// If a run fails, the I/O error holds its [`Error`](crate::Error).
     pub fn write(&mut self, scenario: &Scenario, label: &str) -> io::Result<()> {
+        let (traffic, seeds) = (&scenario.traffic, scenario.first_run_seeds());
+        let meter =
+            |name: &String| traffic.costs(&seeds).meter(&Counts::Named([name.clone()].into()));
+        self.costs = traffic.cost_table.keys().map(|name| (name.clone(), meter(name))).collect();
         for (position, policy) in scenario.policies.iter().enumerate() {
             let name = inert(format!("{} {label}", policy.name).trim_end()).into_owned();
             let mut written = Ok(());
@@ -98,7 +105,7 @@ impl<W: Write> EventWriter<W> {
         name: &str,
         record: &Record,
     ) -> io::Result<()> {
-        let Self { writer, row, text } = self;
+        let Self { writer, row, text, costs } = self;
         let Record { attempt, reply, .. } = record;
         let group = &traffic.groups[attempt.request.group.index()];
         let tier = record.tier.map(|tier| &policy.tiers[tier]);
@@ -146,7 +153,18 @@ impl<W: Write> EventWriter<W> {
                 *text = harmless;
             }
         });
+        let place = group.log.as_ref().and_then(|log| log.line(attempt.request.row as usize));
+        add(&|text| named(text, &group.path_of(&attempt.request)));
+        add(&|text| named(text, &group.method_of(&attempt.request)));
+        add(&|text| place.iter().for_each(|(file, _)| named(text, &file.to_string_lossy())));
+        add(&|text| place.iter().for_each(|(_, line)| count(text, *line)));
         add(&|text| tier.iter().for_each(|tier| named(text, &tier.name)));
+        add(&|text| {
+            for (name, meter) in costs.iter() {
+                text.extend([if text.is_empty() { "" } else { " " }, &inert(name), "="]);
+                count(text, meter.of(attempt));
+            }
+        });
         // The plain conversion hides the cause's kind, and a closed pipe must be told from a full disk.
         writer.write_byte_record(row).map_err(|fault| match fault.kind() {
             csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), fault),

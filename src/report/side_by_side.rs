@@ -29,7 +29,16 @@ impl<'a> Alternative<'a> {
     }
 
     pub fn groups(self) -> impl Iterator<Item = &'a str> {
-        self.results.rows[1..self.results.scopes.len()].iter().map(|row| row.traffic.as_str())
+        self.row_names(false)
+    }
+
+    pub fn tiers(self) -> impl Iterator<Item = &'a str> {
+        self.row_names(true)
+    }
+
+    fn row_names(self, of_tiers: bool) -> impl Iterator<Item = &'a str> {
+        let rows = self.results.rows[1..self.results.scopes.len()].iter();
+        rows.filter(move |row| row.is_tier == of_tiers).map(|row| row.traffic.as_str())
     }
 
     /// As logged, and then spread.
@@ -75,7 +84,20 @@ fn telling(alternatives: &[Alternative], traffic: &str, always: &[Metric]) -> Ve
             check.expectation.metric == *metric && check.expectation.traffic == traffic
         })
     };
+    let is_tier = alternatives[0].tiers().any(|tier| tier == traffic);
     let tells = |metric: &Metric| match metric {
+        Metric::Attempts if is_tier => most(&Metric::Amplification) > 1.0,
+        Metric::Rejected
+        | Metric::RejectedBy(_)
+        | Metric::Unavailable
+        | Metric::TimedOut
+        | Metric::LatencyP99
+            if is_tier =>
+        {
+            most(metric) > 0.0
+        }
+        Metric::FailRate if is_tier => true,
+        Metric::Accepted | Metric::RejectRate | Metric::Succeeded if is_tier => false,
         Metric::Requests => true,
         Metric::Accepted => !has_feedback,
         Metric::RejectRate => !has_feedback && !is_expected(&Metric::FailRate),
@@ -96,9 +118,10 @@ fn telling(alternatives: &[Alternative], traffic: &str, always: &[Metric]) -> Ve
         Metric::WaitMax | Metric::Banned | Metric::Shed => most(metric) > 0.0,
         _ => is_all && most(metric) > 0.0,
     };
-    let known = alternatives
-        .iter()
-        .flat_map(|each| each.results.rows[each.policy * each.results.scopes.len()].metrics.keys());
+    let known = alternatives.iter().flat_map(|each| {
+        let Results { rows, scopes, .. } = each.results;
+        rows[each.policy * scopes.len() + scopes.get_index_of(traffic).unwrap_or(0)].metrics.keys()
+    });
     let known: IndexSet<_> = Metric::FIXED.iter().chain(known).collect();
     known
         .into_iter()
@@ -141,5 +164,9 @@ pub fn table(columns: &[(String, Alternative)], always: &[Metric]) -> Table {
     rows.extend((hidden > 0).then(|| {
         vec![format!("{hidden} more groups, with fewer failures, are in the JSON and CSV.")]
     }));
+    for tier in alternatives[0].tiers() {
+        rows.push(vec![format!("tier {tier}:")]);
+        rows.extend(rows_for(tier, "  "));
+    }
     Table::new(1, [""].into_iter().chain(columns.iter().map(|(name, _)| name.as_str())), rows)
 }

@@ -1,5 +1,7 @@
 //! From drafts to scenarios, which share the files that were read and any traffic that is equal.
 
+mod costs;
+
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
@@ -11,12 +13,13 @@ use super::{Draft, Scenario, warnings};
 use crate::engine::Policy;
 use crate::logs::LogSettings;
 use crate::model::{Error, Field, Filter, GroupId, Instant, Warning, WarningKind, thousands};
-use crate::policy::Limit;
-use crate::traffic::{Arrivals, ClientBehaviour, Group, Traffic};
+use crate::policy::{Limit, Rules};
+use crate::traffic::{Arrivals, ClientBehaviour, Group, Traffic, cost_table, served_durations};
 
 /// Builds variants of one scenario, one at a time, from logs and configurations that it read once.
 pub(crate) struct ScenarioBuilder {
     decisions: bool,
+    events: bool,
     /// Every field that any of the variants reads.
     fields: BTreeSet<Field>,
     logs: Logs,
@@ -77,6 +80,7 @@ impl Loader<'_> {
         }
         let builder = ScenarioBuilder {
             decisions: self.decisions,
+            events: self.events,
             fields,
             logs,
             notes,
@@ -93,7 +97,7 @@ impl ScenarioBuilder {
     /// Finding the warnings may take a pass over a log, so a search leaves them out.
     pub fn build(&mut self, draft: &Draft, with_warnings: bool) -> Result<Scenario, Error> {
         let plan = Plan::new(draft)?;
-        let loader = Loader { decisions: self.decisions, ..Loader::default() };
+        let loader = Loader { decisions: self.decisions, events: self.events, ..Loader::default() };
         let unread = loader.read_logs(std::slice::from_ref(&plan), &self.fields, &self.logs)?;
         self.logs.extend(unread);
         self.assemble(plan, with_warnings)
@@ -119,6 +123,7 @@ impl ScenarioBuilder {
             }
         }
         plan.policies.iter().try_for_each(|policy| check_memory(policy, &traffic))?;
+        costs::check_durations(&plan, &traffic)?;
         let mut warnings = self.warnings.clone();
         if with_warnings {
             warnings.extend(warnings::about(&plan, &traffic));
@@ -153,13 +158,20 @@ fn traffic(plan: &Plan, logs: &Logs, fields: &BTreeSet<Field>) -> Result<Traffic
         policy.backend.is_some()
             || policy.behaviour.iter().any(|behaviour| *behaviour != ClientBehaviour::default())
     };
-    let traffic = Traffic::new(
+    let mut traffic = Traffic::new(
         groups.collect(),
         plan.workload.start.unwrap_or(Instant::EPOCH),
         plan.workload.duration,
         plan.policies.iter().all(may_wait),
         fields,
     )?;
+    traffic.cost_table = cost_table(&traffic.groups, &plan.workload.costs)?;
+    if let Some(refusals) = &plan.workload.refusals {
+        let of_group =
+            |group: &Group| served_durations(group.log.as_ref()?, refusals).map(Arc::new);
+        traffic.durations = traffic.groups.iter().map(of_group).collect();
+    }
+    costs::check_named_costs(plan, &traffic)?;
     for ((id, group), (_, node)) in traffic.each().zip(plan.draft.section("traffic")) {
         if let (Some(only), _) = group.spec.filters() {
             check_matches(&traffic, only, Some(id))
@@ -194,9 +206,11 @@ fn check_memory(policy: &Policy, traffic: &Traffic) -> Result<(), Error> {
     let keys = |limit: &Limit| {
         limit.key.fields().iter().map(|field| traffic.field_index[field].count()).max()
     };
-    let each: u64 =
-        policy.rules.limits.iter().map(|limit| u64::from(keys(limit).unwrap_or(1))).sum();
-    let places = each * u64::from(policy.rules.replicas.views());
+    let of_rules = |rules: &Rules| {
+        let each: u64 = rules.limits.iter().map(|limit| u64::from(keys(limit).unwrap_or(1))).sum();
+        each * u64::from(rules.replicas.views())
+    };
+    let places: u64 = policy.all_rules().map(of_rules).sum();
     if places <= MAX_PLACES {
         return Ok(());
     }

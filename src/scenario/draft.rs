@@ -156,6 +156,17 @@ impl Draft {
         let mut had_filters = false;
         for (_, policy) in draft.root.get_mut("policy").into_iter().flat_map(Node::entries_mut) {
             for limit in policy.get_mut("limits").into_iter().flat_map(Node::items_mut) {
+                if let Some(reserve) = limit.get("reserve") {
+                    let error = Error::new("`reserve` needs traffic and a backend to act on");
+                    return Err(reserve.blame(error.help("remove it here, or use `ratesim run`")));
+                }
+                // The one client's plain cost stands for whichever named cost the limit counts.
+                if limit
+                    .get("counts")
+                    .is_some_and(|counts| !["cost", "requests"].contains(&&*counts.spelled()))
+                {
+                    limit.entries_mut()["counts"] = limit.origin.text("cost");
+                }
                 for filter in ["only", "except"] {
                     had_filters |= limit.entries_mut().shift_remove(filter).is_some();
                 }
@@ -259,7 +270,8 @@ impl Draft {
 
     /// How many rows of results a run has.
     pub(crate) fn rows(&self) -> u64 {
-        (self.section("policy").count() * (self.section("traffic").count() + 1)) as u64
+        (self.section("policy").count()
+            * (self.section("traffic").count() + self.section("tier").count() + 1)) as u64
     }
 
     /// Whether it has any policy.

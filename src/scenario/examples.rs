@@ -42,4 +42,5 @@ examples! {
     "outage-recovery",
     "nested-retries",
     "noisy-neighbour",
+    "token-reservation",
 }

@@ -3,7 +3,6 @@
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::Draft;
 use super::configs::distinct;
 use super::plan::Plan;
 use crate::logs::{self, Log, LogSettings, Wanted};
@@ -24,6 +23,8 @@ pub const USUAL_KEYS: &[Field] =
 pub struct Loader<'a> {
     /// Whether to keep what a log says its limiter decided.
     pub decisions: bool,
+    /// Whether to keep each record's path, method and line, for an [`EventWriter`](crate::EventWriter).
+    pub events: bool,
     /// Given the files of a log that is about to be read.
     pub on_log: Option<&'a OnLog<'a>>,
     /// Given the number of bytes of a log that have just been read.
@@ -61,6 +62,24 @@ impl LogCache {
 pub(super) type Logs = Vec<(LogSettings, Arc<Log>)>;
 
 impl Loader<'_> {
+    /// What is read from any log that has it, though no key or filter needs it.
+    fn optional_columns(&self, plans: &[Plan]) -> Vec<Field> {
+        let mut columns = Vec::new();
+        if self.usual_keys {
+            columns.extend_from_slice(USUAL_KEYS);
+        }
+        if self.events {
+            columns.extend([Field::Endpoint, Field::Method]);
+        }
+        for workload in plans.iter().map(|plan| &plan.workload) {
+            columns.extend(workload.costs.iter().map(|name| Field::named(name)));
+            if workload.refusals.is_some() {
+                columns.extend([Field::Status, Field::Endpoint]);
+            }
+        }
+        columns
+    }
+
     /// Reads each log that the plans name, apart from those that are `known` already.
     pub(super) fn read_logs<'a>(
         &self,
@@ -84,19 +103,24 @@ impl Loader<'_> {
                     .unwrap_or_else(|| {
                         requests.push((
                             &arrivals.settings,
-                            Wanted { decisions: self.decisions, ..Wanted::default() },
+                            Wanted {
+                                decisions: self.decisions,
+                                lines: self.events,
+                                ..Wanted::default()
+                            },
                             node,
                         ));
                         requests.len() - 1
                     });
                 requests[index].1.fields.extend(plan.fields_needed(group));
+                requests[index].1.durations |= plan.workload.refusals.is_some();
             }
         }
-        let extra = if self.usual_keys { USUAL_KEYS } else { &[] };
+        let extra = self.optional_columns(plans);
         let read = |(settings, needed, node): (&'a LogSettings, Wanted, &super::tree::Node)| {
             let fields: BTreeSet<_> = fields
                 .iter()
-                .chain(extra)
+                .chain(&extra)
                 .filter(|field| **field != Field::Traffic)
                 .cloned()
                 .collect();

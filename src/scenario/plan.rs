@@ -19,6 +19,10 @@ pub struct Workload {
     pub groups: Vec<(String, GroupSpec)>,
     pub start: Option<Instant>,
     pub duration: Option<Span>,
+    /// The named costs that anything reads.
+    pub costs: BTreeSet<String>,
+    /// If a concurrency limit needs a log's durations, the statuses with which policies refuse.
+    pub refusals: Option<BTreeSet<u16>>,
 }
 
 pub struct Plan<'a> {
@@ -86,6 +90,8 @@ impl<'a> Plan<'a> {
                 groups,
                 start: document.start.map(|start| start.0),
                 duration: document.duration,
+                costs: BTreeSet::new(),
+                refusals: None,
             },
             policies: Vec::new(),
             expectations: Vec::new(),
@@ -99,15 +105,12 @@ impl<'a> Plan<'a> {
                     None => surroundings.clone(),
                 };
             let rules = plan.rules(table, node)?;
-            if rules.holds_slots() && backend.is_none() {
-                let error = Error::new(format!(
-                    "`{name}` has a `concurrency` limit, but with no backend nothing is ever in flight"
-                ));
-                return Err(node
-                    .or_self("limits")
-                    .blame(error.help("add a `[backend]` with a `service` time")));
-            }
             plan.policies.push(Policy { name, rules, behaviour, backend, tiers });
+        }
+        plan.workload.costs = plan.policies.iter().flat_map(Policy::named_costs).cloned().collect();
+        if plan.policies.iter().any(Policy::needs_logged_durations) {
+            let statuses = plan.policies.iter().flat_map(|policy| policy.rules.statuses());
+            plan.workload.refusals = Some(statuses.collect());
         }
         plan.check_group_names()?;
         let policy_names: Vec<_> = draft.section("policy").map(|(name, _)| name).collect();

@@ -25,6 +25,12 @@ pub fn about(plan: &Plan, traffic: &Traffic) -> Vec<Warning> {
             ));
         }
     }
+    for (name, _) in plan.draft.section("tier") {
+        let mut tiers = plan.policies.iter().flat_map(|policy| &policy.tiers);
+        if !tiers.any(|tier| tier.name == name && tier.depth.is_some()) {
+            warnings.push(format!("nothing calls `tier.{name}`: name it in the `calls` of the backend or of another tier"));
+        }
+    }
     if plan.workload.start.is_some_and(|start| start != traffic.origin) {
         warnings.push("`start` has no effect: time 0 is the log's first record".to_owned());
     }

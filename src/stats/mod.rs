@@ -5,6 +5,8 @@ mod flow;
 mod measures;
 mod run_stats;
 mod spans;
+#[cfg(test)]
+mod tests;
 mod timeline;
 
 pub use clients::RejectedClient;

@@ -113,6 +113,17 @@ impl RunStats {
         self.groups[request.group.index()].clients.prefetch(request.client);
     }
 
+    /// The counts so far, for all traffic.
+    pub fn flow(&self) -> Flow {
+        self.groups.iter().fold(Flow::default(), |all, group| all.plus(group.counters.flow))
+    }
+
+    /// A group's counts so far, and when the latest of its requests ended.
+    pub fn progress(&self, group: GroupId) -> (Flow, Instant) {
+        let counters = &self.groups[group.index()].counters;
+        (counters.flow, counters.last_success.max(counters.last_failure))
+    }
+
     pub fn attempts(&self) -> u64 {
         self.groups.iter().map(|group| group.counters.flow.attempts()).sum()
     }

@@ -98,8 +98,8 @@ pub fn level_curve(
     observe(scenario, policy, &mut |record: &Record| {
         if record.time <= end {
             sampler.read_until(record.time);
-            let released = record.ending.map_or(record.time, |ending| ending.released);
-            sampler.replayer.send(Replayed::new(record.attempt, Some(released)), record.time);
+
+            sampler.replayer.send(Replayed::of_record(record), record.time);
         }
     })?;
     sampler.read_until(Instant::NEVER);

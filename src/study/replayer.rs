@@ -5,12 +5,19 @@ use std::collections::{BTreeMap, VecDeque};
 use rustc_hash::FxHashMap;
 
 use super::seed_of;
-use crate::engine::{Placement, Policy, WorkerPool};
+use crate::engine::{LoggedTimes, Placement, Policy, Record, WorkerPool};
 use crate::limiter::Level;
 use crate::model::{Attempt, Instant, Seed, Verdict};
 use crate::policy::{Committed, CompiledKeys, Decision, Enforcer, Lease, ReplicaId, Rules};
 use crate::scenario::Scenario;
 use crate::traffic::{Traffic, TrafficSample};
+
+impl Scenario {
+    /// Each group's seed in the run that `observe` repeats.
+    pub(crate) fn first_run_seeds(&self) -> Vec<Seed> {
+        self.traffic.group_seeds(TrafficSample { seed: seed_of(self, 0), spread: false })
+    }
+}
 
 /// An attempt on its way through a `Replayer`, with what it holds so far.
 pub struct Replayed {
@@ -18,11 +25,20 @@ pub struct Replayed {
     lease: Lease,
     /// With `None`, it is answered when the backend would answer it.
     answered: Option<Instant>,
+    /// False if it is known to get a 503.
+    is_served: bool,
 }
 
 impl Replayed {
     pub fn new(attempt: Attempt, answered: Option<Instant>) -> Self {
-        Self { attempt, lease: Lease::default(), answered }
+        Self { attempt, lease: Lease::default(), answered, is_served: true }
+    }
+
+    /// An attempt that ends as it did in a recorded run.
+    pub fn of_record(record: &Record) -> Self {
+        let released = record.ending.map_or(record.time, |ending| ending.released);
+        let is_served = record.ending.is_none_or(|ending| !ending.unavailable);
+        Self { is_served, ..Self::new(record.attempt, Some(released)) }
     }
 
     /// Takes what a stage has charged, and gives that stage's verdict.
@@ -46,6 +62,7 @@ enum Due {
 pub struct Replayer<'a> {
     enforcer: Enforcer<'a>,
     backend: Option<WorkerPool<'a, u64>>,
+    logged_times: Option<LoggedTimes<'a>>,
     due: BTreeMap<(Instant, Due, u64), Replayed>,
     /// Those that wait for a worker, by number.
     queued: FxHashMap<u64, Replayed>,
@@ -58,13 +75,13 @@ impl<'a> Replayer<'a> {
     const RELEASES_KEPT: usize = 64;
 
     /// With the policy's backend, and the random draws of the scenario's first run.
-    pub fn new(scenario: &Scenario, policy: &'a Policy) -> Self {
-        let traffic = &*scenario.traffic;
-        let seeds =
-            traffic.group_seeds(TrafficSample { seed: seed_of(scenario, 0), spread: false });
+    pub fn new(scenario: &'a Scenario, policy: &'a Policy) -> Self {
+        let (traffic, seeds) = (&*scenario.traffic, scenario.first_run_seeds());
         let backend = policy.backend.as_ref().filter(|_| policy.rules.takes_leases());
         Self {
-            backend: backend.map(|backend| WorkerPool::new(backend, traffic, &seeds)),
+            backend: backend
+                .map(|backend| WorkerPool::new(backend, traffic, &seeds, traffic.costs(&seeds))),
+            logged_times: LoggedTimes::new(traffic, policy),
             ..Self::of_rules(&policy.rules, traffic, &seeds)
         }
     }
@@ -73,7 +90,14 @@ impl<'a> Replayer<'a> {
     pub fn of_rules(rules: &'a Rules, traffic: &Traffic, group_seeds: &[Seed]) -> Self {
         let keys = CompiledKeys::new(rules, &traffic.field_index);
         Self {
-            enforcer: Enforcer::starting_at(rules, keys, group_seeds, traffic.origin),
+            enforcer: Enforcer::starting_at(
+                rules,
+                keys,
+                group_seeds,
+                traffic.origin,
+                traffic.costs(group_seeds),
+            ),
+            logged_times: None,
             backend: None,
             due: BTreeMap::new(),
             queued: FxHashMap::default(),
@@ -127,7 +151,7 @@ impl<'a> Replayer<'a> {
     ) -> Option<Replayed> {
         let passed_on = now + verdict.delay();
         match verdict {
-            Verdict::Reject { .. } => self.release(replayed, now),
+            Verdict::Reject { .. } => self.fail(replayed, now),
             _ if replayed.lease.has_stages_left() && passed_on == now => return Some(replayed),
             _ if !replayed.lease.has_stages_left() && self.is_done_with(&replayed) => {}
             _ if passed_on == now => self.pass_on(replayed, now),
@@ -145,7 +169,9 @@ impl<'a> Replayer<'a> {
                 }
                 ((time, Due::DelayEnds, _), replayed) => self.pass_on(replayed, time),
                 ((time, Due::Release, _), replayed) => self.release(replayed, time),
-                ((time, Due::Completion, _), replayed) => {
+                ((time, Due::Completion, _), mut replayed) => {
+                    replayed.is_served =
+                        self.backend.as_ref().is_none_or(|pool| !pool.fails(&replayed.attempt));
                     self.release(replayed, time);
                     if let Some(work) = self.backend.as_mut().and_then(WorkerPool::finish)
                         && let Some(next) = self.queued.remove(&work.attempt)
@@ -188,7 +214,14 @@ impl<'a> Replayer<'a> {
         replayed.lease.is_empty() && (self.backend.is_none() || replayed.answered.is_some())
     }
 
-    fn pass_on(&mut self, replayed: Replayed, now: Instant) {
+    fn pass_on(&mut self, mut replayed: Replayed, now: Instant) {
+        if let Some(times) = self.logged_times {
+            // Only slots last for a logged duration. Reservations are corrected at once.
+            let (slots, request) = (replayed.lease.take_slots(), replayed.attempt.request);
+            let reservations = std::mem::replace(&mut replayed.lease, slots);
+            self.enforcer.release(reservations, Some(&replayed.attempt), now);
+            replayed.answered.get_or_insert(times.end(&request, request.wanted, now));
+        }
         let (None, Some(backend)) = (replayed.answered, &mut self.backend) else {
             let answered = replayed.answered.unwrap_or(now);
             return self.schedule(answered.max(now), Due::Release, replayed);
@@ -196,11 +229,11 @@ impl<'a> Replayer<'a> {
         self.numbered += 1;
         match backend.admit(self.numbered, &replayed.attempt, now) {
             Placement::Started(time) => self.schedule(now + time, Due::Completion, replayed),
-            Placement::Refused => self.release(replayed, now),
+            Placement::Refused => self.fail(replayed, now),
             Placement::Queued => drop(self.queued.insert(self.numbered, replayed)),
             Placement::Displaced(other) => {
                 self.queued.insert(self.numbered, replayed);
-                self.queued.remove(&other).into_iter().for_each(|other| self.release(other, now));
+                self.queued.remove(&other).into_iter().for_each(|other| self.fail(other, now));
             }
         }
     }
@@ -212,6 +245,10 @@ impl<'a> Replayer<'a> {
         }
     }
 
+    fn fail(&mut self, replayed: Replayed, now: Instant) {
+        self.release(Replayed { is_served: false, ..replayed }, now);
+    }
+
     fn release(&mut self, replayed: Replayed, now: Instant) {
         if replayed.lease.is_empty() {
             return;
@@ -220,6 +257,6 @@ impl<'a> Replayer<'a> {
             self.released.pop_front();
         }
         self.released.push_back((now, replayed.attempt));
-        self.enforcer.release(replayed.lease, now);
+        self.enforcer.release(replayed.lease, replayed.is_served.then_some(&replayed.attempt), now);
     }
 }

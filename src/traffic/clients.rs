@@ -8,7 +8,7 @@ use super::pace::Pacers;
 use super::retry::{FailedReply, Failure, NextTry, RetryLayers};
 use super::{ClientBehaviour, Group, Traffic};
 use crate::limiter::{KeyIndex, PerKey};
-use crate::model::{Attempt, Instant, Obey, RateLimitHeaders, RotationCounts, Seed, Span};
+use crate::model::{Attempt, Costs, Instant, Obey, RateLimitHeaders, RotationCounts, Seed, Span};
 
 /// The attempts of one client that the same hold keeps back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,29 +42,40 @@ impl<'a> Clients<'a> {
         group: &Group,
         behaviour: &'a ClientBehaviour,
         seed: Seed,
+        costs: Costs,
     ) -> Self {
         let identities = group.spec.identities();
         let rotates = identities.iter().flat_map(|(_, identity)| *identity).any(Identity::rotates);
         let senders = Senders { field_index: &traffic.field_index, is_one_caller: false };
-        Self { rotations: rotates.then(PerKey::default), ..Self::of(senders, behaviour, seed) }
+        Self {
+            rotations: rotates.then(PerKey::default),
+            ..Self::of(senders, behaviour, seed, costs)
+        }
     }
 
     /// The one client that makes all of a service's calls to a tier.
-    pub fn for_calls(traffic: &'a Traffic, behaviour: &'a ClientBehaviour, seed: Seed) -> Self {
+    pub fn for_calls(
+        traffic: &'a Traffic,
+        behaviour: &'a ClientBehaviour,
+        seed: Seed,
+        costs: Costs,
+    ) -> Self {
         Self::of(
             Senders { field_index: &traffic.field_index, is_one_caller: true },
             behaviour,
             seed,
+            costs,
         )
     }
 
-    fn of(senders: Senders<'a>, behaviour: &'a ClientBehaviour, seed: Seed) -> Self {
+    fn of(senders: Senders<'a>, behaviour: &'a ClientBehaviour, seed: Seed, costs: Costs) -> Self {
         let holds = behaviour.obey.contains(&Obey::Remaining)
             || behaviour.retry.iter().any(|layer| layer.pause);
         Self {
             behaviour,
             network: behaviour.latency.map(|latency| Network::new(latency, seed)),
-            pacers: (!behaviour.pace.is_empty()).then(|| Pacers::new(&behaviour.pace, senders)),
+            pacers: (!behaviour.pace.is_empty())
+                .then(|| Pacers::new(&behaviour.pace, senders, costs)),
             client: senders.lookup(None),
             retries: RetryLayers::new(&behaviour.retry, senders, seed),
             breakers: behaviour.breaker.as_ref().map(|breaker| Breakers::new(breaker, senders)),

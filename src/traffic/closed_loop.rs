@@ -69,6 +69,10 @@ impl Workers {
         })
     }
 
+    pub fn has_total(&self) -> bool {
+        self.unsent.is_some()
+    }
+
     pub fn unsent(&self) -> u64 {
         self.unsent.unwrap_or(0)
     }

@@ -9,8 +9,9 @@ use super::identity::Identity;
 use super::{Arrivals, GroupSpec, Spread};
 use crate::logs::Log;
 use crate::model::{
-    Attempt, ClientId, Column, Error, Field, FieldIndex, Filter, GroupId, Instant, Request,
-    RotationCounts, Seed, Selection, Source, Span, Values, numbered_name, thousands,
+    Attempt, ClientId, Column, CostTable, Costs, Error, Field, FieldIndex, Filter, GroupId,
+    Instant, Request, RotationCounts, Seed, Selection, Source, Span, Values, numbered_name,
+    thousands,
 };
 
 /// A named group of clients, with its log if it replays one.
@@ -35,6 +36,10 @@ pub struct TrafficSample {
 pub struct Traffic {
     pub groups: Vec<Group>,
     pub field_index: FieldIndex,
+    /// The named costs that anything reads.
+    pub cost_table: CostTable,
+    /// By group and row: how long a logged request runs, if a concurrency limit needs to know.
+    pub durations: Vec<Option<Arc<Vec<Span>>>>,
     /// Time 0 in results.
     pub origin: Instant,
     pub duration: Option<Span>,
@@ -60,6 +65,27 @@ impl Group {
             Some(_) => "-".into(),
             None => numbered_name(&self.name, client.0).into(),
         }
+    }
+
+    /// The path of a request, which is empty if its log does not have it.
+    pub fn path_of(&self, request: &Request) -> Cow<'_, str> {
+        let paths = self.spec.endpoint.as_ref();
+        let own = paths.and_then(|paths| paths.0.get_index(request.row as usize));
+        self.logged(&Field::Endpoint, request).unwrap_or(own.map_or("/", |(path, _)| path).into())
+    }
+
+    pub fn method_of(&self, request: &Request) -> Cow<'_, str> {
+        self.logged(&Field::Method, request)
+            .unwrap_or(self.spec.method.as_deref().unwrap_or("GET").into())
+    }
+
+    /// `None` if the group has no log.
+    fn logged(&self, field: &Field, request: &Request) -> Option<Cow<'_, str>> {
+        let text = self.log.as_ref()?.columns.get(field).and_then(|column| {
+            let id = column.ids[request.row as usize];
+            (id != Column::ABSENT).then(|| column.dictionary.shown(id))
+        });
+        Some(text.unwrap_or_default())
     }
 
     /// How a log with whole-second stamps is replayed; `None` for all other traffic.
@@ -129,6 +155,8 @@ impl Traffic {
         let first_record =
             groups.iter().filter_map(|group| Some(group.log.as_ref()?.summary.first)).min();
         let mut traffic = Self {
+            cost_table: CostTable::new(),
+            durations: vec![None; groups.len()],
             groups,
             field_index: FieldIndex::new(),
             origin: first_record.unwrap_or(start),
@@ -195,6 +223,11 @@ impl Traffic {
     pub fn active(&self, group: &Group) -> Range<Instant> {
         let end = self.duration.into_iter().chain(group.spec.until).min();
         self.origin + group.spec.from..end.map_or(Instant::NEVER, |end| self.origin + end)
+    }
+
+    /// The named costs in the run that has these seeds.
+    pub fn costs<'a>(&'a self, group_seeds: &'a [Seed]) -> Costs<'a> {
+        Costs { table: &self.cost_table, group_seeds }
     }
 
     pub fn group_seeds(&self, draw: TrafficSample) -> Vec<Seed> {

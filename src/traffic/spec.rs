@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::Arrivals;
 use super::identity::Identity;
-use crate::model::{Distribution, Error, Filter, OrTable, Span};
+use crate::model::{Counts, Distribution, Error, Filter, OrTable, Span};
 
 /// The settings of a traffic group that are the same under every policy: who sends what, and when.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -25,6 +25,9 @@ pub struct GroupSpec {
     /// Requests for each arrival, as in a page load.
     pub fan_out: Option<Distribution<u32>>,
     pub cost: Option<Distribution<u32>>,
+    /// Named costs of each request, such as tokens, for a limit's `counts` and `reserve`.
+    #[serde(default)]
+    pub costs: IndexMap<String, Distribution<u32>>,
     /// A path, or a table of paths and their weights.
     pub endpoint: Option<Endpoints>,
     pub method: Option<String>,
@@ -101,6 +104,15 @@ impl GroupSpec {
         {
             return Err(("fan_out", Error::new("`fan_out` is from 1 to 1,000,000")));
         }
+        let is_name =
+            |name: &str| name.parse().is_ok_and(|counts: Counts| counts.names() == [name]);
+        if let Some(name) = self.costs.keys().find(|name| !is_name(name)) {
+            let error = Error::new(format!("`{name}` cannot be the name of a cost"));
+            return Err((
+                "costs",
+                error.help("use a word other than cost and requests, with no `+`"),
+            ));
+        }
         if duration.or(self.until).is_none() && !self.arrivals.is_finite() {
             let total = if self.arrivals.is_closed() { ", or `total` in its arrivals" } else { "" };
             let cure = format!(
@@ -131,7 +143,12 @@ impl GroupSpec {
 
     pub fn is_random(&self) -> bool {
         self.arrivals.is_random()
-            || self.fan_out.iter().chain(&self.cost).any(Distribution::is_random)
+            || self
+                .fan_out
+                .iter()
+                .chain(&self.cost)
+                .chain(self.costs.values())
+                .any(Distribution::is_random)
             || self.endpoint.as_ref().is_some_and(|endpoints| endpoints.0.len() > 1)
     }
 }

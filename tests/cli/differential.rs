@@ -2,6 +2,7 @@
 
 mod limits;
 mod plain;
+mod queue;
 mod setup;
 
 use ratesim::{Call, Metric};
@@ -13,7 +14,8 @@ use crate::random::Dice;
 const MS: u64 = 1_000_000;
 const SECOND: u64 = 1_000 * MS;
 
-const COUNTS: [Metric; 7] = [
+const COUNTS: [Metric; 8] = [
+    Metric::Requests,
     Metric::Succeeded,
     Metric::Failed,
     Metric::Rejected,
@@ -25,7 +27,7 @@ const COUNTS: [Metric; 7] = [
 
 #[test]
 fn the_engine_decides_as_a_plain_loop_does() {
-    let mut seen = COUNTS.map(|_| 0);
+    let mut seen = [COUNTS.map(|_| 0); 2];
     for seed in 0..200 {
         let setup = Setup::new(&mut Dice::new(seed));
         let (plain, scenario) = (Plain::run(&setup), setup.scenario());
@@ -43,12 +45,16 @@ fn the_engine_decides_as_a_plain_loop_does() {
         assert_eq!(decisions.next(), None, "{setup:?}");
         // A run that nobody watches takes shortcuts.
         let results = scenario.run().unwrap();
-        for (metric, seen) in COUNTS.iter().zip(&mut seen) {
-            let expected = plain.counts.get(metric).copied().unwrap_or(0);
-            let got = results.rows()[0].value(metric).unwrap_or(0.0);
-            assert_eq!(got, expected as f64, "{metric} {setup:?}");
-            *seen += expected;
+        for (depth, service) in plain.services.iter().enumerate() {
+            let row = if depth == 0 { "all".to_owned() } else { format!("t{depth}") };
+            for (metric, seen) in COUNTS.iter().zip(&mut seen[depth.min(1)]) {
+                let expected = service.counts.get(metric).copied().unwrap_or(0);
+                let got = results.row("p", &row).unwrap().value(metric).unwrap_or(0.0);
+                assert_eq!(got, expected as f64, "{row}.{metric} {setup:?}");
+                *seen += expected;
+            }
+            assert_eq!(service.limits.open_leases, 0, "{row} {setup:?}");
         }
     }
-    assert!(!seen.contains(&0), "some outcome never came up: {seen:?}");
+    assert!(!seen.as_flattened().contains(&0), "some outcome never came up: {seen:?}");
 }

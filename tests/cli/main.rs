@@ -23,6 +23,8 @@ mod schema;
 mod service;
 mod studies;
 mod theory;
+mod tiers;
+mod tokens;
 mod tune;
 mod users_files;
 mod verify;

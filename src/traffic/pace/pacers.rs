@@ -3,7 +3,7 @@
 use super::adaptive::AdaptivePacer;
 use super::settings::Pace;
 use crate::limiter::{KeyIndex, Pacer};
-use crate::model::{Attempt, Counts, Instant};
+use crate::model::{Attempt, Costs, Instant, Meter};
 use crate::traffic::key_lookup::{KeyLookup, Senders};
 
 enum Buckets {
@@ -14,14 +14,14 @@ enum Buckets {
 struct KeyedPacer<'a> {
     buckets: Buckets,
     key: KeyLookup<'a>,
-    counts: Counts,
+    meter: Meter,
 }
 
 /// The pacers that an attempt must fit before it leaves.
 pub struct Pacers<'a>(Vec<KeyedPacer<'a>>);
 
 impl<'a> Pacers<'a> {
-    pub fn new(paces: &[Pace], senders: Senders<'a>) -> Self {
+    pub fn new(paces: &[Pace], senders: Senders<'a>, costs: Costs) -> Self {
         let pacer = |pace: &Pace| KeyedPacer {
             buckets: match &pace.adapt {
                 None => Buckets::Fixed(Pacer::new(pace.rate, pace.burst())),
@@ -30,7 +30,7 @@ impl<'a> Pacers<'a> {
                 }
             },
             key: senders.lookup(pace.key.as_ref()),
-            counts: pace.counts,
+            meter: costs.meter(&pace.counts),
         };
         Self(paces.iter().map(pacer).collect())
     }
@@ -44,7 +44,7 @@ impl<'a> Pacers<'a> {
     #[inline]
     pub fn ready_at(&self, attempt: &Attempt, now: Instant) -> Instant {
         let each = self.0.iter().map(|pacer| {
-            let (key, cost) = (pacer.key.index(attempt), pacer.counts.of(&attempt.request));
+            let (key, cost) = (pacer.key.index(attempt), pacer.meter.of(attempt));
             match &pacer.buckets {
                 Buckets::Fixed(buckets) => buckets.ready_at(key, now, cost),
                 Buckets::Adaptive(buckets) => buckets.ready_at(key, now, cost),
@@ -57,7 +57,7 @@ impl<'a> Pacers<'a> {
     #[inline]
     pub fn charge(&mut self, attempt: &Attempt, at: Instant) {
         for pacer in &mut self.0 {
-            let (key, cost) = (pacer.key.index(attempt), pacer.counts.of(&attempt.request));
+            let (key, cost) = (pacer.key.index(attempt), pacer.meter.of(attempt));
             match &mut pacer.buckets {
                 Buckets::Fixed(buckets) => buckets.charge(key, at, cost),
                 Buckets::Adaptive(buckets) => buckets.charge(key, at, cost),

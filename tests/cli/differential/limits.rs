@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::SECOND;
-use super::setup::{Limit, Policy};
+use super::setup::{Limit, Policy, tokens};
 
 /// What one replica knows.
 #[derive(Clone, Default)]
 struct Counters {
     full_at: BTreeMap<String, u64>,
     used_in_second: BTreeMap<u64, u64>,
+    tokens_in_second: BTreeMap<u64, u64>,
     drained_at: u64,
     in_flight: u64,
 }
@@ -24,7 +25,21 @@ impl Counters {
             Limit::Window { per_second } => per_second.saturating_sub(self.used(now)),
             Limit::Leaky { interval, queue } => tokens(self.drained_at, interval, queue + 1),
             Limit::Slots { max } => max.saturating_sub(self.in_flight),
+            Limit::Tokens { per_second, .. } => per_second.saturating_sub(self.tokens(now)),
         }
+    }
+
+    fn refuses(&self, limit: Limit, client: &str, now: u64) -> bool {
+        match limit {
+            Limit::Tokens { per_second, reserve } => {
+                self.tokens(now) + reserve.unwrap_or(tokens(client)) > per_second
+            }
+            _ => self.remaining(limit, client, now) == 0,
+        }
+    }
+
+    fn tokens(&self, now: u64) -> u64 {
+        self.tokens_in_second.get(&(now / SECOND)).copied().unwrap_or(0)
     }
 
     fn bucket(&self, client: &str) -> u64 {
@@ -43,7 +58,7 @@ impl Counters {
                 self.bucket(client).saturating_sub((burst - 1) * interval),
                 self.bucket(client),
             )),
-            Limit::Window { .. } => Some((next_second, next_second)),
+            Limit::Window { .. } | Limit::Tokens { .. } => Some((next_second, next_second)),
             Limit::Leaky { interval, queue } => {
                 Some((self.drained_at - queue * interval, self.drained_at))
             }
@@ -64,8 +79,19 @@ impl Counters {
                     self.drained_at = self.drained_at.max(at) + interval;
                 }
                 (Limit::Slots { .. }, Change::Charge(_)) => self.in_flight += 1,
-                (Limit::Slots { .. }, Change::Release) => self.in_flight -= 1,
-                (_, Change::Release) => {}
+                (Limit::Slots { .. }, Change::Release { .. }) => self.in_flight -= 1,
+                (Limit::Tokens { reserve, .. }, Change::Charge(client)) => {
+                    *self.tokens_in_second.entry(at / SECOND).or_default() +=
+                        reserve.unwrap_or(tokens(client));
+                }
+                (
+                    Limit::Tokens { reserve: Some(reserved), .. },
+                    Change::Release { charged, used },
+                ) => {
+                    self.tokens_in_second
+                        .insert(charged / SECOND, self.tokens(*charged) - reserved + used);
+                }
+                (_, Change::Release { .. }) => {}
             }
         }
     }
@@ -73,7 +99,7 @@ impl Counters {
 
 enum Change {
     Charge(String),
-    Release,
+    Release { charged: u64, used: u64 },
 }
 
 #[derive(Default)]
@@ -89,6 +115,7 @@ pub struct Reply {
     pub delay: Option<u64>,
     pub is_banned: bool,
     pub replica: usize,
+    pub time: u64,
     pub retry_after: Option<u64>,
     /// Only when nothing remains.
     pub reset: Option<u64>,
@@ -100,44 +127,58 @@ pub struct Limits<'a> {
     records: BTreeMap<(usize, String), Record>,
     unsynced: VecDeque<(u64, usize, Change)>,
     routed: usize,
+    pub open_leases: u64,
 }
 
 impl<'a> Limits<'a> {
     pub fn new(policy: &'a Policy) -> Self {
         let replicas = vec![Counters::default(); policy.replicas];
-        Self { policy, replicas, records: BTreeMap::new(), unsynced: VecDeque::new(), routed: 0 }
+        Self {
+            policy,
+            replicas,
+            records: BTreeMap::new(),
+            unsynced: VecDeque::new(),
+            routed: 0,
+            open_leases: 0,
+        }
     }
 
     pub fn decide(&mut self, client: &str, now: u64) -> Reply {
         let (limits, replica) = (&self.policy.limits, self.routed % self.policy.replicas);
         self.routed += 1;
         self.sync(now);
-        let first_spent = |counters: &Counters| {
-            limits.iter().position(|limit| counters.remaining(*limit, client, now) == 0)
-        };
-        let refuser = first_spent(&self.replicas[replica]);
+        let refuser =
+            limits.iter().position(|limit| self.replicas[replica].refuses(*limit, client, now));
         let banned_until = self.ban(replica, client, refuser == Some(0), now);
-        let mut reply = Reply { replica, is_banned: banned_until.is_some(), ..Reply::default() };
+        let mut reply =
+            Reply { replica, time: now, is_banned: banned_until.is_some(), ..Reply::default() };
         if refuser.is_none() && !reply.is_banned {
             reply.delay = Some(self.replicas[replica].drained_at.saturating_sub(now));
             self.change(replica, Change::Charge(client.to_owned()), now);
+            self.open_leases += 1;
         }
         let counters = &self.replicas[replica];
         let wait = |until: u64| until.saturating_sub(now).next_multiple_of(SECOND);
         let recovers_at = |limit: &Limit| counters.recovers_at(*limit, client, now);
         reply.reset = match banned_until {
             Some(until) => Some(wait(until.max(counters.bucket(client)))),
-            None => first_spent(counters).and_then(|at| Some(wait(recovers_at(&limits[at])?.1))),
+            None => {
+                let described = refuser.map_or(&limits[..], |at| &limits[at..=at]);
+                let spent =
+                    described.iter().find(|limit| counters.remaining(**limit, client, now) == 0);
+                spent.and_then(recovers_at).map(|(_, idle)| wait(idle))
+            }
         };
         if refuser.is_some_and(|at| !matches!(limits[at], Limit::Slots { .. })) {
-            let spent = limits.iter().filter(|limit| counters.remaining(**limit, client, now) == 0);
+            let spent = limits.iter().filter(|limit| counters.refuses(**limit, client, now));
             reply.retry_after = spent.filter_map(recovers_at).map(|(ready, _)| wait(ready)).max();
         }
         reply
     }
 
-    pub fn release(&mut self, replica: usize, now: u64) {
-        self.change(replica, Change::Release, now);
+    pub fn release(&mut self, reply: Reply, used: u64, now: u64) {
+        self.open_leases -= 1;
+        self.change(reply.replica, Change::Release { charged: reply.time, used }, now);
     }
 
     /// When the client's ban ends, if it has one or this rejection starts one.

@@ -1,4 +1,4 @@
-//! The plain loop: clients and a backend around one binary heap.
+//! The plain loop: clients, backends and tiers around one binary heap.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, VecDeque};
@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 use ratesim::Metric;
 
 use super::limits::{Limits, Reply};
-use super::setup::Setup;
+use super::queue::Queue;
+use super::setup::{Hop, Setup, tokens};
 
 /// In the order for ties.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,6 +31,9 @@ enum Wait {
 #[derive(Clone, Default)]
 struct Attempt {
     client: String,
+    /// The service that it goes to, and for a call the attempt whose worker made it.
+    depth: usize,
+    parent: Option<usize>,
     wanted: u64,
     number: u64,
     wait: Wait,
@@ -49,6 +53,13 @@ struct Client {
     held: [VecDeque<usize>; 2],
 }
 
+pub struct Service<'a> {
+    pub limits: Limits<'a>,
+    busy: u64,
+    queue: Queue,
+    pub counts: BTreeMap<Metric, u64>,
+}
+
 pub struct Plain<'a> {
     setup: &'a Setup,
     now: u64,
@@ -56,16 +67,19 @@ pub struct Plain<'a> {
     heap: BinaryHeap<Reverse<(u64, Kind, u64, usize)>>,
     attempts: Vec<Attempt>,
     clients: BTreeMap<String, Client>,
-    limits: Limits<'a>,
-    busy: u64,
-    queue: VecDeque<usize>,
+    pub services: Vec<Service<'a>>,
     /// The time, the client, and whether it was accepted.
     pub decisions: Vec<(u64, String, bool)>,
-    pub counts: BTreeMap<Metric, u64>,
 }
 
 impl<'a> Plain<'a> {
     pub fn run(setup: &'a Setup) -> Self {
+        let service = |hop: &'a Hop| Service {
+            limits: Limits::new(&hop.policy),
+            busy: 0,
+            queue: Queue::default(),
+            counts: BTreeMap::new(),
+        };
         let mut plain = Self {
             setup,
             now: 0,
@@ -73,14 +87,12 @@ impl<'a> Plain<'a> {
             heap: BinaryHeap::new(),
             attempts: Vec::new(),
             clients: BTreeMap::new(),
-            limits: Limits::new(&setup.policy),
-            busy: 0,
-            queue: VecDeque::new(),
+            services: setup.hops.iter().map(service).collect(),
             decisions: Vec::new(),
-            counts: BTreeMap::new(),
         };
         for (wanted, client) in setup.arrivals() {
             let id = plain.add(Attempt { client, wanted, number: 1, ..Attempt::default() });
+            plain.count(id, Metric::Requests);
             plain.schedule(wanted, Kind::New, id);
         }
         while let Some(Reverse((now, kind, _, id))) = plain.heap.pop() {
@@ -110,12 +122,23 @@ impl<'a> Plain<'a> {
         self.heap.push(Reverse((time, kind, self.attempts[id].order, id)));
     }
 
-    fn count(&mut self, metric: Metric) {
-        *self.counts.entry(metric).or_default() += 1;
+    fn hop(&self, id: usize) -> &'a Hop {
+        &self.setup.hops[self.attempts[id].depth]
     }
 
+    fn service(&mut self, id: usize) -> &mut Service<'a> {
+        &mut self.services[self.attempts[id].depth]
+    }
+
+    fn count(&mut self, id: usize, metric: Metric) {
+        *self.service(id).counts.entry(metric).or_default() += 1;
+    }
+
+    /// A service makes its calls as one client.
     fn client(&mut self, id: usize) -> &mut Client {
-        self.clients.entry(self.attempts[id].client.clone()).or_default()
+        let Attempt { client, depth, .. } = &self.attempts[id];
+        let name = if *depth == 0 { client.clone() } else { depth.to_string() };
+        self.clients.entry(name).or_default()
     }
 
     fn held(&mut self, id: usize) -> &mut VecDeque<usize> {
@@ -124,7 +147,7 @@ impl<'a> Plain<'a> {
     }
 
     fn try_to_leave(&mut self, id: usize) {
-        let (now, settings) = (self.now, &self.setup.client);
+        let (now, settings) = (self.now, &self.hop(id).client);
         let Attempt { wanted, number, wait, .. } = self.attempts[id];
         let deadline = match settings.deadline {
             Some(deadline) if number > 1 => wanted + deadline,
@@ -149,7 +172,7 @@ impl<'a> Plain<'a> {
             }
         }
         if free_at > deadline || wait != Wait::Pacer && paced > deadline {
-            return self.count(Metric::Failed);
+            return self.end_request(id, false);
         }
         if let Some((interval, _)) = settings.pace
             && wait != Wait::Pacer
@@ -178,22 +201,25 @@ impl<'a> Plain<'a> {
     }
 
     fn arrive(&mut self, id: usize) {
-        let (now, attempt) = (self.now, &mut self.attempts[id]);
-        let reply = self.limits.decide(&attempt.client, now);
+        let (now, timeout, attempt) =
+            (self.now, self.hop(id).client.timeout, &mut self.attempts[id]);
+        let reply = self.services[attempt.depth].limits.decide(&attempt.client, now);
         attempt.reply = reply;
-        attempt.gives_up = self.setup.client.timeout.map(|timeout| now + timeout);
-        self.decisions.push((now, attempt.client.clone(), reply.delay.is_some()));
+        attempt.gives_up = timeout.map(|timeout| now + timeout);
+        if attempt.depth == 0 {
+            self.decisions.push((now, attempt.client.clone(), reply.delay.is_some()));
+        }
         match reply.delay {
             None => {
-                self.count(Metric::Rejected);
+                self.count(id, Metric::Rejected);
                 if reply.is_banned {
-                    self.count(Metric::Banned);
+                    self.count(id, Metric::Banned);
                 }
                 self.hear(id, reply, false);
             }
             Some(0) => self.pass_on(id),
             Some(delay) => {
-                self.count(Metric::Delayed);
+                self.count(id, Metric::Delayed);
                 self.renumber(id);
                 self.schedule(now + delay, Kind::PassOn, id);
                 if let Some(gives_up) = self.attempts[id].gives_up.take_if(|at| *at <= now + delay)
@@ -205,37 +231,63 @@ impl<'a> Plain<'a> {
     }
 
     fn pass_on(&mut self, id: usize) {
-        let Some(backend) = self.setup.backend else { return self.answer(id, true) };
-        if self.busy == backend.workers && self.queue.len() == backend.queue {
-            return self.answer(id, false);
-        }
+        let Some(backend) = self.hop(id).backend else { return self.answer(id, true) };
         self.renumber(id);
         if let Some(gives_up) = self.attempts[id].gives_up {
             self.schedule(gives_up, Kind::Timeout, id);
         }
-        self.queue.push_back(id);
-        self.serve_next();
+        let client = self.attempts[id].client.clone();
+        self.service(id).queue.push(id, client);
+        self.serve_next(id);
+        if let Some(dropped) = self.service(id).queue.overflow(backend) {
+            self.answer(dropped, false);
+        }
     }
 
-    fn serve_next(&mut self) {
-        let backend = self.setup.backend.unwrap();
-        if let Some(id) = self.queue.pop_front_if(|_| self.busy < backend.workers) {
-            self.busy += 1;
-            self.schedule(self.now + backend.service, Kind::Completion, id);
+    /// In the service of this attempt.
+    fn serve_next(&mut self, id: usize) {
+        let (backend, service) = (self.hop(id).backend.unwrap(), self.service(id));
+        if service.busy < backend.workers
+            && let Some(next) = service.queue.pop(backend)
+        {
+            service.busy += 1;
+            let time = backend.service + backend.per_token * tokens(&self.attempts[next].client);
+            self.schedule(self.now + time, Kind::Completion, next);
         }
     }
 
     fn complete(&mut self, id: usize) {
-        self.busy -= 1;
-        self.serve_next();
-        self.answer(id, true);
+        let Attempt { client, depth, .. } = self.attempts[id].clone();
+        let fails = self.hop(id).backend.unwrap().fails;
+        if fails || depth + 1 == self.services.len() {
+            return self.end_work(id, !fails);
+        }
+        let (depth, parent, wanted) = (depth + 1, Some(id), self.now);
+        let call =
+            self.add(Attempt { client, depth, parent, wanted, number: 1, ..Attempt::default() });
+        self.count(call, Metric::Requests);
+        self.schedule(self.now, Kind::Leave, call);
+    }
+
+    fn end_request(&mut self, id: usize, has_succeeded: bool) {
+        self.count(id, if has_succeeded { Metric::Succeeded } else { Metric::Failed });
+        if let Some(parent) = self.attempts[id].parent {
+            self.end_work(parent, has_succeeded);
+        }
+    }
+
+    fn end_work(&mut self, id: usize, is_served: bool) {
+        self.service(id).busy -= 1;
+        self.serve_next(id);
+        self.answer(id, is_served);
     }
 
     fn answer(&mut self, id: usize, is_served: bool) {
-        let reply = self.attempts[id].reply;
-        self.limits.release(reply.replica, self.now);
+        let (now, reply) = (self.now, self.attempts[id].reply);
+        let used = if is_served { tokens(&self.attempts[id].client) } else { 0 };
+        self.service(id).limits.release(reply, used, now);
         if !is_served {
-            self.count(Metric::Unavailable);
+            self.count(id, Metric::Unavailable);
         }
         if !self.attempts[id].is_settled {
             self.hear(id, reply, is_served);
@@ -244,33 +296,40 @@ impl<'a> Plain<'a> {
 
     fn time_out(&mut self, id: usize) {
         if !self.attempts[id].is_settled {
-            self.count(Metric::TimedOut);
+            self.count(id, Metric::TimedOut);
             self.hear(id, Reply::default(), false);
         }
     }
 
     fn hear(&mut self, id: usize, reply: Reply, has_succeeded: bool) {
-        let (now, settings) = (self.now, &self.setup.client);
+        let (now, settings) = (self.now, &self.hop(id).client);
         self.attempts[id].is_settled = true;
         if let (true, Some(reset)) = (settings.obeys_remaining, reply.reset) {
             self.client(id).no_new_until = self.client(id).no_new_until.max(now + reset);
         }
         if has_succeeded {
-            return self.count(Metric::Succeeded);
+            return self.end_request(id, true);
         }
-        let Attempt { client, wanted, number, .. } = self.attempts[id].clone();
+        let Attempt { client, depth, parent, wanted, number, .. } = self.attempts[id].clone();
         let wait = match reply.retry_after {
             Some(told) if settings.obeys_retry_after => told,
             _ => settings.base << (number - 1),
         };
         let is_late = settings.deadline.is_some_and(|deadline| now + wait > wanted + deadline);
         if reply.is_banned || number == settings.attempts || is_late {
-            return self.count(Metric::Failed);
+            return self.end_request(id, false);
         }
         if settings.pause {
             self.client(id).paused_until = self.client(id).paused_until.max(now + wait);
         }
-        let retry = self.add(Attempt { client, wanted, number: number + 1, ..Attempt::default() });
+        let retry = self.add(Attempt {
+            client,
+            depth,
+            parent,
+            wanted,
+            number: number + 1,
+            ..Attempt::default()
+        });
         self.schedule(now + wait, Kind::Leave, retry);
     }
 }

@@ -9,9 +9,21 @@ use crate::random::Dice;
 #[derive(Debug)]
 pub struct Setup {
     traffic: Vec<String>,
+    /// The policy with its backend, and then each tier.
+    pub hops: Vec<Hop>,
+}
+
+/// A service, and how its clients behave.
+#[derive(Debug)]
+pub struct Hop {
     pub client: Client,
     pub policy: Policy,
     pub backend: Option<Backend>,
+}
+
+/// The named cost of a request from this client, which its group decides.
+pub fn tokens(client: &str) -> u64 {
+    3 + 4 * client[1..2].parse::<u64>().unwrap()
 }
 
 #[derive(Debug)]
@@ -41,10 +53,25 @@ pub struct Policy {
 /// A bucket counts for each client, and the others for everyone.
 #[derive(Clone, Copy, Debug)]
 pub enum Limit {
-    Bucket { interval: u64, burst: u64 },
-    Window { per_second: u64 },
-    Leaky { interval: u64, queue: u64 },
-    Slots { max: u64 },
+    Bucket {
+        interval: u64,
+        burst: u64,
+    },
+    Window {
+        per_second: u64,
+    },
+    Leaky {
+        interval: u64,
+        queue: u64,
+    },
+    Slots {
+        max: u64,
+    },
+    /// A fixed window of tokens.
+    Tokens {
+        per_second: u64,
+        reserve: Option<u64>,
+    },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +79,10 @@ pub struct Backend {
     pub service: u64,
     pub workers: u64,
     pub queue: usize,
+    pub order: &'static str,
+    pub per_token: u64,
+    /// Whether `error_rate` is 100%. The plain loop cannot repeat random draws.
+    pub fails: bool,
 }
 
 /// One of two or three times.
@@ -99,6 +130,9 @@ impl Client {
 impl Policy {
     fn new(dice: &mut Dice, has_backend: bool) -> Self {
         let interval = dice.pick(&[100, 250, 1_000]) * MS;
+        let replicas = dice.pick(&[1, 1, 2, 3]);
+        let sync =
+            if replicas > 1 { dice.pick(&[None, Some(50 * MS), Some(700 * MS)]) } else { None };
         let limits = [
             Some(Limit::Bucket { interval, burst: dice.roll(1, 4) }),
             perhaps(dice, |dice| Limit::Window { per_second: dice.pick(&[10, 150]) }),
@@ -107,19 +141,18 @@ impl Policy {
                 queue: dice.roll(0, 12),
             }),
             perhaps(dice, |dice| Limit::Slots { max: dice.roll(1, 8) }).filter(|_| has_backend),
+            perhaps(dice, |dice| Limit::Tokens {
+                per_second: dice.pick(&[40, 400]),
+                reserve: if sync.is_none() { dice.pick(&[None, Some(0), Some(20)]) } else { None },
+            }),
         ];
-        let replicas = dice.pick(&[1, 1, 2, 3]);
         Self {
             limits: limits.into_iter().flatten().collect(),
             ban: perhaps(dice, |dice| {
                 (dice.pick(&[2, 5]), 1_000 * MS, dice.pick(&[300, 2_000]) * MS)
             }),
             replicas,
-            sync: if replicas > 1 {
-                dice.pick(&[None, Some(50 * MS), Some(700 * MS)])
-            } else {
-                None
-            },
+            sync,
         }
     }
 
@@ -138,6 +171,10 @@ impl Policy {
                 format!("'leaky-bucket', rate = '1/{interval}ns', queue = {queue}, key = 'global'")
             }
             Limit::Slots { max } => format!("'concurrency', max = {max}, key = 'global'"),
+            Limit::Tokens { per_second, reserve } => {
+                let reserve = line(*reserve, |reserve| format!(", reserve = {reserve}"));
+                format!("'fixed-window', rate = '{per_second}/s', key = 'global', counts = 'tokens'{reserve}")
+            }
         });
         let limits: Vec<_> = limits.map(|limit| format!("{{ algorithm = {limit} }}")).collect();
         format!("limits = [{}]", limits.join(", "))
@@ -146,7 +183,7 @@ impl Policy {
     fn toml(&self) -> String {
         let shared = line(self.sync, |sync| format!(", counters = 'shared', sync = '{sync}ns'"));
         format!(
-            "[policy.p]\n{}\nheaders = ['retry-after', 'x-ratelimit-delta']\n\
+            "{}\nheaders = ['retry-after', 'x-ratelimit-delta']\n\
              replicas = {{ count = {}, routing = 'round-robin'{shared} }}\n",
             self.limits(),
             self.replicas
@@ -160,12 +197,19 @@ impl Backend {
             service: dice.pick(&[10, 50, 200]) * MS,
             workers: dice.roll(1, 6),
             queue: dice.roll(0, 30) as usize,
+            order: dice.pick(&["fifo", "fifo", "lifo", "fair"]),
+            per_token: dice.pick(&[0, 5]) * MS,
+            fails: dice.roll(1, 8) == 1,
         }
     }
 
     fn settings(&self) -> String {
-        let Self { service, workers, queue } = self;
-        format!("service = '{service}ns'\nworkers = {workers}\nqueue = {queue}\n")
+        let Self { service, workers, queue, order, per_token, fails } = self;
+        format!(
+            "service = '{service}ns'\nworkers = {workers}\nqueue = {queue}\norder = '{order}'\n\
+             per_cost = {{ tokens = '{per_token}ns' }}\nerror_rate = {}\n",
+            u8::from(*fails)
+        )
     }
 }
 
@@ -179,26 +223,46 @@ impl Setup {
                 "clients = {clients}\nfan_out = {fan_out}\narrivals = {{ kind = {kind}, rate = '{rate}/s' }}"
             )
         };
-        let backend = (dice.roll(1, 3) > 1).then(|| Backend::new(dice));
+        let backends = dice.pick(&[0, 0, 1, 1, 1, 2, 3]);
+        let hop = |dice: &mut Dice| Hop {
+            client: Client::new(dice),
+            policy: Policy::new(dice, backends > 0),
+            backend: (backends > 0).then(|| Backend::new(dice)),
+        };
         Self {
             traffic: (0..dice.roll(1, 3)).map(|_| group(dice)).collect(),
-            client: Client::new(dice),
-            policy: Policy::new(dice, backend.is_some()),
-            backend,
+            hops: (0..backends.max(1)).map(|_| hop(dice)).collect(),
         }
     }
 
     fn with_traffic(&self, behaviour: &str, rest: &str) -> Scenario {
         let groups = self.traffic.iter().enumerate();
-        let groups =
-            groups.map(|(name, group)| format!("[traffic.g{name}]\n{group}\n{behaviour}\n"));
+        let groups = groups.map(|(name, group)| {
+            let tokens = tokens(&format!("g{name}"));
+            format!("[traffic.g{name}]\n{group}\ncosts = {{ tokens = {tokens} }}\n{behaviour}\n")
+        });
         Scenario::from_toml(&format!("duration = '4s'\n{}{rest}", groups.collect::<String>()))
             .unwrap()
     }
 
     pub fn scenario(&self) -> Scenario {
-        let backend = line(self.backend, |backend| format!("[backend]\n{}", backend.settings()));
-        self.with_traffic(&self.client.settings().join("\n"), &(self.policy.toml() + &backend))
+        let mut text = format!("[policy.p]\n{}", self.hops[0].policy.toml());
+        for (depth, hop) in self.hops.iter().enumerate() {
+            let Some(backend) = hop.backend else { continue };
+            text += &match depth {
+                0 => "[backend]\n".to_owned(),
+                _ => format!("[tier.t{depth}]\n{}", hop.policy.toml()),
+            };
+            text += &backend.settings();
+            text += &line(self.hops.get(depth + 1), |next| {
+                format!(
+                    "calls = {{ to = 't{}', {} }}\n",
+                    depth + 1,
+                    next.client.settings().join(", ")
+                )
+            });
+        }
+        self.with_traffic(&self.hops[0].client.settings().join("\n"), &text)
     }
 
     /// Each new request's time and client, in the manual's order, whatever order they came in.
