@@ -166,17 +166,21 @@ pub struct Changes {
     /// Run this many times, and give 95% intervals [default: 1]
     #[arg(long, value_name = "N", help_heading = "Scenario")]
     pub runs: Option<String>,
-    /// combined, json, csv, haproxy, w3c or alb [default: recognised]
+    /// A format's name, such as combined, json or csv, or the server's own log_format or LogFormat
+    /// string [default: recognised from the first lines]
     #[arg(long, value_name = "FORMAT", help_heading = "Logs")]
     pub log_format: Option<String>,
-    /// The column for a role: time, ip, account, session, api_key, endpoint, method, user_agent,
-    /// cost, status, decision or delay
+    /// Names the column that has a role, such as ip=peer. The roles include time, arrival, duration,
+    /// ip, account, session, api_key, endpoint, method, status and cost
     #[arg(long, value_name = "ROLE=NAME", help_heading = "Logs")]
     pub field: Vec<String>,
-    /// For times that are plain numbers: s, ms, us, ns or spreadsheet-days
+    /// The unit of timestamps that are plain numbers: s, ms, us, ns or spreadsheet-days
     #[arg(long, value_name = "UNIT", help_heading = "Logs")]
     pub time_unit: Option<String>,
-    /// For dates such as 03/04/2026: dmy or mdy
+    /// The unit of a column of durations: s, ms, us or ns. A known format needs none
+    #[arg(long, value_name = "UNIT", help_heading = "Logs")]
+    pub duration_unit: Option<String>,
+    /// Whether the day or the month is first in dates such as 03/04/2026: dmy or mdy
     #[arg(long, value_name = "ORDER", help_heading = "Logs")]
     pub date_order: Option<String>,
     /// Whole-second stamps: as logged (none), spread in each second (random), or both [default: both]
@@ -188,6 +192,18 @@ pub struct Changes {
     /// How many lines may be unreadable: a count or a share [default: 1%]
     #[arg(long, value_name = "N", help_heading = "Logs")]
     pub max_skipped: Option<String>,
+    /// The cost of a record whose cost column is blank
+    #[arg(long, value_name = "N", help_heading = "Logs")]
+    pub blank_cost: Option<String>,
+    /// Adds the columns of a CSV file to the records that match its first column
+    #[arg(long, value_name = "FILE", help_heading = "Logs")]
+    pub join: Option<String>,
+    /// Replays N times the clients. A fraction takes a sample of them
+    #[arg(long, value_name = "N", help_heading = "Logs", allow_negative_numbers = true)]
+    pub scale: Option<String>,
+    /// Replays the same clients N times faster
+    #[arg(long, value_name = "N", help_heading = "Logs", allow_negative_numbers = true)]
+    pub speed: Option<String>,
 }
 
 #[derive(Args)]

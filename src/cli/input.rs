@@ -69,6 +69,11 @@ impl Changes {
             ("--spread", &self.spread),
             ("--forwarded-for", &self.forwarded_for),
             ("--max-skipped", &self.max_skipped),
+            ("--duration-unit", &self.duration_unit),
+            ("--blank-cost", &self.blank_cost),
+            ("--join", &self.join),
+            ("--scale", &self.scale),
+            ("--speed", &self.speed),
         ];
         let single = single.into_iter().filter_map(|(flag, value)| Some((flag, value.as_deref()?)));
         single.chain(self.field.iter().map(|field| ("--field", field.as_str())))

@@ -6,7 +6,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::document::Splitter;
-use super::lines::Lines;
+use super::lines::BlockLines;
 use super::recognise::FileFormat;
 use crate::model::{self, Error, FileSystem};
 
@@ -18,7 +18,7 @@ const DAMAGED: &str = "the file is cut off or damaged; copy it again";
 
 /// Some whole lines of a file.
 #[derive(Clone, Default)]
-pub struct Block {
+pub struct TextBlock {
     pub index: usize,
     /// The last line before this block that changes how lines are read.
     heading: Vec<u8>,
@@ -26,13 +26,13 @@ pub struct Block {
     length: usize,
 }
 
-impl Block {
+impl TextBlock {
     fn text(&self) -> &[u8] {
         &self.buffer[..self.length]
     }
 
-    pub fn lines(&self) -> Lines<'_> {
-        let mut lines = Lines::new(self.text());
+    pub fn lines(&self) -> BlockLines<'_> {
+        let mut lines = BlockLines::new(self.text());
         (lines.heading, lines.is_first_block) = (&self.heading, self.index == 0);
         lines
     }
@@ -153,7 +153,7 @@ impl<'a> Blocks<'a> {
     }
 
     /// Refills `block`, and says whether there was anything left.
-    pub fn next(&mut self, block: &mut Block, format: &FileFormat) -> Result<bool, Error> {
+    pub fn next(&mut self, block: &mut TextBlock, format: &FileFormat) -> Result<bool, Error> {
         let end = self
             .fill(block, |text| format.last_record_end(text))
             .inspect_err(|_| self.has_ended = true)?;
@@ -171,7 +171,7 @@ impl<'a> Blocks<'a> {
     /// Returns how much of the block is whole records.
     fn fill(
         &mut self,
-        block: &mut Block,
+        block: &mut TextBlock,
         last_end: impl Fn(&[u8]) -> Option<usize>,
     ) -> Result<usize, Error> {
         block.buffer.resize(block.buffer.len().max(BLOCK_BYTES).max(self.rest.len()), 0);

@@ -7,13 +7,14 @@ use super::formats::{Cells, Rows, Syntax};
 use super::interner::Interner;
 use super::layout::Layout;
 use super::lines::Line;
+use super::number;
 use super::plan::ColumnPlan;
 use super::query::{ACCOUNT, ADDRESS, Query};
-use super::records::{BLANK_COST, FileLine, Records};
+use super::records::{BLANK_COST, Records};
 use super::redact::complaint;
+use super::reply::{FileLine, LoggedReply};
 use super::skips::Skips;
 use super::timing::Arrival;
-use super::{LoggedReply, number};
 use crate::model::{Field, Span, Texts};
 
 /// Things that were noticed in some records.

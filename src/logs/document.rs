@@ -3,7 +3,7 @@
 use std::io::{self, Cursor, Read};
 
 use super::formats::json::column_names;
-use super::lines::Lines;
+use super::lines::BlockLines;
 use super::role::{Role, plain};
 
 /// The keys under which HAR files and the exports of log services list their records.
@@ -44,7 +44,7 @@ pub struct Splitter {
 }
 
 fn starts_with_a_record(text: &[u8]) -> bool {
-    let names = column_names(Lines::new(text).take(1));
+    let names = column_names(BlockLines::new(text).take(1));
     Role::Time.find(&Vec::from_iter(names.iter().map(|name| plain(name)))).is_some()
 }
 

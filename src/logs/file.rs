@@ -5,10 +5,10 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 
-use super::blocks::{Block, Blocks};
+use super::blocks::{Blocks, TextBlock};
 use super::chunk::{Chunk, Chunker};
 use super::formats::Syntax;
-use super::lines::Lines;
+use super::lines::BlockLines;
 use super::merge::Merged;
 use super::plan::ColumnPlan;
 use super::query::Query;
@@ -33,7 +33,7 @@ pub fn read_into(
     blocks.split_if_document()?;
     let (sample, is_whole_file) = blocks.sample(SAMPLE_BYTES[0])?;
     // A log that was just rotated is empty.
-    let Some(first) = Lines::new(sample).next() else { return Ok(()) };
+    let Some(first) = BlockLines::new(sample).next() else { return Ok(()) };
     let first_line = Place::line(&name, first.number as usize, &redact::line(first.text));
 
     let query = merged.query;
@@ -47,7 +47,7 @@ pub fn read_into(
 
     let (blocks, merged) = (Mutex::new(blocks), Mutex::new(merged));
     let work = |thread: usize| {
-        let (mut block, mut reader) = (Block::default(), BlockReader::new(&format, query));
+        let (mut block, mut reader) = (TextBlock::default(), BlockReader::new(&format, query));
         while blocks.lock().expect("no reader panics").next(&mut block, &format)? {
             let chunk = reader.read(&block)?;
             merged.lock().expect("no reader panics").add(block.index, thread, chunk)?;
@@ -79,7 +79,7 @@ impl<'a> BlockReader<'a> {
     }
 
     /// Each block starts from the file's first columns, so no result depends on which thread reads it.
-    fn read(&mut self, block: &Block) -> Result<Chunk, Error> {
+    fn read(&mut self, block: &TextBlock) -> Result<Chunk, Error> {
         let unwrapped = self.format.unwrap(&block.lines());
         let mut sample = match &unwrapped {
             Some(inner) => Sample { lines: inner.lines(), origins: &inner.origins },

@@ -6,7 +6,7 @@ use super::role::{REWRITTEN_PATHS, Role, VAGUE_ADDRESSES, is_among, plain};
 use crate::model::Field;
 
 /// The columns that have one role. A record's value is that of the first one that it fills.
-pub type Choice = Vec<usize>;
+pub type ColumnChoice = Vec<usize>;
 
 /// The names of a file's columns.
 pub struct ColumnNames<'a> {
@@ -36,11 +36,11 @@ impl<'a> ColumnNames<'a> {
     }
 
     /// `None` unless the settings name the role's columns.
-    pub fn given(&self, role: &Role) -> Option<Choice> {
+    pub fn given(&self, role: &Role) -> Option<ColumnChoice> {
         Some(self.query.given.get(role)?.iter().filter_map(|name| self.position(name)).collect())
     }
 
-    pub fn choice(&self, role: &Role) -> Choice {
+    pub fn choice(&self, role: &Role) -> ColumnChoice {
         if let Some(given) = self.given(role) {
             return given;
         }
@@ -51,7 +51,7 @@ impl<'a> ColumnNames<'a> {
             }
             _ => {}
         }
-        let (mut early, late): (Choice, Choice) =
+        let (mut early, late): (ColumnChoice, ColumnChoice) =
             role.find_all(&self.plain).into_iter().partition(|column| *column < self.first_late);
         // Two names for an identity, such as `user_id` and `client_id`, are rarely the same thing.
         let has_synonyms = matches!(
@@ -77,21 +77,21 @@ impl<'a> ColumnNames<'a> {
 /// The columns of every role but the time. Those that nothing asks for are left empty.
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
-    pub request_line: Choice,
-    pub target: Choice,
+    pub request_line: ColumnChoice,
+    pub target: ColumnChoice,
     /// Whether `target` may have been rewritten, so that a request line is better.
     pub prefers_request_line: bool,
-    pub query: Choice,
-    pub forwarded_for: Choice,
+    pub query: ColumnChoice,
+    pub forwarded_for: ColumnChoice,
     /// These are added up.
     pub costs: Vec<usize>,
-    pub decision: Choice,
+    pub decision: ColumnChoice,
     /// Whether `decision` is `$limit_req_status`, in which `-` says that no limit was asked.
     pub decides_as_nginx: bool,
-    pub status: Choice,
-    pub delay: Choice,
+    pub status: ColumnChoice,
+    pub delay: ColumnChoice,
     /// For each field that is kept.
-    pub fields: Vec<Choice>,
+    pub fields: Vec<ColumnChoice>,
 }
 
 impl Layout {
@@ -106,7 +106,7 @@ impl Layout {
         let endpoint = Role::Field(Field::Endpoint);
         let target = names.choice(&endpoint);
         let decision = when(query.wanted.decisions, Role::Decision);
-        let is_first = |choice: &Choice, list| {
+        let is_first = |choice: &ColumnChoice, list| {
             choice.first().is_some_and(|column| is_among(&names.plain[*column], list))
         };
         Self {
@@ -125,8 +125,12 @@ impl Layout {
         }
     }
 
+    pub fn address(&self) -> &ColumnChoice {
+        &self.fields[ADDRESS]
+    }
+
     /// The columns from which the path is taken, best first.
-    pub fn path(&self) -> Choice {
+    pub fn path(&self) -> ColumnChoice {
         match self.prefers_request_line {
             true => [&self.request_line[..], &self.target].concat(),
             false => [&self.target[..], &self.request_line].concat(),
@@ -134,7 +138,7 @@ impl Layout {
     }
 
     /// The columns from which the kept field at this position is taken.
-    pub fn source_of(&self, position: usize, field: &Field) -> Choice {
+    pub fn source_of(&self, position: usize, field: &Field) -> ColumnChoice {
         match field {
             Field::Endpoint | Field::Target => self.path(),
             Field::Method => [&self.fields[position][..], &self.request_line].concat(),

@@ -12,7 +12,7 @@ pub struct Line<'a> {
 
 /// An iterator over the lines that are not blank, each trimmed of spaces.
 #[derive(Clone, Default)]
-pub struct Lines<'a> {
+pub struct BlockLines<'a> {
     rest: &'a [u8],
     /// `rest` as it was before the last line was taken.
     before_last: &'a [u8],
@@ -26,7 +26,7 @@ pub struct Lines<'a> {
     pub is_unwrapped: bool,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> BlockLines<'a> {
     const PROBES: usize = 4;
 
     pub fn new(text: &'a [u8]) -> Self {
@@ -81,7 +81,7 @@ impl<'a> Lines<'a> {
     }
 }
 
-impl<'a> Iterator for Lines<'a> {
+impl<'a> Iterator for BlockLines<'a> {
     type Item = Line<'a>;
 
     #[inline]

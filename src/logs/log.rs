@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::reply::{Decisions, RecordLines};
 use super::{number, redact};
-use crate::model::{Column, Error, Field, Instant, Span, Warning};
+use crate::model::{Column, Error, Field, Instant, Span, Warning, WarningKind, counted, thousands};
 
 /// A log's requests as columns. There is at least one, and they are in order of arrival and then of lines.
 #[derive(Debug)]
@@ -32,6 +32,39 @@ pub struct Log {
 }
 
 impl Log {
+    /// Says what the log's own 429s do to the results, if it has enough of them to matter.
+    pub fn already_limited_warning(&self, group: &str) -> Option<Warning> {
+        const SHARE_THAT_MATTERS: f64 = 0.001;
+        let LogSummary { refused, records, .. } = self.summary;
+        let share = refused as f64 / records as f64;
+        (share >= SHARE_THAT_MATTERS).then(|| {
+            let message = format!(
+                "{:.1}% of the log ({} of {}) got a 429, so a limiter was already in front; clients' retries of those look like new requests, which overstates the demand and the limit that it needs; `set = \"traffic.{group}.arrivals.except.status=429\"` replays only what was let in",
+                share * 100.0,
+                thousands(refused),
+                counted(records, "request")
+            );
+            Warning::new(WarningKind::AlreadyLimited, message)
+        })
+    }
+
+    /// What was read, for people: one line for the whole, and then the notes.
+    pub fn description(&self) -> Vec<String> {
+        let summary = &self.summary;
+        let mut read = format!(
+            "read {} ({}) over {} from {:.0}; {} skipped",
+            counted(summary.records, "record"),
+            summary.format,
+            (summary.last - summary.first).ceil(Span::SECOND),
+            summary.first.timestamp(),
+            counted(summary.skipped, "line"),
+        );
+        if summary.ignored > 0 {
+            read += &format!("; {} ignored as not requests", counted(summary.ignored, "line"));
+        }
+        [read].into_iter().chain(summary.notes.iter().cloned()).collect()
+    }
+
     /// The file and line of a record, if those were kept.
     pub fn line(&self, row: usize) -> Option<(&Path, u64)> {
         self.lines.get(row)

@@ -38,7 +38,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 pub use log::{Log, LogSummary};
-pub use query::{FormatHints, Wanted};
+pub use query::Wanted;
 pub use reply::{Decisions, LoggedDecision, LoggedReply};
 pub use settings::{Allowance, LogSettings};
 

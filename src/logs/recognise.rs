@@ -3,7 +3,7 @@
 use super::envelope::{Envelope, Unwrapped};
 use super::formats::{self, Cells, FORMATS, KnownFormat, Rows, Syntax};
 use super::layout::ColumnNames;
-use super::lines::{Line, Lines};
+use super::lines::{BlockLines, Line};
 use super::plan::ColumnPlan;
 use super::query::Query;
 use super::settings::LogFormat;
@@ -68,7 +68,7 @@ impl Rows for Scorer<'_> {
 
 impl FileFormat {
     /// Takes the lines of a block out of their envelopes, if they have any.
-    pub fn unwrap(&self, lines: &Lines) -> Option<Unwrapped> {
+    pub fn unwrap(&self, lines: &BlockLines) -> Option<Unwrapped> {
         let (outermost, others) = self.envelopes.split_first()?;
         let unwrap =
             |outer: Unwrapped, envelope: &Envelope| envelope.unwrap(outer.lines(), Some(&outer));
@@ -108,7 +108,7 @@ impl Recogniser<'_> {
                 "unpack it (only gzip and zstd are read as they are), or save it as CSV in UTF-8";
             return Err(Error::new("this file is not text").help(cure));
         }
-        let mut lines = Lines::new(text);
+        let mut lines = BlockLines::new(text);
         lines.is_first_block = true;
         self.within(lines, None, 0)
     }
@@ -116,7 +116,7 @@ impl Recogniser<'_> {
     /// Prefers a log inside an envelope to the envelope's own records.
     fn within(
         &self,
-        lines: Lines,
+        lines: BlockLines,
         outer: Option<&Unwrapped>,
         depth: usize,
     ) -> Result<FileFormat, Error> {

@@ -1,17 +1,10 @@
 //! A log's records as columns, while it is being read.
 
-use super::LoggedReply;
+use super::reply::{FileLine, LoggedReply};
 use crate::model::{Instant, Span};
 
 /// The cost of a record that has none.
 pub const BLANK_COST: u32 = u32::MAX;
-
-/// Where a record is written.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct FileLine {
-    pub file: u32,
-    pub line: u64,
-}
 
 /// Columns by row. Each is empty if it is not kept, and may stop short if the last rows have no value.
 #[derive(Clone, Default)]

@@ -4,9 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::number;
-use super::records::FileLine;
 use super::redact::complaint;
 use crate::model::Span;
+
+/// Where a record is written.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FileLine {
+    pub file: u32,
+    pub line: u64,
+}
 
 /// Where each record of a log is written.
 #[derive(Debug)]

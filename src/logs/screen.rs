@@ -2,9 +2,8 @@
 
 use super::cells::first_present;
 use super::formats::Cells;
-use super::layout::{Choice, ColumnNames, Layout};
+use super::layout::{ColumnChoice, ColumnNames, Layout};
 use super::lines::Line;
-use super::query::ADDRESS;
 
 /// A column whose value shows that a record is no request.
 struct Sign {
@@ -55,12 +54,12 @@ pub fn names<'a>() -> impl Iterator<Item = &'a str> {
 pub struct Screen {
     signs: Vec<(usize, fn(&[u8]) -> bool)>,
     mixes_in_messages: bool,
-    messages: Choice,
-    path: Choice,
-    address: Choice,
-    status: Choice,
+    messages: ColumnChoice,
+    path: ColumnChoice,
+    address: ColumnChoice,
+    status: ColumnChoice,
     /// Identities, costs and whatever else is read of a request.
-    details: Choice,
+    details: ColumnChoice,
 }
 
 impl Screen {
@@ -74,7 +73,7 @@ impl Screen {
             mixes_in_messages,
             messages: names.positions(MESSAGES).filter(|_| mixes_in_messages).collect(),
             path: layout.path(),
-            address: layout.fields[ADDRESS].clone(),
+            address: layout.address().clone(),
             status: layout.status.clone(),
             details: layout.columns().collect(),
         }
@@ -104,7 +103,7 @@ impl Screen {
     }
 
     fn is_request_without_path(&self, cells: Cells) -> bool {
-        let has = |choice: &Choice| !first_present(cells, choice).is_empty();
+        let has = |choice: &ColumnChoice| !first_present(cells, choice).is_empty();
         let others_have_paths = !self.path.is_empty();
         let sent_nothing =
             matches!(first_present(cells, &self.status), b"400" | b"408" | b"0" | b"000");

@@ -6,7 +6,7 @@ use super::durations::{self, DurationColumn};
 use super::envelope::LineOrigin;
 use super::formats::{self, Syntax};
 use super::layout::ColumnNames;
-use super::lines::Lines;
+use super::lines::BlockLines;
 use super::query::Query;
 use super::role::Role;
 use super::screen::Screen;
@@ -22,7 +22,7 @@ const CLOSE: Span = Span::from_secs(2);
 /// Some lines of a file, and what their envelope says about each.
 #[derive(Clone)]
 pub struct Sample<'a> {
-    pub lines: Lines<'a>,
+    pub lines: BlockLines<'a>,
     /// Empty if there is no envelope.
     pub origins: &'a [LineOrigin],
 }

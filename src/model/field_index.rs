@@ -39,11 +39,28 @@ impl Column {
 pub enum Source {
     Absent,
     Fixed(u32),
-    PerClient { first: u32 },
-    Pool { first: u32, size: Modulus },
-    NextOnRequest { first: u32, size: u32 },
-    NextOnRejection { first: u32, size: u32 },
+    PerClient {
+        first: u32,
+    },
+    Pool {
+        first: u32,
+        size: Modulus,
+    },
+    NextOnRequest {
+        first: u32,
+        size: u32,
+    },
+    NextOnRejection {
+        first: u32,
+        size: u32,
+    },
     PerRow(Arc<Vec<u32>>),
+    /// By row, and then `originals` higher for each copy of the log, which has `clients` client ids.
+    Copied {
+        ids: Arc<Vec<u32>>,
+        originals: u32,
+        clients: u32,
+    },
 }
 
 impl Source {
@@ -55,17 +72,22 @@ impl Source {
             Self::PerClient { first } => Some(first + client.0),
             Self::Pool { first, size } => Some(first + size.remainder_of(client.0)),
             Self::PerRow(ids) => Some(ids[row as usize]).filter(|&id| id != Column::ABSENT),
-            _ => self.rarer_id(client, attempt.turns),
+            _ => self.rarer_id(client, row, attempt.turns),
         }
     }
 
     #[inline(never)]
-    fn rarer_id(&self, client: ClientId, turns: RotationCounts) -> Option<u32> {
+    fn rarer_id(&self, client: ClientId, row: u32, turns: RotationCounts) -> Option<u32> {
         let turned = |turns: u32, size: u32| {
             ((u64::from(client.0) + u64::from(turns)) % u64::from(size)) as u32
         };
         match *self {
             Self::Fixed(id) => Some(id),
+            Self::Copied { ref ids, originals, clients } => match ids[row as usize] {
+                Column::ABSENT => None,
+                id if id < originals => Some(id + client.0 / clients * originals),
+                shared => Some(shared),
+            },
             Self::NextOnRequest { first, size } => Some(first + turned(turns.requests, size)),
             Self::NextOnRejection { first, size } => Some(first + turned(turns.rejections, size)),
             _ => None,
@@ -78,6 +100,21 @@ enum Names {
     Given(Arc<Dictionary>),
     /// Made-up identities, named only when someone looks: `office-1`, `office-2`...
     Numbered(String),
+    /// The values of all the earlier runs again, once for each copy that `scale` makes.
+    Copies,
+}
+
+const COPY_MARK: &str = " (copy ";
+
+/// The name of a value in a copy of a log. Copy 0 is the log itself.
+pub fn copy_name(original: Cow<'_, str>, copy: u32) -> Cow<'_, str> {
+    if copy == 0 { original } else { format!("{original}{COPY_MARK}{})", copy + 1).into() }
+}
+
+/// The value that this one is a copy of, and the rest of its name.
+pub fn split_copy_name(name: &str) -> (&str, &str) {
+    let mark = name.ends_with(')').then(|| name.rfind(COPY_MARK)).flatten();
+    name.split_at(mark.unwrap_or(name.len()))
 }
 
 pub fn numbered_name(prefix: &str, index: u32) -> String {
@@ -109,6 +146,7 @@ impl Values {
         match names {
             Names::Given(dictionary) => dictionary.text(id - first).into(),
             Names::Numbered(prefix) => numbered_name(prefix, id - first).into(),
+            Names::Copies => copy_name(self.text(id % first), id / first),
         }
     }
 
@@ -122,6 +160,7 @@ impl Values {
             (_, Names::Given(_)) if field.is_secret() => secret::masked(&self.text(id), id).into(),
             (first, Names::Given(dictionary)) => dictionary.shown(id - first),
             (_, Names::Numbered(_)) => self.text(id),
+            (first, Names::Copies) => copy_name(self.shown(field, id % first), id / first),
         }
     }
 
@@ -132,7 +171,7 @@ impl Values {
     pub fn any_given(&self, test: impl Fn(&str) -> bool) -> bool {
         self.runs.iter().any(|(_, names)| match names {
             Names::Given(texts) => (0..texts.len()).any(|id| test(texts.text(id))),
-            Names::Numbered(_) => false,
+            Names::Numbered(_) | Names::Copies => false,
         })
     }
 
@@ -166,6 +205,25 @@ impl Values {
         Source::PerRow(Arc::new(column.ids.iter().map(renumber).collect()))
     }
 
+    /// Adds all the values so far again, so that there are this many copies of each.
+    pub fn add_copies(&mut self, copies: u32) {
+        if copies > 1 && self.count > 0 {
+            self.add_run(Names::Copies, self.count * (copies - 1));
+        }
+    }
+
+    pub fn has_copies(&self) -> bool {
+        self.runs.iter().any(|(_, names)| matches!(names, Names::Copies))
+    }
+
+    /// The id of the value that this one is a copy of, or else its own.
+    pub fn original(&self, id: u32) -> u32 {
+        match self.run_of(id) {
+            (first, Names::Copies) => id % first,
+            _ => id,
+        }
+    }
+
     fn add_run(&mut self, names: Names, count: u32) -> u32 {
         let first = self.count;
         self.runs.push((first, names));
@@ -176,7 +234,7 @@ impl Values {
     fn find(&self, text: &str) -> Option<u32> {
         self.runs.iter().find_map(|(first, names)| match names {
             Names::Given(dictionary) => Some(first + dictionary.find(text)?),
-            Names::Numbered(_) => None,
+            Names::Numbered(_) | Names::Copies => None,
         })
     }
 }

@@ -51,7 +51,12 @@ impl Filter {
     fn tests(&self, field_index: &FieldIndex) -> Vec<FieldTest> {
         let test = |(field, patterns): (&Field, &Vec<String>)| {
             let (values, patterns) = (&field_index[field], Patterns::new(field, patterns));
-            let passes = (0..values.count()).map(|id| patterns.matches(&values.text(id))).collect();
+            let mut passes = Vec::with_capacity(values.count() as usize);
+            for id in 0..values.count() {
+                // A copy of a client matches if its original does.
+                let original = passes.get(values.original(id) as usize).copied();
+                passes.push(original.unwrap_or_else(|| patterns.matches(&values.text(id))));
+            }
             FieldTest { sources: values.sources.clone(), passes }
         };
         self.0.iter().map(test).collect()

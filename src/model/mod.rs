@@ -1,6 +1,7 @@
 //! The words that every other module shares.
 
 mod attempt;
+pub mod copies;
 mod cost;
 mod dictionary;
 mod distribution;
@@ -29,7 +30,7 @@ pub use dictionary::{Dictionary, Texts};
 pub use distribution::Distribution;
 pub use error::{Error, ErrorKind, Place};
 pub use field::{Field, Formula};
-pub use field_index::{Column, FieldIndex, Source, Values, numbered_name};
+pub use field_index::{Column, FieldIndex, Source, Values, copy_name, numbered_name};
 pub use files::{AllowedFiles, Disk, FileSystem, MemoryFiles};
 pub use filter::{Filter, Selection};
 pub use headers::{HeaderTime, Obey, RateLimitHeaders};

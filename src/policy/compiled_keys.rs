@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Rules;
 use super::lookup::Lookup;
-use crate::model::{FieldIndex, Selection};
+use crate::model::{FieldIndex, Selection, copies};
 
 /// Dear to make on a large log and cheap to clone, so settings that differ only in their numbers
 /// share one.
@@ -26,7 +26,9 @@ impl CompiledKeys {
             )
         });
         let router = match &rules.routes {
-            Some(routes) => Lookup::of_number(routes.router.clone(), field_index),
+            Some(routes) => {
+                Lookup::of_number(copies::router(routes.router.clone(), field_index), field_index)
+            }
             None => Lookup::Constant(Some(0)),
         };
         Self { limits: limits.collect(), router }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ipnet::Ipv6Net;
 
 use super::lookup::Lookup;
-use crate::model::{Attempt, Error, Field, FieldIndex, Formula};
+use crate::model::{Attempt, Error, Field, FieldIndex, Formula, copies};
 
 /// What a limit counts by: some fields together, or a formula of them.
 #[derive(Clone, Debug)]
@@ -92,14 +92,19 @@ impl Key {
     /// With `counts_keyless`, the absence of a field is one more value of it.
     pub(super) fn lookup(&self, field_index: &FieldIndex, counts_keyless: bool) -> Lookup {
         match self {
-            Self::Formula(formula) => Lookup::of_text(formula.clone(), field_index),
+            Self::Formula(formula) => {
+                Lookup::of_text(copies::key(formula.clone(), field_index), field_index)
+            }
             Self::Fields { fields, ipv6_prefix } => {
                 let part = |field: &Field| match ipv6_prefix {
                     Some(bits)
                         if *field == Field::Ip
                             && field_index[field].any_given(|text| text.contains(':')) =>
                     {
-                        Lookup::of_text(Arc::new(Ipv6Prefix(*bits)), field_index)
+                        Lookup::of_text(
+                            copies::key(Arc::new(Ipv6Prefix(*bits)), field_index),
+                            field_index,
+                        )
                     }
                     _ => Lookup::Direct(field_index[field].sources.clone()),
                 };

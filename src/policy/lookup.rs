@@ -65,6 +65,9 @@ impl Lookup {
             Source::PerRow(ids) if ids.contains(&Column::ABSENT) => {
                 Source::PerRow(Arc::new(ids.iter().map(fill).collect()))
             }
+            Source::Copied { ids, originals, clients } => {
+                Source::Copied { ids: Arc::new(ids.iter().map(fill).collect()), originals, clients }
+            }
             source => source,
         };
         match self {

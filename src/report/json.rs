@@ -102,7 +102,7 @@ pub(super) fn summary(axes: &[Axis], found: &[Found]) -> Value {
     let first = found[0].1;
     let mut object = json!({ "format": FORMAT, "seed": first.seed, "runs": first.runs });
     if let Some(log) = first.log {
-        object["log"] = json!({ "records": log.records, "skipped": log.skipped, "first": unix_seconds(log.first), "last": unix_seconds(log.last) });
+        object["log"] = json!({ "records": log.records, "skipped": log.skipped, "ignored": log.ignored, "first": unix_seconds(log.first), "last": unix_seconds(log.last) });
     }
     tables(axes, found).into_iter().for_each(|(name, rows)| object[name] = rows);
     let warnings: IndexSet<&Warning> = found.iter().flat_map(|found| &found.1.warnings).collect();

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use super::configs::distinct;
-use super::loader::{Loader, Logs, describe};
+use super::loader::{Loader, Logs};
 use super::plan::{Plan, Workload};
-use super::{Draft, Scenario, warnings};
+use super::{Draft, Scenario, log_checks, warnings};
 use crate::engine::Policy;
 use crate::logs::LogSettings;
 use crate::model::{Error, Field, Filter, GroupId, Instant, Warning, WarningKind, thousands};
@@ -63,11 +63,13 @@ impl Loader<'_> {
         let fields: BTreeSet<Field> =
             plans.iter().flat_map(Plan::fields).chain(optional.iter().cloned()).collect();
         let logs = self.read_logs(&plans, &fields, &[])?;
-        let mut notes: Vec<String> = logs.iter().flat_map(|(_, log)| describe(log)).collect();
+        let mut notes: Vec<String> = logs.iter().flat_map(|(_, log)| log.description()).collect();
         let configs = distinct(plans.iter().flat_map(|plan| &plan.configs).flatten());
         notes.extend(configs.iter().flat_map(|config| config.summary.iter().cloned()));
-        let mut inputs: Vec<_> =
-            logs.iter().flat_map(|(settings, _)| settings.files.iter().cloned()).collect();
+        let mut inputs: Vec<_> = logs
+            .iter()
+            .flat_map(|(settings, _)| settings.files.iter().chain(&settings.join).cloned())
+            .collect();
         inputs.extend(configs.iter().flat_map(|config| config.files.iter().cloned()));
         inputs.extend(drafts.first().and_then(|draft| draft.file.clone()));
 
@@ -124,8 +126,10 @@ impl ScenarioBuilder {
         }
         plan.policies.iter().try_for_each(|policy| check_memory(policy, &traffic))?;
         costs::check_durations(&plan, &traffic)?;
+        log_checks::check(&plan, &traffic, self.decisions)?;
         let mut warnings = self.warnings.clone();
         if with_warnings {
+            warnings.extend(log_checks::warnings(&plan, &traffic, self.decisions));
             warnings.extend(warnings::about(&plan, &traffic));
         }
         // Logged decisions are exact however short the log is.

@@ -181,24 +181,10 @@ impl Draft {
         let at = Origin::argument(setting, value);
         let is_text = key.len() > 1 || ["log_format", "join"].contains(&setting);
         let value = if is_text { at.text(value) } else { at.typed(value)? };
-        let is_log = |group: &Node| {
-            group.or_self("arrivals").get("kind").is_some_and(|kind| kind.spelled() == "log")
-        };
-        let logs: Vec<_> = self
-            .section("traffic")
-            .filter(|(_, group)| is_log(group))
-            .map(|(name, _)| name.to_owned())
-            .collect();
-        if logs.is_empty() {
-            return Err(Error::new(format!("`{setting}` is for logs, and this scenario has none"))
-                .at(at.place()));
-        }
-        for name in &logs {
-            let address: Vec<_> = ["traffic", name, "arrivals"]
-                .iter()
-                .chain(key)
-                .map(|key| (*key).to_owned())
-                .collect();
+        for mut address in
+            path::in_every_log(&self.root, setting).map_err(|error| error.at(at.place()))?
+        {
+            address.extend(key.iter().skip(1).map(|key| (*key).to_owned()));
             path::assign(&mut self.root, &address, value.clone());
         }
         Ok(())

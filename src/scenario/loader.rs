@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::configs::distinct;
 use super::plan::Plan;
 use crate::logs::{self, Log, LogSettings, Wanted};
-use crate::model::{Error, Field, Span, counted};
+use crate::model::{Error, Field};
 use crate::traffic::Arrivals;
 
 type OnLog<'a> = dyn Fn(&[std::path::PathBuf]) + Sync + 'a;
@@ -153,17 +153,4 @@ impl Loader<'_> {
         };
         requests.into_iter().map(read).collect()
     }
-}
-
-pub(super) fn describe(log: &Log) -> Vec<String> {
-    let summary = &log.summary;
-    let span = (summary.last - summary.first).ceil(Span::SECOND);
-    let read = format!(
-        "read {} ({}) over {span} from {:.0}; {} skipped",
-        counted(summary.records, "record"),
-        summary.format,
-        summary.first.timestamp(),
-        counted(summary.skipped, "line"),
-    );
-    [read].into_iter().chain(summary.notes.iter().cloned()).collect()
 }

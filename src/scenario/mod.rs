@@ -8,6 +8,7 @@ mod draft;
 mod examples;
 mod expectation;
 mod loader;
+mod log_checks;
 mod one_line;
 mod path;
 mod plan;

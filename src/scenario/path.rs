@@ -26,11 +26,27 @@ pub fn resolve(root: &Node, configs: &ConfigCache, path: &str) -> Result<Vec<Add
     let policy_keys = keys_for::<PolicyTable>(&root.origin.table([]));
     if top_keys.contains(&first) {
         walk(Some(root), path, Vec::new())
+    } else if ["scale", "speed"].contains(&path) {
+        in_every_log(root, path)
     } else if policy_keys.contains(&first) {
         walk(Some(root), &format!("policy.*.{path}"), Vec::new())
     } else {
         in_every_limit(root, configs, path, first, [top_keys, policy_keys].concat())
     }
+}
+
+/// The address of a setting in the `arrivals` of each log group.
+pub fn in_every_log(root: &Node, setting: &str) -> Result<Vec<Address>, Error> {
+    let is_log = |group: &Node| {
+        group.or_self("arrivals").get("kind").is_some_and(|kind| kind.spelled() == "log")
+    };
+    let groups = root.get("traffic").into_iter().flat_map(Node::entries);
+    let address = |(name, _)| ["traffic", name, "arrivals", setting].map(str::to_owned).to_vec();
+    let addresses: Vec<_> = groups.filter(|(_, group)| is_log(group)).map(address).collect();
+    if addresses.is_empty() {
+        return Err(Error::new(format!("`{setting}` is for logs, and this scenario has none")));
+    }
+    Ok(addresses)
 }
 
 fn children(node: Option<&Node>, is_list: bool) -> Vec<(String, String, &Node)> {

@@ -236,6 +236,7 @@ fn spec(mut spec: GroupSpec, node: &Node, duration: Option<Span>) -> Result<Grou
             ));
         }
         log.settings.files = arrivals.or_self("files").items().iter().map(Node::file).collect();
+        log.settings.join = arrivals.get("join").map(Node::file);
     }
     Ok(spec)
 }

@@ -22,6 +22,8 @@ impl Draft {
         for (_, group) in root.get_mut("traffic").into_iter().flat_map(Node::entries_mut) {
             let files = group.get_mut("arrivals").and_then(|arrivals| arrivals.get_mut("files"));
             files.into_iter().flat_map(Node::items_mut).for_each(rebase);
+            let join = group.get_mut("arrivals").and_then(|arrivals| arrivals.get_mut("join"));
+            join.into_iter().for_each(rebase);
         }
         for (_, policy) in root.get_mut("policy").into_iter().flat_map(Node::entries_mut) {
             for format in CONFIG_FORMATS {

@@ -25,7 +25,7 @@ pub use estimate::Estimate;
 pub use explain::{Explanation, explain};
 pub use grid::{Grid, Point, Sweep};
 pub use levels::{LevelProbe, level_curve};
-pub use profile::{BusiestMinutes, TrafficProfile, traffic_profile};
+pub use profile::{BusiestClient, BusiestMinutes, TrafficProfile, traffic_profile};
 pub use results::Results;
 pub use row::Row;
 pub use run::{observe, observe_with_tiers, run, seed_of};

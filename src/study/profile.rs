@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::VecDeque;
 
 use super::seed_of;
-use crate::model::{ClientId, Field, GroupId, Instant, Span};
+use crate::logs::LogSummary;
+use crate::model::{ClientId, Field, GroupId, Request, Span};
 use crate::scenario::Scenario;
 use crate::traffic::{ArrivalBatches, TrafficSample};
 
@@ -14,7 +15,10 @@ pub struct TrafficProfile {
     /// False when the log names no clients: then all of it counts as one.
     pub has_clients: bool,
     has_accounts: bool,
-    has_costs: bool,
+    /// For each of `PERCENTILES`: over clients, of the most that each spent in a minute. Present if a log has costs.
+    pub(crate) minute_costs: Option<[u64; 4]>,
+    /// How many of the logs' records got a 429 from the real server, and how many records there are.
+    pub(crate) logged_429s: (u64, u64),
     /// For each of `WINDOWS`, then each of `PERCENTILES`: over clients, of their busiest window.
     pub(crate) percentiles: [[u32; 4]; 3],
     /// By their busiest minute.
@@ -28,6 +32,8 @@ pub struct BusiestClient {
     pub requests: u64,
     /// The most in any one of each of `WINDOWS`.
     pub peaks: [u32; 3],
+    /// The most cost in any minute.
+    pub minute_cost: u64,
 }
 
 impl TrafficProfile {
@@ -43,7 +49,7 @@ impl TrafficProfile {
             (true, false) => "",
         };
         let [_, burst, minute] = self.percentiles.map(|[_, _, p99, _]| p99.max(1));
-        let counts = if self.has_costs { " counts=requests" } else { "" };
+        let counts = if self.minute_costs.is_some() { " counts=requests" } else { "" };
         format!("token-bucket {minute}/min burst={burst}{key}{counts}")
     }
 }
@@ -54,6 +60,8 @@ struct ClientPeaks {
     requests: u64,
     in_window: [u32; 3],
     peaks: [u32; 3],
+    cost_in_minute: u64,
+    minute_cost: u64,
 }
 
 /// Measures how hard each client pushes, in the scenario's first run.
@@ -73,20 +81,27 @@ pub fn traffic_profile(scenario: &Scenario) -> TrafficProfile {
         peaks.sort_unstable();
         TrafficProfile::PERCENTILES.map(|percent| percentile(&peaks, percent))
     });
+    let mut costs: Vec<_> = senders.iter().map(|(.., client)| client.minute_cost).collect();
+    costs.sort_unstable();
     senders.sort_by_key(|(.., client)| Reverse((client.peaks[2], client.requests)));
     let busiest =
         senders.iter().take(TrafficProfile::LISTED).map(|(group, id, client)| BusiestClient {
             client: group.client_name(*id).into_owned(),
             requests: client.requests,
             peaks: client.peaks,
+            minute_cost: client.minute_cost,
         });
-    let logs = || traffic.groups.iter().flat_map(|group| &group.log);
+    let logs = || traffic.logs().into_iter();
+    let has_costs = logs().any(|log| log.costs.is_some());
+    let total = |count: fn(&LogSummary) -> u64| logs().map(|log| count(&log.summary)).sum();
     TrafficProfile {
         has_clients,
         has_accounts: logs().any(|log| log.columns.contains_key(&Field::Account)),
         percentiles,
         busiest: busiest.collect(),
-        has_costs: logs().any(|log| log.costs.is_some()),
+        minute_costs: has_costs
+            .then(|| TrafficProfile::PERCENTILES.map(|it| percentile(&costs, it))),
+        logged_429s: (total(|log| log.refused), total(|log| log.records)),
     }
 }
 
@@ -98,20 +113,27 @@ fn client_peaks(scenario: &Scenario) -> Vec<Vec<ClientPeaks>> {
         .iter()
         .map(|group| vec![ClientPeaks::default(); group.client_slots() as usize])
         .collect();
-    let mut windows: [VecDeque<(Instant, u32, ClientId)>; 3] = Default::default();
+    let mut windows: [VecDeque<Request>; 3] = Default::default();
     let mut feed =
         ArrivalBatches::new(traffic, TrafficSample { seed: seed_of(scenario, 0), spread: false });
     while let Some(batch) = feed.next_batch() {
         for (which, (recent, length)) in windows.iter_mut().zip(TrafficProfile::WINDOWS).enumerate()
         {
+            let cost = |request: &Request| -> u64 {
+                if length == Span::MINUTE { request.cost.into() } else { 0 }
+            };
             for request in batch {
-                while let Some((_, group, client)) =
-                    recent.pop_front_if(|(expires, ..)| *expires <= request.wanted)
+                while let Some(old) =
+                    recent.pop_front_if(|old| old.wanted + length <= request.wanted)
                 {
-                    groups[group as usize][client.index()].in_window[which] -= 1;
+                    let client = &mut groups[old.group.index()][old.client.index()];
+                    client.in_window[which] -= 1;
+                    client.cost_in_minute -= cost(&old);
                 }
-                recent.push_back((request.wanted + length, request.group.0, request.client));
+                recent.push_back(*request);
                 let client = &mut groups[request.group.index()][request.client.index()];
+                client.cost_in_minute += cost(request);
+                client.minute_cost = client.minute_cost.max(client.cost_in_minute);
                 client.requests += u64::from(which == 0);
                 client.in_window[which] += 1;
                 client.peaks[which] = client.peaks[which].max(client.in_window[which]);
@@ -143,8 +165,8 @@ impl BusiestMinutes {
 }
 
 /// The nearest-rank percentile of sorted counts, or 0 of none.
-fn percentile(sorted: &[u32], percent: usize) -> u32 {
-    (sorted.len() * percent).div_ceil(100).checked_sub(1).map_or(0, |rank| sorted[rank])
+fn percentile<T: Copy + Default>(sorted: &[T], percent: usize) -> T {
+    (sorted.len() * percent).div_ceil(100).checked_sub(1).map_or(T::default(), |rank| sorted[rank])
 }
 
 #[cfg(test)]

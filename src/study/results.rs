@@ -12,6 +12,7 @@ use crate::stats::Details;
 pub struct LogTotals {
     pub records: u64,
     pub skipped: u64,
+    pub ignored: u64,
     pub first: Instant,
     pub last: Instant,
 }

@@ -248,12 +248,11 @@ fn ties(
 }
 
 fn log_totals(traffic: &Traffic) -> Option<LogTotals> {
-    let mut logs: Vec<_> = traffic.groups.iter().filter_map(|group| group.log.as_deref()).collect();
-    logs.sort_by_key(|log| std::ptr::from_ref(*log));
-    logs.dedup_by_key(|log| std::ptr::from_ref(*log));
+    let logs = traffic.logs();
     Some(LogTotals {
         records: logs.iter().map(|log| log.summary.records).sum(),
         skipped: logs.iter().map(|log| log.summary.skipped).sum(),
+        ignored: logs.iter().map(|log| log.summary.ignored).sum(),
         first: logs.iter().map(|log| log.summary.first).min()?,
         last: logs.iter().map(|log| log.summary.last).max()?,
     })

@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::growth::Growth;
 use super::identity::Identity;
 use super::{Arrivals, GroupSpec, Spread};
 use crate::logs::Log;
 use crate::model::{
     Attempt, ClientId, Column, CostTable, Costs, Error, Field, FieldIndex, Filter, GroupId,
-    Instant, Request, RotationCounts, Seed, Selection, Source, Span, Values, numbered_name,
-    thousands,
+    Instant, Request, RotationCounts, Seed, Selection, Source, Span, Values, copies, copy_name,
+    numbered_name, thousands,
 };
 
 /// A named group of clients, with its log if it replays one.
@@ -48,22 +49,46 @@ pub struct Traffic {
 }
 
 impl Group {
-    /// One more than the highest `ClientId`. A log's last is for records that name no client.
+    pub fn growth(&self) -> Growth {
+        match &self.spec.arrivals {
+            Arrivals::Log(arrivals) => arrivals.options.growth(),
+            _ => Growth::NONE,
+        }
+    }
+
+    /// How many `ClientId`s each copy of a log has. The last is for records that name no client.
+    fn slots_in_a_copy(&self) -> Option<u32> {
+        Some(self.log.as_ref()?.clients.dictionary.len() + 1)
+    }
+
+    /// One more than the highest `ClientId`.
     pub fn client_slots(&self) -> u32 {
-        self.log.as_ref().map_or(self.spec.clients(), |log| log.clients.dictionary.len() + 1)
+        self.slots_in_a_copy().map_or(self.spec.clients(), |slots| slots * self.growth().copies())
     }
 
     /// False for the records of a log that name no client.
     #[inline]
     pub fn is_named(&self, client: ClientId) -> bool {
-        self.log.is_none() || client.0 + 1 < self.client_slots()
+        self.slots_in_a_copy().is_none_or(|slots| client.0 % slots + 1 < slots)
     }
 
     pub fn client_name(&self, client: ClientId) -> Cow<'_, str> {
-        match &self.log {
-            Some(log) if self.is_named(client) => log.clients.dictionary.shown(client.0),
+        match self.log.as_ref().zip(self.slots_in_a_copy()) {
+            Some((log, slots)) if self.is_named(client) => {
+                copy_name(log.clients.dictionary.shown(client.0 % slots), client.0 / slots)
+            }
             Some(_) => "-".into(),
             None => numbered_name(&self.name, client.0).into(),
+        }
+    }
+
+    /// The same source for a log that is not scaled, and otherwise one with values for each copy.
+    fn for_each_copy(&self, source: Source, originals: u32) -> Source {
+        match (source, self.slots_in_a_copy()) {
+            (Source::PerRow(ids), Some(clients)) if self.growth().copies() > 1 => {
+                Source::Copied { ids, originals, clients }
+            }
+            (source, _) => source,
         }
     }
 
@@ -119,7 +144,9 @@ impl Group {
                 match column.map_or(Source::Absent, |column| values.add_column(column)) {
                     // The usual key is the client itself, and then there is nothing to look up.
                     Source::PerRow(ids)
-                        if Arc::ptr_eq(&ids, &log.clients.ids) && !log.has_nameless =>
+                        if Arc::ptr_eq(&ids, &log.clients.ids)
+                            && !log.has_nameless
+                            && self.growth().copies() == 1 =>
                     {
                         Source::PerClient { first: 0 }
                     }
@@ -170,7 +197,24 @@ impl Traffic {
             // Logs go first, so that the first of them keeps its ids and needs no copy.
             let (logged, made_up): (Vec<_>, Vec<_>) =
                 traffic.each().partition(|(_, group)| group.log.is_some());
-            for (id, group) in logged.into_iter().chain(made_up) {
+            for (id, group) in &logged {
+                values.sources[id.index()] = group.register(&field, &mut values);
+            }
+            if copies::is_identity(&field) {
+                let originals = values.count();
+                for (id, group) in &logged {
+                    group
+                        .log
+                        .iter()
+                        .try_for_each(|log| group.growth().check_size(log, originals))?;
+                    let source = &mut values.sources[id.index()];
+                    *source = group.for_each_copy(source.clone(), originals);
+                }
+                values.add_copies(
+                    logged.iter().map(|(_, group)| group.growth().copies()).max().unwrap_or(1),
+                );
+            }
+            for (id, group) in made_up {
                 values.sources[id.index()] = group.register(&field, &mut values);
             }
             traffic.field_index.insert(field, values);
@@ -179,6 +223,11 @@ impl Traffic {
     }
 
     fn check_size(&self) -> Result<(), Error> {
+        for (log, group) in
+            self.groups.iter().filter_map(|group| Some((group.log.as_ref()?, group)))
+        {
+            group.growth().check_size(log, log.clients.dictionary.len())?;
+        }
         if self.groups.len() > Self::MAX_GROUPS {
             return Err(Error::new("a scenario has at most 10,000 `traffic` groups"));
         }
@@ -230,6 +279,26 @@ impl Traffic {
         Costs { table: &self.cost_table, group_seeds }
     }
 
+    /// The records of the group's log that are replayed while it is active.
+    pub fn active_rows(&self, group: &Group) -> Range<usize> {
+        let Some(log) = &group.log else { return 0..0 };
+        let (active, growth) = (self.active(group), group.growth());
+        let row =
+            |time| log.times.partition_point(|logged| growth.replayed_time(log, *logged) < time);
+        row(active.start)..row(active.end.max(active.start))
+    }
+
+    /// Each log once, however many groups replay it.
+    pub fn logs(&self) -> Vec<&Log> {
+        let mut logs: Vec<&Log> = Vec::new();
+        for log in self.groups.iter().filter_map(|group| group.log.as_deref()) {
+            if !logs.iter().any(|known| std::ptr::eq(*known, log)) {
+                logs.push(log);
+            }
+        }
+        logs
+    }
+
     pub fn group_seeds(&self, draw: TrafficSample) -> Vec<Seed> {
         self.groups.iter().map(|group| draw.seed.named(&group.name)).collect()
     }
@@ -238,7 +307,7 @@ impl Traffic {
     pub fn expected_span(&self) -> Span {
         let end = |group: &Group| {
             let last = match (&group.log, &group.spec.arrivals) {
-                (Some(log), _) => log.summary.last,
+                (Some(log), _) => group.growth().last_time(log),
                 (_, Arrivals::Script(script)) => {
                     self.origin + script.times().max().unwrap_or_default()
                 }
@@ -252,7 +321,7 @@ impl Traffic {
     /// A rough upper estimate, for refusing and for showing progress.
     pub fn expected_requests(&self) -> f64 {
         let requests = |group: &Group| match &group.log {
-            Some(log) => log.times.len() as f64,
+            Some(log) => log.times.len() as f64 * group.growth().scale,
             None => {
                 let (spec, active) = (&group.spec, self.active(group));
                 let senders = f64::from(spec.clients()) * spec.typical_fan_out();

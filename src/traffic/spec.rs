@@ -120,7 +120,8 @@ impl GroupSpec {
             );
             return Err(("arrivals", Error::new("this traffic never ends").help(cure)));
         }
-        if let Arrivals::Log(_) = self.arrivals {
+        if let Arrivals::Log(log) = &self.arrivals {
+            log.options.growth().check().map_err(|error| ("arrivals", error))?;
             let made_up = [
                 ("clients", self.clients.is_some()),
                 ("fan_out", self.fan_out.is_some()),

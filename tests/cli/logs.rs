@@ -1,5 +1,10 @@
 //! Each log format, and the ways in which logs come.
 
+pub mod envelopes;
+pub mod format_strings;
+mod planning;
+mod records;
+
 use std::io::Write;
 
 use serde_json::json;
@@ -11,7 +16,7 @@ const BY_PATH: &str =
     "--policy 'gcra 1/s key=ip,endpoint only.method=POST only.status=429 only.user_agent=*bot*1'";
 
 /// Each is a POST to /a from 192.0.2.7 by "a bot 1", which arrived at 1790000000.25 and got a 429.
-pub const FORMATS: [&str; 11] = [
+pub const FORMATS: [&str; 19] = [
     r#"192.0.2.7 - - [21/Sep/2026:16:13:21 +0200] "POST /a?b=1 HTTP/1.1" 429 5 "-" "a bot 1" 1790000001.000 0.750"#,
     r#"{"msec":"1790000001.000","request_time":"0.750","remote_addr":"192.0.2.7","request":"POST /a?b HTTP/2.0","status":"429","http_user_agent":"a bot 1"}"#,
     r#"{"level":"info","ts":1790000000.5,"msg":"handled request","request":{"remote_ip":"10.0.0.1","client_ip":"192.0.2.7","method":"POST","uri":"/a?b","headers":{"User-Agent":["a bot 1"]}},"duration":0.25,"status":429}"#,
@@ -21,6 +26,14 @@ pub const FORMATS: [&str; 11] = [
     r#"{"httpRequest":{"requestMethod":"POST","requestUrl":"https://example.com/a?b","status":429,"userAgent":"a bot 1","remoteIp":"192.0.2.7"},"timestamp":"2026-09-21T14:13:20.250000Z"}"#,
     r#"https 2026-09-21T14:13:21.000000Z app/lb/1 192.0.2.7:4000 - -1 -1 -1 429 - 20 30 "POST https://example.com:443/a?b HTTP/1.1" "a bot 1" - - - "Root=1" "-" "-" 0 2026-09-21T14:13:20.250000Z "forward" "-" "-""#,
     "#Version: 1.0\n#Fields: date time cs-method cs-uri-stem c-ip cs(User-Agent) sc-status\n2026-09-21 14:13:20.25 POST /a 192.0.2.7 a+bot+1 429",
+    r#"[2026-09-21T14:13:20.250Z] "POST /a?b HTTP/1.1" 429 RL 0 18 9 - "203.0.113.1,192.0.2.7" "a bot 1" "id" "example.com" "-""#,
+    r#"[2026-09-21T14:13:20.250Z] "POST /a HTTP/2" 429 - via_upstream - "-" 0 5 9 8 "-" "a bot 1" "id" "example.com" "10.0.0.2:80" inbound|80|| 127.0.0.6:1 10.0.0.2:80 192.0.2.7:0 - default"#,
+    r#"2026-09-21T14:13:20.250000Z lb 192.0.2.7:4000 10.0.0.1:80 0.00004 9.0 0.00002 429 429 0 5 "POST http://example.com:80/a HTTP/1.1" "a bot 1" - -"#,
+    r#"2026-09-21T14:13:21.000000+00:00 heroku[router]: at=info method=POST path="/a?b=1" fwd="203.0.113.1, 192.0.2.7" dyno=web.1 service=750ms status=429 ua="a bot 1""#,
+    r#"{"timestamp":1790000000250,"responseCodeSent":429,"httpRequest":{"clientIp":"192.0.2.7","headers":[{"name":"user-agent","value":"a bot 1"}],"uri":"/a","args":"b","httpMethod":"POST"}}"#,
+    r#"{"timeStamp":"2026-09-21T14:13:21.00+00:00","operationName":"ApplicationGatewayAccess","properties":{"clientIP":"192.0.2.7","httpMethod":"POST","originalRequestUriWithArgs":"\/a?b","requestUri":"\/c","userAgent":"a bot 1","httpStatus":429,"timeTaken":0.75}}"#,
+    r#"{"latencies":{"request":9000},"service":{"created_at":1775984400},"request":{"uri":"/a","method":"POST","headers":{"user-agent":"a bot 1"}},"client_ip":"192.0.2.7","tries":[{"ip":"10.0.0.1"}],"response":{"status":429},"started_at":1790000000250}"#,
+    r#"[{"time":1790000000.25,"ip":"192.0.2.7","method":"POST","path":"/a","status":429,"ua":"a bot 1"}]"#,
     "timestamp,client_ip,method,path,status,user_agent\n1790000000250,192.0.2.7,POST,/a,429,a bot 1",
     ",time,ip,method,endpoint,status,user_agent\n7,2026-09-21 14:13:20.250,192.0.2.7,POST,/a,429,a bot 1",
 ];
@@ -30,6 +43,8 @@ fn every_format_is_recognised_and_gives_the_same_request() {
     for log in FORMATS {
         let sandbox = Sandbox::with("log", log);
         let run = format!("run log {BY_PATH}");
+        sandbox.write("saved", format!("\u{feff}\n{log}\n\n").replace('\n', "\r\n"));
+        assert_eq!(sandbox.json(&run), sandbox.json(&format!("run saved {BY_PATH}")), "{log}");
         assert_eq!(sandbox.json(&run)["log"]["first"], 1_790_000_000.25, "{log}");
         assert_eq!(column(&sandbox.events(&run), "key"), ["192.0.2.7 /a"], "{log}");
     }
@@ -43,7 +58,7 @@ fn haproxys_own_messages_are_not_unreadable() {
     let run = "run log --policy 'gcra 1/s key=ip,endpoint'";
     assert_eq!(
         sandbox.json(run)["log"],
-        json!({ "records": 1, "skipped": 0, "first": 1_790_000_000.25, "last": 1_790_000_000.25 })
+        json!({ "records": 1, "skipped": 0, "ignored": 1, "first": 1_790_000_000.25, "last": 1_790_000_000.25 })
     );
     assert_eq!(column(&sandbox.events(run), "key"), ["192.0.2.7 /a"]);
 }
@@ -142,7 +157,7 @@ fn odd_lines_are_still_requests() {
             "192.0.2.1 /no-protocol",
             "fe80::1 /absolute",
             "unix: /café",
-            "192.0.2.2 /",
+            "10.0.0.1 /",
             "192.0.2.3 /bytes"
         ]
     );

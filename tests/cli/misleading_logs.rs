@@ -135,10 +135,9 @@ fn every_file_needs_the_forwarded_column_and_any_text_will_do_in_it() {
 }
 
 #[test]
-fn a_json_log_that_opens_with_messages_alone_asks_for_its_client() {
+fn a_json_log_may_open_with_messages_alone() {
     let log = "{\"ts\":0.5,\"msg\":\"starting\"}\n".repeat(12_000)
         + "{\"ts\":1.5,\"msg\":\"handled\",\"client_ip\":\"a\"}\n";
     let sandbox = Sandbox::with("log", log);
-    sandbox.run("run log --policy none").ends(2).says(&["--field ip=client_ip"]);
-    assert_eq!(sandbox.json("run log --policy none --field ip=client_ip")["log"]["records"], 1);
+    assert_eq!(column(&sandbox.events("run log --policy none"), "client"), ["a"]);
 }

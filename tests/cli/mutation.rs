@@ -5,6 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use ratesim::{Draft, Error, Scenario};
 
 use crate::logs::FORMATS;
+use crate::logs::envelopes::WRAPPERS;
+use crate::logs::format_strings::{FORMAT_STRINGS, scenario};
 use crate::random::Dice;
 use crate::sandbox::Sandbox;
 
@@ -103,13 +105,53 @@ fn scenarios() {
 #[test]
 fn logs() {
     let haproxy = r#"192.0.2.7:40 [21/Sep/2026:14:13:20.250] web app/one 0/0/1/9/10 200 50 - - ---- 1/1/0/0/0 0/0 "GET /a HTTP/1.1""#;
-    let twice: Vec<_> =
-        FORMATS.iter().chain([&haproxy]).map(|log| format!("{log}\n{log}\n")).collect();
+    let repeated = format!("Sep 21 14:00:00 lb haproxy[1]: message repeated 3 times: [ {haproxy}]");
+    let wrapped = WRAPPERS.iter().flat_map(|wrap| [wrap(FORMATS[0]), wrap(FORMATS[2])]);
+    let logs = FORMATS.into_iter().chain([haproxy, &repeated]).map(str::to_owned).chain(wrapped);
+    let twice: Vec<_> = logs.map(|log| format!("{log}\n{log}\n")).collect();
     let sandbox = Sandbox::new();
     survives(&twice.iter().map(String::as_str).collect::<Vec<_>>(), |log| {
         sandbox.write("log", log);
         Draft::from_logs([sandbox.path("log")])
             .policy("gcra 1/s key=ip,endpoint except.status=500")?
+            .build()?
+            .run()
+            .map(drop)
+    });
+}
+
+#[test]
+fn log_format_strings() {
+    let samples = FORMAT_STRINGS.map(|(format, line)| format!("{format}\n{line}\n{line}"));
+    let sandbox = Sandbox::new();
+    survives(&samples.each_ref().map(String::as_str), |text| {
+        let (format, log) = text.split_at(text.iter().position(|byte| *byte == b'\n').unwrap_or(0));
+        sandbox.write("log", log);
+        sandbox.write("s.toml", scenario(&String::from_utf8_lossy(format)));
+        Draft::from_file(sandbox.path("s.toml"))?
+            .policy("gcra 1/s key=ip,endpoint")?
+            .build()
+            .map(drop)
+    });
+}
+
+#[test]
+fn log_joins_and_growth() {
+    let sandbox = Sandbox::with("log", "time,account\n0.5,a\n0.6,\n");
+    let samples = ["scale = 2.5, speed = 0.5\naccount,tier\na,free\n\"b\",paid\n"];
+    survives(&samples, |text| {
+        let (growth, table) =
+            text.split_at(text.iter().position(|byte| *byte == b'\n').unwrap_or(0));
+        let growth = String::from_utf8_lossy(growth);
+        sandbox.write("plans", table);
+        sandbox.write(
+            "s.toml",
+            format!(
+                "traffic.a.arrivals = {{ kind = 'log', files = ['log'], join = 'plans', {growth} }}"
+            ),
+        );
+        Draft::from_file(sandbox.path("s.toml"))?
+            .policy("gcra 1/s key=account,tier")?
             .build()?
             .run()
             .map(drop)

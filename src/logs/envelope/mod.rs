@@ -4,7 +4,7 @@ mod prefix;
 
 use super::clock::{Clock, Stamp};
 use super::formats::{self, Cells, Rows, Syntax, json, table};
-use super::lines::{Line, Lines};
+use super::lines::{BlockLines, Line};
 use super::query::Query;
 use super::role::{Role, plain, plain_names};
 use super::skips::Skips;
@@ -61,8 +61,8 @@ pub struct Unwrapped {
 }
 
 impl Unwrapped {
-    pub fn lines(&self) -> Lines<'_> {
-        let mut lines = Lines::new(&self.text);
+    pub fn lines(&self) -> BlockLines<'_> {
+        let mut lines = BlockLines::new(&self.text);
         lines.is_unwrapped = true;
         lines
     }
@@ -70,7 +70,7 @@ impl Unwrapped {
 
 impl Envelope {
     /// The envelopes that these lines could be in.
-    pub fn candidates(sample: &Lines, query: &Query) -> Vec<Self> {
+    pub fn candidates(sample: &BlockLines, query: &Query) -> Vec<Self> {
         let first_lines = || sample.clone().take(LINES_TO_JUDGE_BY);
         let prefixed = Prefix::ALL.into_iter().filter_map(|prefix| {
             let stripped: Vec<_> =
@@ -94,7 +94,7 @@ impl Envelope {
     fn in_column(
         name: &'static str,
         syntax: &dyn Syntax,
-        sample: &Lines,
+        sample: &BlockLines,
         query: &Query,
     ) -> Option<Self> {
         let names: Vec<_> = syntax.columns().iter().map(|name| plain(name)).collect();
@@ -155,7 +155,7 @@ impl Envelope {
     }
 
     /// `outer` is where the lines came from, if that is another envelope.
-    pub fn unwrap(&self, mut lines: Lines, outer: Option<&Unwrapped>) -> Unwrapped {
+    pub fn unwrap(&self, mut lines: BlockLines, outer: Option<&Unwrapped>) -> Unwrapped {
         let mut out = Collector {
             inner: Unwrapped::default(),
             outer,
@@ -209,7 +209,7 @@ impl Collector<'_> {
         }
     }
 
-    fn strip(&mut self, lines: &mut Lines, prefix: Prefix, only_program: Option<&[u8]>) {
+    fn strip(&mut self, lines: &mut BlockLines, prefix: Prefix, only_program: Option<&[u8]>) {
         let (mut last, mut repeats_left) = (lines.heading, MAX_REPEATS_IN_A_BLOCK);
         for line in lines {
             let Some(stripped) = prefix.strip(line.text) else {

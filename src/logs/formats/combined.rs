@@ -2,9 +2,11 @@
 
 use memchr::{memchr_iter, memrchr};
 
+use super::syntax::{Rows, Syntax, mismatch, names};
 use super::words::{Word, WordColumns, Words};
-use super::{Lines, Query, Rows, Syntax, mismatch, names};
 use crate::logs::cells::{address, has_address, split_once};
+use crate::logs::lines::BlockLines;
+use crate::logs::query::Query;
 use crate::logs::role::Role;
 
 /// The first four come before the request line.
@@ -86,7 +88,7 @@ fn request_and_status(text: &[u8]) -> [&[u8]; 3] {
     }
 }
 
-pub fn open(sample: Lines, query: &Query) -> Option<Box<dyn Syntax>> {
+pub fn open(sample: BlockLines, query: &Query) -> Option<Box<dyn Syntax>> {
     let probes = sample.probes();
     let lines: Vec<_> = sample.map(|line| line.text).collect();
     let spread = lines.iter().copied().step_by(lines.len() / LINES_TO_LEARN_FROM + 1);
@@ -175,7 +177,7 @@ impl Combined {
     }
 
     /// A syntax with more columns, if a few of these lines show that fields were appended.
-    fn widened(&self, lines: &Lines) -> Option<Self> {
+    fn widened(&self, lines: &BlockLines) -> Option<Self> {
         let heads = lines.probes().filter_map(any_head);
         let tails: Vec<_> = heads.map(|(_, rest)| request_and_status(rest)[2]).collect();
         let mut wider = self.clone();
@@ -210,7 +212,7 @@ impl Syntax for Combined {
         Box::new(Self { read: self.tail.only(used), ..self.clone() })
     }
 
-    fn parse(&mut self, lines: &mut Lines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
+    fn parse(&mut self, lines: &mut BlockLines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
         if let Some(wider) = self.widened(lines) {
             return Some(Box::new(wider));
         }

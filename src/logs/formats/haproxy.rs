@@ -2,9 +2,11 @@
 
 use memchr::{memchr, memchr_iter, memmem, memrchr};
 
+use super::syntax::{Rows, Syntax, mismatch, names};
 use super::words::{Words, without_port};
-use super::{Lines, Query, Rows, Syntax, mismatch, names};
 use crate::logs::cells::{has_address, split_once};
+use crate::logs::lines::BlockLines;
+use crate::logs::query::Query;
 
 /// The captured headers follow, by position and then by name.
 const COLUMNS: &str = "client_ip client_port accept_date frontend backend duration_ms status bytes \
@@ -22,7 +24,7 @@ struct Haproxy {
     reads_captures: bool,
 }
 
-pub fn open(mut sample: Lines, query: &Query) -> Option<Box<dyn Syntax>> {
+pub fn open(mut sample: BlockLines, query: &Query) -> Option<Box<dyn Syntax>> {
     sample.find(|line| request(line.text).is_some() || is_own_message(line.text))?;
     let mut columns = names(COLUMNS);
     columns.extend((1..=NUMBERED_CAPTURES).map(|position| position.to_string()));
@@ -115,7 +117,7 @@ impl Syntax for Haproxy {
         Box::new(Self { reads_captures: used[FORWARDED_FOR..].contains(&true), ..self.clone() })
     }
 
-    fn parse(&mut self, lines: &mut Lines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
+    fn parse(&mut self, lines: &mut BlockLines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
         let mut cells = vec![&b""[..]; self.columns.len()];
         while let Some(line) = lines.next() {
             match request(line.text) {

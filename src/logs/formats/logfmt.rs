@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::syntax::{Rows, Syntax, mismatch};
 use super::words::{WordColumns, Words};
-use super::{Lines, Query, Rows, Syntax, mismatch};
+use crate::logs::lines::BlockLines;
+use crate::logs::query::Query;
 use crate::logs::role::plain;
 
 const MAX_UNUSED_NAMES: usize = 10_000;
@@ -27,7 +29,7 @@ fn is_logfmt(line: &[u8]) -> bool {
     Words(line).take(2).filter(|word| is_name(word.name)).count() == 2
 }
 
-pub fn open(sample: Lines, query: &Query) -> Option<Box<dyn Syntax>> {
+pub fn open(sample: BlockLines, query: &Query) -> Option<Box<dyn Syntax>> {
     let (mut columns, mut words) = (Vec::new(), WordColumns::default());
     let records = sample.filter(|line| is_logfmt(line.text));
     words.learn_names(records.flat_map(|line| Words(line.text)), &mut columns);
@@ -58,7 +60,7 @@ impl Syntax for Logfmt {
         Box::new(self.clone())
     }
 
-    fn parse(&mut self, lines: &mut Lines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
+    fn parse(&mut self, lines: &mut BlockLines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
         let mut cells = vec![&b""[..]; self.columns.len()];
         while let Some(line) = lines.next() {
             if !is_logfmt(line.text) {

@@ -7,9 +7,10 @@ use std::io::Cursor;
 use csv::{ByteRecord, Reader, ReaderBuilder};
 use memchr::{memchr, memchr_iter, memrchr};
 
-use super::{Line, Lines, Query, Rows, Syntax};
+use super::syntax::{Rows, Syntax};
 use crate::logs::cells::split_once;
-use crate::logs::lines::find_either;
+use crate::logs::lines::{BlockLines, Line, find_either};
+use crate::logs::query::Query;
 use crate::logs::role::{Role, plain};
 
 const MAX_TITLE_LINES: usize = 50;
@@ -38,7 +39,7 @@ fn quotes(text: &[u8]) -> usize {
 }
 
 /// The header is the line that names a time and the most other roles.
-pub fn open(sample: Lines, query: &Query) -> Option<Box<dyn Syntax>> {
+pub fn open(sample: BlockLines, query: &Query) -> Option<Box<dyn Syntax>> {
     let given: Vec<_> = query.given_names().map(plain).collect();
     let given_time = [Role::Arrival, Role::Time].iter().find_map(|role| query.given.get(role));
     let given_time = given_time.map(|names| plain(names[0]));
@@ -125,7 +126,12 @@ impl Table {
     }
 
     /// Reads the next record, which may run over several lines.
-    fn parse_any(&self, lines: &mut Lines, csv: &mut Reader<Cursor<&[u8]>>, rows: &mut dyn Rows) {
+    fn parse_any(
+        &self,
+        lines: &mut BlockLines,
+        csv: &mut Reader<Cursor<&[u8]>>,
+        rows: &mut dyn Rows,
+    ) {
         let (text, mut record) = (lines.rest(), ByteRecord::new());
         let start = csv.get_ref().get_ref().len() - text.len();
         let mut position = csv::Position::new();
@@ -170,7 +176,7 @@ impl Syntax for Table {
         Box::new(self.clone())
     }
 
-    fn parse(&mut self, lines: &mut Lines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
+    fn parse(&mut self, lines: &mut BlockLines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
         while lines.is_first_block && lines.count < self.header_lines {
             lines.next_whole()?;
         }

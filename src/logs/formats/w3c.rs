@@ -2,8 +2,10 @@
 
 use memchr::memmem;
 
-use super::{Lines, Query, Rows, Syntax};
+use super::syntax::{Rows, Syntax};
 use crate::logs::cells::split_once;
+use crate::logs::lines::BlockLines;
+use crate::logs::query::Query;
 use crate::model::Field;
 
 const FIELDS: &[u8] = b"#Fields:";
@@ -20,7 +22,7 @@ fn listed(heading: &[u8]) -> impl Iterator<Item = &[u8]> {
         .filter(|name| !name.is_empty())
 }
 
-pub fn open(sample: Lines, _: &Query) -> Option<Box<dyn Syntax>> {
+pub fn open(sample: BlockLines, _: &Query) -> Option<Box<dyn Syntax>> {
     let mut w3c = W3c::default();
     sample.for_each(|line| w3c.learn(line.text));
     w3c.0.first()?;
@@ -41,7 +43,7 @@ impl W3c {
     }
 
     /// Reads up to the next `#Fields` line, and says whether there is one.
-    fn parse_section(&self, lines: &mut Lines, rows: &mut dyn Rows) -> bool {
+    fn parse_section(&self, lines: &mut BlockLines, rows: &mut dyn Rows) -> bool {
         let columns: Vec<_> = listed(lines.heading).map(|name| self.column_of(name)).collect();
         let mut cells = vec![&b""[..]; self.0.len()];
         while let Some(line) = lines.next() {
@@ -79,7 +81,7 @@ impl Syntax for W3c {
         Box::new(self.clone())
     }
 
-    fn parse(&mut self, lines: &mut Lines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
+    fn parse(&mut self, lines: &mut BlockLines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
         loop {
             let mut wider = self.clone();
             wider.learn(lines.heading);

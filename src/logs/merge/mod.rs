@@ -17,7 +17,8 @@ use super::facts::ColumnFacts;
 use super::join::JoinTable;
 use super::query::{ADDRESS, Query};
 use super::recognise::FileFormat;
-use super::records::{BLANK_COST, FileLine, Records};
+use super::records::{BLANK_COST, Records};
+use super::reply::FileLine;
 use super::skips::Skips;
 use crate::model::{Column, Dictionary, Error, ErrorKind, Place, Span, Texts};
 

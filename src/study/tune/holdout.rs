@@ -28,17 +28,17 @@ impl LogPart {
 
 /// The time of the first record that is held out.
 pub(super) fn cut(traffic: &Traffic, share: f64) -> Result<Span, Error> {
-    let logged =
-        traffic.groups.iter().find_map(|group| Some((group.log.as_ref()?, traffic.active(group))));
-    let (log, active) = logged.ok_or_else(|| {
+    let logged = traffic.groups.iter().find_map(|group| Some((group.log.as_ref()?, group)));
+    let (log, group) = logged.ok_or_else(|| {
         Error::new("a holdout splits a log, and this scenario has none")
             .help("for synthetic traffic, use `runs = 10`")
     })?;
-    let row = |time| log.times.partition_point(|logged| *logged < time);
-    let times = &log.times[row(active.start)..row(active.end).max(row(active.start))];
+    let times = &log.times[traffic.active_rows(group)];
     let index = ((times.len() as f64 * (1.0 - share)) as usize).min(times.len().saturating_sub(1));
     match times.get(index) {
-        Some(&time) if time > times[0] => Ok(time - traffic.origin),
+        Some(&time) if time > times[0] => {
+            Ok(group.growth().replayed_time(log, time) - traffic.origin)
+        }
         _ => {
             Err(Error::new("this holdout leaves nothing to tune on")
                 .help("hold out a smaller share"))

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use super::RequestSource;
 use crate::logs::Log;
 use crate::model::{Attempt, Filter, GroupId, Request, Selection, Span, Stream};
+use crate::traffic::growth::Growth;
 use crate::traffic::{Group, Traffic, TrafficSample};
 
 /// Which of a log's records a group replays, and how.
@@ -20,6 +21,16 @@ pub struct LogOptions {
     pub spread: Spread,
     pub only: Option<Filter>,
     pub except: Option<Filter>,
+    /// How many times the clients there are. A fraction takes a sample of them.
+    scale: Option<f64>,
+    /// Every time since the first record is divided by this.
+    speed: Option<f64>,
+}
+
+impl LogOptions {
+    pub fn growth(&self) -> Growth {
+        Growth { scale: self.scale.unwrap_or(1.0), speed: self.speed.unwrap_or(1.0) }
+    }
 }
 
 /// How a log with whole-second stamps is replayed.
@@ -50,11 +61,11 @@ impl<'a> Replay<'a> {
         traffic: &Traffic,
         id: GroupId,
         group: &'a Group,
+        rows: Range<usize>,
         draw: TrafficSample,
         stream: Stream,
     ) -> Option<Self> {
-        let (log, active) = (group.log.as_deref()?, traffic.active(group));
-        let row = |time| log.times.partition_point(|logged| *logged < time);
+        let log = group.log.as_deref()?;
         let spreads = group.spread().is_some_and(|spread| {
             spread == Spread::Random || spread == Spread::Both && draw.spread
         });
@@ -62,7 +73,7 @@ impl<'a> Replay<'a> {
         Some(Self {
             log,
             group: id,
-            rows: row(active.start)..row(active.end),
+            rows,
             selection: Selection::new(only, except, &traffic.field_index),
             spreading: spreads.then_some(stream),
             offsets: Vec::new(),

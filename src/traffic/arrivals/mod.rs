@@ -1,5 +1,6 @@
 //! The arrival processes, one a file.
 
+mod grown;
 mod log;
 mod on_off;
 mod poisson;
@@ -15,6 +16,7 @@ use serde::Deserialize;
 pub use log::{LogOptions, Spread};
 
 use super::closed_loop::Closed;
+use super::growth::Growth;
 use super::request_builder::RequestBuilder;
 use super::{Group, Traffic, TrafficSample};
 use crate::logs::LogSettings;
@@ -57,7 +59,8 @@ impl Arrivals {
 
     pub(super) fn is_random(&self) -> bool {
         match self {
-            Self::Script(_) | Self::Steady(_) | Self::Log(_) => false,
+            Self::Script(_) | Self::Steady(_) => false,
+            Self::Log(log) => log.options.growth().scale != 1.0,
             Self::Poisson(_) | Self::OnOff(_) | Self::Profile(_) => true,
             Self::Closed(closed) => closed.think.is_some_and(|think| think.is_random()),
         }
@@ -171,7 +174,16 @@ pub fn source<'a>(
             builder,
             active,
         }),
-        Arrivals::Log(_) => Box::new(log::Replay::new(traffic, id, group, draw, stream)?),
+        Arrivals::Log(_) => {
+            let (log, growth) = (group.log.as_deref()?, group.growth());
+            let replay = |rows| log::Replay::new(traffic, id, group, rows, draw, stream);
+            if growth == Growth::NONE {
+                Box::new(replay(traffic.active_rows(group))?)
+            } else {
+                let (originals, seed) = (replay(0..log.times.len())?, draw.seed.named("scale"));
+                Box::new(grown::Grown::new(originals, log, growth, active, seed))
+            }
+        }
         Arrivals::Closed(_) => return None,
     })
 }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{cell, mended, range_in};
+use super::text::{cell, mended, range_in};
 use crate::logs::role::{leads_to_wrapper, plain};
 
 const MAX_DEPTH: usize = 8;
@@ -32,7 +32,7 @@ pub struct Member {
 }
 
 /// One value of a line.
-pub struct Value {
+pub struct MemberValue {
     pub range: Range<usize>,
     pub member: Member,
 }
@@ -129,7 +129,7 @@ impl Members {
     }
 
     /// Where each value of a line is. `None` if the line is not an object.
-    pub fn values_in(&mut self, line: &[u8]) -> Result<Option<Vec<Value>>, NewColumn> {
+    pub fn values_in(&mut self, line: &[u8]) -> Result<Option<Vec<MemberValue>>, NewColumn> {
         let (text, mut values) = (mended(line), Vec::new());
         let Some(entries) = entries(&text).filter(|_| text.starts_with('{')) else {
             return Ok(None);
@@ -172,7 +172,7 @@ impl Members {
         object: usize,
         members: Vec<(Cow<str>, &str)>,
         whole: &str,
-        values: &mut Vec<Value>,
+        values: &mut Vec<MemberValue>,
     ) -> Result<(), NewColumn> {
         for (key, value) in members {
             let member = self.member(object, &key);
@@ -181,7 +181,7 @@ impl Members {
                     self.collect(inner, entries(value).unwrap_or_default(), whole, values)?;
                 }
                 (_, false) if member.is_new => return Err(NewColumn(self.path_of(object, &key))),
-                _ => values.push(Value { range: range_in(whole, value), member }),
+                _ => values.push(MemberValue { range: range_in(whole, value), member }),
             }
         }
         Ok(())

@@ -2,17 +2,21 @@
 
 mod members;
 mod shape;
+mod text;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::{Lines, Query, Rows, Syntax, mismatch, words};
+use super::syntax::{Rows, Syntax, mismatch};
+use crate::logs::lines::{BlockLines, Line};
+use crate::logs::query::Query;
 use members::{Members, NewColumn};
 use shape::Shapes;
+use text::mended;
+pub use text::unescape;
 
 const MAX_COLUMNS: usize = 2_000;
 
@@ -25,14 +29,14 @@ struct Json {
     shapes: Shapes,
 }
 
-pub fn open(sample: Lines, query: &Query) -> Option<Box<dyn Syntax>> {
+pub fn open(sample: BlockLines, query: &Query) -> Option<Box<dyn Syntax>> {
     let columns = column_names(sample);
     columns.first()?;
     Some(Json::boxed(columns, &[], &query.useful_names))
 }
 
 /// The paths of all the members in these lines.
-pub fn column_names<'a>(lines: impl Iterator<Item = super::Line<'a>>) -> Vec<String> {
+pub fn column_names<'a>(lines: impl Iterator<Item = Line<'a>>) -> Vec<String> {
     let mut paths = IndexSet::new();
     for line in lines.filter(|line| line.text.starts_with(b"{")) {
         members::each_path(&mended(line.text), &mut |path| {
@@ -42,47 +46,6 @@ pub fn column_names<'a>(lines: impl Iterator<Item = super::Line<'a>>) -> Vec<Str
         });
     }
     paths.into_iter().collect()
-}
-
-/// The same length of text, without what strict JSON forbids in a string. nginx writes `\x22`
-/// unless it is told `escape=json`, and a request may hold any byte.
-fn mended(line: &[u8]) -> Cow<'_, str> {
-    let is_sound = |text: &&str| !text.bytes().any(|byte| byte < b' ' || byte == b'\\');
-    if let Some(text) = str::from_utf8(line).ok().filter(is_sound) {
-        return text.into();
-    }
-    let mut text = String::with_capacity(line.len());
-    let mut is_escaped = false;
-    for chunk in line.utf8_chunks() {
-        for letter in chunk.valid().chars() {
-            let is_hidden = letter == '\\' || is_escaped && letter == '"';
-            text.push(if is_hidden { '_' } else { letter.max(' ') });
-            is_escaped = letter == '\\' && !is_escaped;
-        }
-        text.extend(chunk.invalid().iter().map(|_| '_'));
-        is_escaped &= chunk.invalid().is_empty();
-    }
-    text.into()
-}
-
-/// A value without its quotes. Caddy gives each header as a list of strings.
-#[inline]
-fn cell(value: &[u8]) -> &[u8] {
-    match value {
-        [b'"', inside @ .., b'"'] | [b'[', b'"', inside @ .., b'"', b']'] => inside,
-        b"null" | [b'{', ..] => b"",
-        [b'[', inside @ .., b']'] => match inside.trim_ascii() {
-            [b'[' | b'{', ..] => b"",
-            items => cell(items),
-        },
-        other => other,
-    }
-}
-
-/// Where `part` lies in `whole`, of which it is a slice.
-fn range_in(whole: &str, part: &str) -> Range<usize> {
-    let start = part.as_ptr().addr() - whole.as_ptr().addr();
-    start..start + part.len()
 }
 
 impl Json {
@@ -121,7 +84,7 @@ impl Syntax for Json {
         Self::boxed(self.columns.clone(), used, &self.useful_names)
     }
 
-    fn parse(&mut self, lines: &mut Lines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
+    fn parse(&mut self, lines: &mut BlockLines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
         let mut cells = vec![&b""[..]; self.columns.len()];
         while let Some(line) = lines.next() {
             match self.read(line.text, &mut cells) {
@@ -148,16 +111,5 @@ impl Syntax for Json {
 
     fn unescape<'a>(&self, cell: &'a [u8]) -> Cow<'a, [u8]> {
         unescape(cell)
-    }
-}
-
-/// Undoes JSON's escapes, or else those of nginx's text formats.
-pub fn unescape(cell: &[u8]) -> Cow<'_, [u8]> {
-    if !cell.contains(&b'\\') {
-        return cell.into();
-    }
-    match serde_json::from_slice::<String>(&[b"\"", cell, b"\""].concat()) {
-        Ok(text) => text.into_bytes().into(),
-        Err(_) => words::unescape(cell),
     }
 }

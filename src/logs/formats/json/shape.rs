@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
-use super::cell;
-use super::members::{Member, Members, Value};
+use super::members::{Member, MemberValue, Members};
+use super::text::cell;
 use crate::logs::lines::find_either;
 
 const MAX_SHAPES: usize = 8;
@@ -21,7 +21,7 @@ pub struct Shapes(Vec<Shape>);
 struct Shape {
     example: Vec<u8>,
     /// The values of the example, each with whether it has been seen to vary.
-    values: Vec<(Value, bool)>,
+    values: Vec<(MemberValue, bool)>,
     steps: Vec<Step>,
 }
 
@@ -57,7 +57,7 @@ impl Shapes {
         false
     }
 
-    pub fn learn(&mut self, line: &[u8], values: Vec<Value>) {
+    pub fn learn(&mut self, line: &[u8], values: Vec<MemberValue>) {
         // A shape could not tell when a plain value first takes the place of such an object.
         if values.iter().any(|value| value.member.is_new) {
             return;
@@ -80,7 +80,7 @@ impl Shapes {
 /// The text before, between and after the values.
 fn between<'a>(
     line: &'a [u8],
-    values: impl Iterator<Item = &'a Value> + Clone,
+    values: impl Iterator<Item = &'a MemberValue> + Clone,
 ) -> impl Iterator<Item = &'a [u8]> {
     let starts = [0].into_iter().chain(values.clone().map(|value| value.range.end));
     let ends = values.map(|value| value.range.start).chain([line.len()]);
@@ -88,12 +88,12 @@ fn between<'a>(
 }
 
 impl Shape {
-    fn has_keys_of(&self, line: &[u8], values: &[Value]) -> bool {
+    fn has_keys_of(&self, line: &[u8], values: &[MemberValue]) -> bool {
         let own = self.values.iter().map(|(value, _)| value);
         between(&self.example, own).eq(between(line, values.iter()))
     }
 
-    fn varying_from(mut self, line: &[u8], values: &[Value]) -> Self {
+    fn varying_from(mut self, line: &[u8], values: &[MemberValue]) -> Self {
         for ((own, varies), other) in self.values.iter_mut().zip(values) {
             *varies |= self.example[own.range.clone()] != line[other.range.clone()];
         }
@@ -102,7 +102,7 @@ impl Shape {
 
     fn steps(&self) -> Vec<Step> {
         let (mut steps, mut constants, mut start) = (Vec::new(), Vec::new(), 0);
-        for (Value { range, member }, varies) in &self.values {
+        for (MemberValue { range, member }, varies) in &self.values {
             let has_members =
                 member.object.is_some() && matches!(self.example[range.start], b'{' | b'[');
             if *varies || has_members {

@@ -5,8 +5,10 @@ mod value;
 
 use std::borrow::Cow;
 
+use super::json;
+use super::syntax::{Rows, Syntax, mismatch};
 use super::words::{self, WordColumns, Words};
-use super::{Lines, Rows, Syntax, json, mismatch};
+use crate::logs::lines::BlockLines;
 use crate::logs::role::{Role, plain};
 use crate::model::Field;
 use notation::Piece;
@@ -60,7 +62,7 @@ pub fn check(format: &str) -> Result<(), String> {
     Pattern::new(format).map(drop)
 }
 
-pub fn open(format: &str, sample: Lines) -> Option<Box<dyn Syntax>> {
+pub fn open(format: &str, sample: BlockLines) -> Option<Box<dyn Syntax>> {
     let mut pattern = Pattern::new(format).ok()?;
     let probes = sample.probes();
     let lines = sample.map(|line| line.text).take(LINES_TO_LEARN_FROM).chain(probes);
@@ -201,7 +203,7 @@ impl Syntax for Pattern {
         Box::new(Self { read: self.appended.only(used), ..self.clone() })
     }
 
-    fn parse(&mut self, lines: &mut Lines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
+    fn parse(&mut self, lines: &mut BlockLines, rows: &mut dyn Rows) -> Option<Box<dyn Syntax>> {
         let mut wider = self.clone();
         wider.learn(lines.probes());
         if wider.columns.len() > self.columns.len() {
