@@ -15,7 +15,7 @@ use crate::model::{Error, Span};
 use crate::scenario::{Draft, Loader, Scenario, ScenarioBuilder};
 use crate::study::verify;
 use keys::{Counting, KEY_FIELDS, Observed};
-use ranking::{MISFIT_NOISE, Ranking};
+use ranking::{MISFIT_NOISE, Ranking, error_bits, jitter_needed};
 
 /// The policies that may have made a log's decisions.
 #[derive(Clone, Debug)]
@@ -33,7 +33,7 @@ pub struct Identification {
     pub candidates: Vec<Candidate>,
     /// How much the log settles.
     pub conclusion: Conclusion,
-    /// How far the timestamps must be off, against each other, for the best candidate to fit.
+    /// How far the timestamps must be off for the best candidate to fit.
     pub jitter: Duration,
     /// How many decisions the best candidate contradicts even then.
     pub unexplained: u64,
@@ -133,8 +133,12 @@ pub fn identify(
     }
     let (countings, series) = observed.countings(log, &KEY_FIELDS);
     let jitters = ranking::jitters(log.summary.resolution);
-    let guesses = infer::guesses(&series, &jitters);
-    let ranking = Ranking { rarer_decisions: rejections.min(observed.rows.len() - rejections) };
+    let mut guesses = infer::guesses(&series, &jitters);
+    if series.iter().any(Series::is_large) {
+        let ranking = Ranking::new(&guesses, &jitters);
+        guesses = infer::refit(&series, &ranking.shortlist(&guesses), &jitters, ranking.jitter);
+    }
+    let ranking = Ranking::new(&guesses, &jitters);
     let mut replayed =
         replay(&ranking, &guesses, &countings, &observed.statuses, &draft, &mut builder);
     let inexact = if decisions.in_decision_order { INEXACT_BITS.0 } else { INEXACT_BITS.1 };
@@ -143,7 +147,7 @@ pub fn identify(
             one.bits + if one.candidate.mismatches == 0 { 0.0 } else { inexact + one.misfit },
         )
     });
-    found.conclude(replayed, &ranking, &series, &jitters)?;
+    found.conclude(replayed, &jitters)?;
     Ok(found)
 }
 
@@ -188,7 +192,7 @@ fn replay<'a>(
         };
         // Only the replay compares delays.
         let of_delays =
-            if guess.has_delays() { ranking.error_bits(mismatches as usize) } else { 0.0 };
+            if guess.has_delays() { 2.0 * error_bits(guess, mismatches as usize) } else { 0.0 };
         Some(Replayed { candidate, guess, bits, misfit: ranking.misfit(guess) + of_delays })
     });
     verified.collect()
@@ -196,13 +200,7 @@ fn replay<'a>(
 
 impl Identification {
     /// `replayed` is in order, best first.
-    fn conclude(
-        &mut self,
-        mut replayed: Vec<Replayed>,
-        ranking: &Ranking,
-        series: &[Series],
-        jitters: &[Nanos],
-    ) -> Result<(), Error> {
+    fn conclude(&mut self, mut replayed: Vec<Replayed>, jitters: &[Nanos]) -> Result<(), Error> {
         let Some(&Replayed { guess, misfit, candidate: Candidate { mismatches, .. }, .. }) =
             replayed.first()
         else {
@@ -210,24 +208,30 @@ impl Identification {
             return Ok(());
         };
         let (is_exact, last) = (mismatches == 0, jitters.len() - 1);
-        let by_chance =
-            |jitter: usize| guess.errors_by_chance(&series[guess.series], jitters[jitter]);
+        let by_chance = |jitter: usize| guess.errors_by_chance[jitter];
+        let beats_chance = match jitter_needed(guess) {
+            _ if is_exact => by_chance(0) >= ERRORS_BY_CHANCE,
+            Some(jitter) => by_chance(jitter) >= ERRORS_BY_CHANCE * (guess.errors[jitter] + 1),
+            None => false,
+        };
         let needed = if is_exact {
             0
         } else {
-            guess.errors.iter().take_while(|errors| **errors > guess.errors[last]).count()
+            guess.errors.partition_point(|errors| *errors > guess.errors[last])
         };
-        let unexplained = if is_exact { 0 } else { guess.errors[needed] };
-        let beats_chance = by_chance(needed) >= ERRORS_BY_CHANCE * (unexplained + 1);
-        if !(is_exact || ranking.is_close(guess) && beats_chance) {
+        // With no jitter to blame, each mismatch is unexplained, those of delays included.
+        let unexplained = if needed == 0 && guess.clock_offset() == 0 {
+            mismatches as usize
+        } else {
+            guess.errors[needed]
+        };
+        if !(is_exact || beats_chance && unexplained <= guess.baseline_errors / 100) {
             let is_chance = |jitter: usize| 3 * guess.errors[jitter] >= 2 * by_chance(jitter);
-            self.conclusion = match ranking.rarer_decisions >= 2 * ERRORS_BY_CHANCE
+            let is_random = guess.baseline_errors >= 2 * ERRORS_BY_CHANCE
                 && is_chance(0)
-                && is_chance(last - 1)
-            {
-                true => Conclusion::RandomRefusals,
-                false => Conclusion::NoneFits,
-            };
+                && is_chance(last * 2 / 3);
+            self.conclusion =
+                if is_random { Conclusion::RandomRefusals } else { Conclusion::NoneFits };
             if self.conclusion == Conclusion::NoneFits {
                 replayed.truncate(3);
                 self.candidates = replayed.into_iter().map(|one| one.candidate).collect();
@@ -236,10 +240,11 @@ impl Identification {
         }
         replayed.retain(|one| {
             one.candidate.mismatches == 0
-                || !is_exact && ranking.is_close(one.guess) && one.misfit <= misfit + MISFIT_NOISE
+                || !is_exact
+                    && jitter_needed(one.guess).is_some()
+                    && one.misfit <= misfit + MISFIT_NOISE
         });
-        self.candidates =
-            best_and_extremes(replayed.into_iter().map(|one| one.candidate).collect());
+        self.candidates = best_and_extremes(&replayed);
         self.conclusion =
             match self.spread_of(|one| one.per_second).or(self.spread_of(|one| one.at_once as f64))
             {
@@ -248,8 +253,9 @@ impl Identification {
                 None => Conclusion::Conclusive,
             };
         let jitter = Span::from_nanos(jitters[needed] as u64);
+        let offset = if is_exact { 0 } else { guess.clock_offset().unsigned_abs() };
         (self.jitter, self.unexplained) =
-            (Duration::from_nanos(jitter.nanos()), unexplained as u64);
+            (Duration::from_nanos(jitter.nanos() + offset), unexplained as u64);
         let mut intervals = Vec::new();
         for Candidate { policy, per_second, at_once, .. } in &self.candidates {
             intervals.push(pace::safe_interval(
@@ -274,16 +280,24 @@ impl Identification {
     }
 }
 
-/// The first few, and any others that are the slowest, fastest, smallest or largest.
-fn best_and_extremes(all: Vec<Candidate>) -> Vec<Candidate> {
+/// The first few, and the slowest, fastest, smallest and largest, without needless variants.
+fn best_and_extremes(replayed: &[Replayed]) -> Vec<Candidate> {
+    let is_plain = |position: &usize| {
+        replayed[..*position]
+            .iter()
+            .all(|better| !replayed[*position].guess.is_variant_of(better.guess))
+    };
+    let all: Vec<_> = (0..replayed.len())
+        .filter(is_plain)
+        .map(|position| &replayed[position].candidate)
+        .collect();
     let mut kept: Vec<_> = (0..LISTED).collect();
     for sign in [1.0, -1.0] {
         kept.extend(least(0..all.len(), |position| sign * all[*position].per_second));
         kept.extend(least(0..all.len(), |position| sign * all[*position].at_once as f64));
     }
-    all.into_iter()
-        .enumerate()
-        .filter(|(position, _)| kept.contains(position))
-        .map(|(_, one)| one)
+    (0..all.len())
+        .filter(|position| kept.contains(position))
+        .map(|position| all[position].clone())
         .collect()
 }

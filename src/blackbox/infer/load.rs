@@ -7,16 +7,16 @@
 //! Under jitter, each request gets the benefit of the doubt: an accepted one has the least load
 //! that it could have met, and a rejected one the greatest.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
+use super::first_request;
 use super::round::{MILLISECOND, SECOND};
-use super::series::{Jittered, Nanos, Observation};
+use super::series::{Jittered, LONG_AGO, Nanos, Observation};
 use super::shape::{Family, Shape};
+use super::size::{BLOCKED, whole};
 use crate::limiter::Traefik;
 
-/// The load of a request that no size would pass.
-pub const BLOCKED: u32 = u32::MAX;
-const LONG_AGO: Nanos = Nanos::MIN / 2;
 /// Keeps a rounding error from turning an exact tie.
 const TIE: f64 = 1e-7;
 
@@ -36,6 +36,9 @@ pub fn loads(data: &Jittered, shape: &Shape, loads: &mut Vec<u32>) {
         loads.clear();
         each_key(loads, Some(size));
     }
+    if shape.family.is_bucket() {
+        return;
+    }
     for (load, change) in loads.iter_mut().zip(data.reordered(shape.counts_rejected)) {
         if *load != BLOCKED {
             *load = load.saturating_add_signed(*change);
@@ -53,10 +56,6 @@ struct Key<'a> {
     cursors: [usize; 4],
 }
 
-fn whole(load: u64) -> u32 {
-    load.min(u64::from(BLOCKED - 1)) as u32
-}
-
 impl<'a> Key<'a> {
     fn new(data: &'a Jittered, shape: &'a Shape, rows: Range<usize>) -> Self {
         let totals = &data.series.totals(shape.counts_rejected)[rows.start..=rows.end];
@@ -64,28 +63,31 @@ impl<'a> Key<'a> {
     }
 
     fn loads(mut self, debt_cap: Option<f64>, loads: &mut Vec<u32>) {
-        let window = self.shape.window;
+        let Shape { window, clock_offset, .. } = *self.shape;
+        let start_of = |time: Nanos| time - (time + clock_offset).rem_euclid(window);
         match self.shape.family {
             Family::Bucket | Family::NginxBucket | Family::TraefikBucket | Family::Queue => {
                 self.bucket(debt_cap, |time| time, loads)
             }
-            Family::StepBucket => self.bucket(debt_cap, |time| time - time % window, loads),
+            Family::StepBucket => self.bucket(debt_cap, start_of, loads),
             Family::Quota => self.each(loads, |key, row, _, _| key.totals[row] - key.totals[0]),
             Family::SlidingLog => {
                 self.each(loads, |key, row, time, _| key.charged_since(time - window + 1, row, 0))
             }
             Family::ClockWindow => {
                 self.each(loads, |key, row, time, shift| {
-                    key.charged_since(time - time % window + shift, row, 0)
+                    key.charged_since(start_of(time) + shift, row, 0)
                 });
             }
             Family::SlidingWindow => {
                 self.each(loads, |key, row, time, shift| {
-                    key.weighted(row, time, time - time % window, LONG_AGO, shift)
+                    key.weighted(row, time, start_of(time), LONG_AGO, shift)
                 });
             }
             Family::HaproxyWindow => self.haproxy(loads),
-            Family::FirstRequestWindow => self.first_request(loads),
+            Family::FirstRequestWindow => {
+                first_request::loads(self.rows, self.totals, self.shape, self.jitter, loads)
+            }
         }
     }
 
@@ -137,31 +139,56 @@ impl<'a> Key<'a> {
     }
 
     fn bucket(&self, debt_cap: Option<f64>, clock: impl Fn(Nanos) -> Nanos, loads: &mut Vec<u32>) {
-        let (per_nano, is_queue) =
-            (1.0 / self.shape.interval(), self.shape.family == Family::Queue);
-        let (mut longest_wait, mut lifetime) = (0, None);
-        if self.shape.family == Family::TraefikBucket {
-            let traefik = Traefik { rate: self.shape.rate(self.shape.refill), burst: None };
-            (longest_wait, lifetime) = (
-                traefik.longest_wait().nanos() as Nanos,
-                Some(traefik.lifetime().nanos() as Nanos),
-            );
-        }
-        let borrowed = longest_wait as f64 * per_nano;
+        let (family, per_nano) = (self.shape.family, 1.0 / self.shape.interval());
+        let traefik = (family == Family::TraefikBucket)
+            .then(|| Traefik { rate: self.shape.rate(self.shape.refill), burst: None });
+        let borrowed = traefik
+            .as_ref()
+            .map_or(0.0, |traefik| traefik.longest_wait().nanos() as f64 * per_nano);
+        let lifetime = traefik.map(|traefik| traefik.lifetime().nanos() as Nanos);
+        let load = |debt: f64, row: &Observation| {
+            let cost = if family == Family::Queue { 1.0 } else { f64::from(row.cost) };
+            whole((debt + cost - borrowed + 1.0 - TIE) as u64)
+        };
         let (mut debt, mut charged_at, mut forgotten_at) = (0.0, LONG_AGO, LONG_AGO);
-        loads.extend(self.rows.iter().map(|row| {
+        let (first, mut debts_after) = (loads.len(), Vec::new());
+        for row in self.rows {
             if let Some(lifetime) = lifetime {
                 debt = if row.time >= forgotten_at { 0.0 } else { debt };
                 forgotten_at = row.time - row.time % SECOND + lifetime;
             }
-            let debt_at = |time| (debt - (clock(time) - charged_at) as f64 * per_nano).max(0.0);
-            let cost = f64::from(row.cost);
-            let load = debt_at(row.time + self.shift(row)) + if is_queue { 1.0 } else { cost };
+            let debt_at = |time| {
+                let drained = (clock(time) - charged_at) as f64 * per_nano;
+                // nginx counts whole thousandths of a request.
+                let drained = if family == Family::NginxBucket {
+                    (drained * 1e3 + TIE) as i64 as f64 / 1e3
+                } else {
+                    drained
+                };
+                (debt - drained).max(0.0)
+            };
+            loads.push(load(debt_at(row.time + self.shift(row)), row));
             if let Some(cap) = if row.accepted { Some(f64::INFINITY) } else { debt_cap } {
-                (debt, charged_at) = ((debt_at(row.time) + cost).min(cap), clock(row.time));
+                (debt, charged_at) =
+                    ((debt_at(row.time) + f64::from(row.cost)).min(cap), clock(row.time));
             }
-            whole((load - borrowed + 1.0 - TIE) as u64)
-        }));
+            if self.jitter > 0 {
+                debts_after.push(debt);
+            }
+        }
+        // A rejected request may have come just after any that was accepted within the jitter.
+        let mut peaks: VecDeque<(Nanos, f64)> = VecDeque::new();
+        for ((row, debt), own) in self.rows.iter().zip(debts_after).zip(&mut loads[first..]).rev() {
+            while peaks.pop_front_if(|(time, _)| *time > row.time + self.jitter).is_some() {}
+            if row.accepted {
+                let debt =
+                    debt + (clock(row.time) - clock(row.time - self.jitter)) as f64 * per_nano;
+                while peaks.pop_back_if(|(_, peak)| *peak <= debt).is_some() {}
+                peaks.push_back((row.time, debt));
+            } else if let Some((_, peak)) = peaks.front() {
+                *own = load(*peak, row).max(*own);
+            }
+        }
     }
 
     fn haproxy(&mut self, loads: &mut Vec<u32>) {
@@ -181,63 +208,5 @@ impl<'a> Key<'a> {
             let edge_shift = if shifted_start <= known_since { -2 * MILLISECOND } else { shift };
             key.weighted(row, time, shifted_start, known_since, edge_shift)
         });
-    }
-
-    /// Near a window's end it may be unknown which request opened the next one, so each window
-    /// has an earliest and a latest first row. An acceptance after a rejection settles it.
-    fn first_request(&self, loads: &mut Vec<u32>) {
-        let (rows, jitter, Shape { window, counts_rejected, extra: block, .. }) =
-            (self.rows, self.jitter, *self.shape);
-        let (mut earliest, mut latest, mut previous_earliest) = (0, 0, 0);
-        let (mut may_end, mut must_end, mut previous_must_end) = (LONG_AGO, LONG_AGO, LONG_AGO);
-        let mut refusal: Option<Observation> = None;
-        for (position, row) in rows.iter().enumerate() {
-            let shows_new_window = |refusal: &Observation| {
-                row.accepted
-                    && row.time >= refusal.time + jitter
-                    && (counts_rejected || row.cost >= refusal.cost)
-            };
-            let reopened = refusal.filter(shows_new_window);
-            let is_too_soon = reopened
-                .is_some_and(|refusal| row.time < may_end && refusal.time >= previous_must_end);
-            let is_sure =
-                reopened.is_some() || row.time >= must_end && (row.accepted || counts_rejected);
-            if is_sure || row.accepted && row.time >= may_end {
-                let after_end = || rows.partition_point(|row| row.time < must_end);
-                (previous_earliest, earliest, latest) =
-                    (earliest, position, if is_sure { position } else { after_end() });
-                let mut latest_start = row.time;
-                if !is_sure {
-                    let before = rows[latest - 1].time;
-                    let next = rows.get(latest).filter(|next| next.time < before + window + jitter);
-                    latest_start = next.map_or(before, |next| next.time);
-                }
-                previous_must_end =
-                    if is_sure { must_end.min(row.time + jitter) } else { must_end };
-                (may_end, must_end) = (row.time + window - jitter, latest_start + window + jitter);
-                refusal = None;
-            }
-            let first = match row.accepted {
-                true => latest.min(position),
-                false if row.time < previous_must_end => previous_earliest,
-                false if row.time < must_end => earliest,
-                false => position,
-            };
-            let is_blocked =
-                block.is_some() && refusal.is_some() && !row.accepted && row.time < must_end;
-            let load = whole(self.totals[position] - self.totals[first] + u64::from(row.cost));
-            loads.push(if is_too_soon || is_blocked { BLOCKED } else { load });
-            if row.accepted
-                || row.time < rows[earliest].time + jitter && row.time < previous_must_end
-            {
-                continue;
-            }
-            if let (None, Some(block)) = (refusal, block) {
-                (may_end, must_end) = (row.time + block - jitter, row.time + block + jitter);
-            }
-            if refusal.is_none_or(|refusal| row.cost < refusal.cost && !counts_rejected) {
-                refusal = Some(*row);
-            }
-        }
     }
 }

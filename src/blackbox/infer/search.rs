@@ -29,6 +29,10 @@ const COARSE_STEP: f64 = 1.06;
 /// Each is the relative width of one step, in a finer and finer search around the best shape.
 const FINE_STEPS: [f64; 9] = [3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 2e-6];
 
+/// A client's stamps are off from the server's by its latency, and by its clock's error.
+const CLOCK_OFFSETS_MS: [Nanos; 20] =
+    [5, 10, 15, 20, 25, 30, 40, 50, 60, 80, 100, 130, 160, 200, 250, 350, 500, 700, 1_000, 2_000];
+
 impl Axis {
     fn value(self, shape: &Shape) -> Option<f64> {
         match self {
@@ -64,14 +68,19 @@ impl<'a> ShapeSearch<'a> {
         Self { data, tried: BTreeMap::new(), loads: Vec::new() }
     }
 
-    /// The errors of the best size. A window that jitter could span would explain anything.
+    /// The errors of the best size, unless that owes too much to the jitter.
     fn errors(&mut self, shape: Shape) -> usize {
-        if !shape.family.is_bucket() && shape.window < 2 * self.data.jitter {
+        if !shape.outlasts(u32::MAX, self.data.jitter) {
             return usize::MAX;
         }
         let sizes = self.tried.entry(shape).or_insert_with(|| {
             loads(self.data, &shape, &mut self.loads);
-            best_sizes(&self.data.series.rows, &self.loads)
+            let best = best_sizes(&self.data.series.rows, &self.loads);
+            if shape.outlasts(best.most, self.data.jitter) {
+                best
+            } else {
+                BestSizes { errors: usize::MAX, ..best }
+            }
         });
         sizes.errors
     }
@@ -124,6 +133,17 @@ impl<'a> ShapeSearch<'a> {
                     .filter_map(|width| Axis::Interval.roundest(&shape, &around(interval, *width))),
             );
         }
+        // A rate a little too high fits better than one a little too low, so the best of a coarse
+        // scan may be some way from the truth.
+        for best in self.best(2, 100.0) {
+            let intervals =
+                (-40..=30).map(|steps| best.interval() * (1.0 - 0.004 * f64::from(steps)));
+            self.try_all(
+                intervals.filter_map(|interval| {
+                    Axis::Interval.roundest(&best, &around(interval, 0.004))
+                }),
+            );
+        }
         self.refine(2);
     }
 
@@ -171,6 +191,21 @@ impl<'a> ShapeSearch<'a> {
 
     /// Takes finer and finer steps from each of the best few shapes.
     pub fn refine(&mut self, starts: usize) {
+        for best in
+            self.best(starts + 1, 2.0).into_iter().filter(|best| best.family.follows_the_clock())
+        {
+            if self.errors(best) > 0 {
+                let offsets = CLOCK_OFFSETS_MS
+                    .iter()
+                    .map(|ms| ms * MILLISECOND)
+                    .filter(|offset| *offset <= best.window / 4);
+                self.try_all(
+                    offsets
+                        .flat_map(|offset| [offset, -offset])
+                        .map(|clock_offset| Shape { clock_offset, ..best }),
+                );
+            }
+        }
         for mut best in self.best(starts, 100.0) {
             for (step, axis) in FINE_STEPS
                 .into_iter()

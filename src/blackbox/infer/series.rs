@@ -6,6 +6,9 @@ use std::ops::Range;
 /// Unix time, or a length of time, in nanoseconds. It is signed, since jitter goes both ways.
 pub type Nanos = i64;
 
+/// Before any request, and far from overflow.
+pub const LONG_AGO: Nanos = Nanos::MIN / 2;
+
 /// One request that a limiter decided.
 #[derive(Clone, Copy, Debug)]
 pub struct Observation {
@@ -87,9 +90,14 @@ impl Series {
             .filter(|&row| self.rows[row].accepted && !self.rows[row - 1].accepted)
     }
 
+    /// Whether it is searched by way of a sample.
+    pub fn is_large(&self) -> bool {
+        self.rows.len() > 2 * SAMPLE_ROWS.start
+    }
+
     /// The part that says most about the limit; `None` if the whole is small enough to search.
     pub fn sample(&self) -> Option<Self> {
-        if self.rows.len() <= 2 * SAMPLE_ROWS.start {
+        if !self.is_large() {
             return None;
         }
         let mut keys = self.keys.clone();

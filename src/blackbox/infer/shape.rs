@@ -35,6 +35,8 @@ pub struct Shape {
     pub refill: u64,
     pub window: Nanos,
     pub extra: Option<Nanos>,
+    /// For clock windows, how far the limiter's clock is ahead of the log's.
+    pub clock_offset: Nanos,
 }
 
 impl Family {
@@ -45,6 +47,10 @@ impl Family {
         )
     }
 
+    pub fn follows_the_clock(self) -> bool {
+        matches!(self, Self::ClockWindow | Self::SlidingWindow | Self::StepBucket)
+    }
+
     /// Whether each window starts where the last one ended.
     pub fn is_aligned(self) -> bool {
         matches!(self, Self::ClockWindow | Self::SlidingWindow | Self::HaproxyWindow)
@@ -53,7 +59,7 @@ impl Family {
 
 impl Shape {
     pub fn new(family: Family, counts_rejected: bool) -> Self {
-        Self { family, counts_rejected, refill: 1, window: MINUTE, extra: None }
+        Self { family, counts_rejected, refill: 1, window: MINUTE, extra: None, clock_offset: 0 }
     }
 
     /// The window, with this count.
@@ -79,19 +85,35 @@ impl Shape {
         }
     }
 
+    /// Whether the limit remembers a request for much longer than the jitter. If not, the jitter
+    /// alone could explain almost any decision.
+    pub fn outlasts(&self, size: u32, jitter: Nanos) -> bool {
+        match self.family {
+            Family::Quota => true,
+            family if family.is_bucket() => {
+                self.interval() * f64::from(size) >= 1.25 * jitter as f64
+            }
+            _ => self.window >= 2 * jitter,
+        }
+    }
+
     /// How unlikely a person is to choose these settings.
     pub fn bits(&self) -> f64 {
         let family = match self.family {
             Family::ClockWindow | Family::Bucket => 0.0,
             Family::FirstRequestWindow | Family::SlidingLog | Family::SlidingWindow => 0.5,
             Family::NginxBucket | Family::Quota => 1.0,
-            Family::HaproxyWindow | Family::TraefikBucket | Family::Queue | Family::StepBucket => {
-                3.0
-            }
+            Family::StepBucket => 5.0,
+            Family::HaproxyWindow | Family::TraefikBucket | Family::Queue => 3.0,
         };
-        let counted =
-            if self.counts_rejected && self.family != Family::HaproxyWindow { 3.0 } else { 0.0 };
+        let counted = match self.family {
+            _ if !self.counts_rejected => 0.0,
+            Family::HaproxyWindow => 0.0,
+            Family::Bucket => 7.0,
+            _ => 3.0,
+        };
         let extra = self.extra.map_or(0.0, |extra| 3.0 + span_bits(extra));
-        family + counted + extra + count_bits(self.refill) + span_bits(self.window)
+        let offset = if self.clock_offset == 0 { 0.0 } else { 3.0 };
+        family + counted + extra + offset + count_bits(self.refill) + span_bits(self.window)
     }
 }

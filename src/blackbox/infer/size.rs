@@ -1,6 +1,5 @@
 //! The size of limit that best divides the loads of accepted requests from those of rejected ones.
 
-use super::load::BLOCKED;
 use super::series::Observation;
 
 /// The sizes from `least` to `most` all contradict this many decisions, and no size fewer.
@@ -11,10 +10,17 @@ pub struct BestSizes {
     pub errors: usize,
 }
 
+/// The load of a request that no size would pass.
+pub const BLOCKED: u32 = u32::MAX;
 const BINS: u32 = 1_024;
 
+/// A load that is kept below `BLOCKED`.
+pub fn whole(load: u64) -> u32 {
+    load.min(u64::from(BLOCKED - 1)) as u32
+}
+
 /// How many decisions a limit of this size contradicts.
-pub fn errors(rows: &[Observation], loads: &[u32], size: u32) -> usize {
+fn errors(rows: &[Observation], loads: &[u32], size: u32) -> usize {
     rows.iter().zip(loads).filter(|(row, load)| row.accepted != (**load <= size)).count()
 }
 

@@ -1,7 +1,7 @@
 //! Writes a guess as one-line policies: the textbook algorithm, and the real limiters that count
 //! the same way and differ only in their rounding.
 
-use super::Guess;
+use super::guess::Guess;
 use super::round::SECOND;
 use super::series::Nanos;
 use super::shape::{Family, Shape};
@@ -22,7 +22,7 @@ fn span(nanos: Nanos) -> Span {
 
 /// `ignores_costs` says that the requests have costs, and that the guess counts each as 1.
 pub fn spellings(guess: &Guess, ignores_costs: bool) -> Vec<Spelling> {
-    let Shape { family, counts_rejected, refill, window, extra } = guess.shape;
+    let Shape { family, counts_rejected, refill, window, extra, .. } = guess.shape;
     let size = u64::from(guess.size);
     let rate = guess.shape.rate(if family.is_bucket() { refill } else { size });
     let counts = if ignores_costs { " counts=requests" } else { "" };
@@ -50,6 +50,8 @@ pub fn spellings(guess: &Guess, ignores_costs: bool) -> Vec<Spelling> {
                 library(format!("governor {settings}")),
             ]
         }
+        // With no more room than one refill, it is a fixed window.
+        (Family::StepBucket, _) if size <= refill => Vec::new(),
         (Family::StepBucket, _) => {
             vec![textbook(format!("token-bucket {rate} burst={size} refill=step"))]
         }

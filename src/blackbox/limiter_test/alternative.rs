@@ -54,8 +54,13 @@ pub fn alternative(
             EpisodeSettings { policy: &policy, ..settings },
             CONFIRMING_REQUESTS.max(wanted as u64),
         );
-        if search::first_counterexample(&mut session.against(&policy), settings, random, requests)?
-            .is_none()
+        if search::first_counterexample(
+            &mut session.against(&policy, settings.tolerance_ms),
+            settings,
+            random,
+            requests,
+        )?
+        .is_none()
         {
             return Ok(Some(line));
         }

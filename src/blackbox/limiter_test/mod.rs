@@ -154,8 +154,21 @@ impl LimiterTest {
             key_fields: policy.rules.fields().iter().map(ToString::to_string).collect(),
         };
         let Some(found) = found else { return Ok(outcome) };
-        let (Counterexample { trace, got, fault }, is_repeatable) =
-            search::shortest(&mut session, settings, &mut random, found)?;
+        let mut shortest = search::shortest(&mut session, settings, &mut random, found)?;
+        let mut is_within_a_millisecond =
+            tolerance_ms == 0 && judge::is_excused(&policy, &shortest.0.trace, &shortest.0.got, 1);
+        if is_within_a_millisecond {
+            // A large fault often shows first on a tie, where it looks like a matter of rounding.
+            let (settings, mut tolerant) =
+                (EpisodeSettings { tolerance_ms: 1, ..settings }, session.against(&policy, 1));
+            if let Some(found) =
+                search::first_counterexample(&mut tolerant, settings, &mut random, requests)?
+            {
+                shortest = search::shortest(&mut tolerant, settings, &mut random, found)?;
+                is_within_a_millisecond = false;
+            }
+        }
+        let (Counterexample { trace, got, fault }, is_repeatable) = shortest;
         let behaves_as = match self.names_alternative
             && is_repeatable
             && fault == WrongAnswer::Decision
@@ -171,8 +184,7 @@ impl LimiterTest {
             .collect();
         outcome.difference = Some(TestDifference {
             expected: timeline[timeline.len() - 1].0,
-            is_within_a_millisecond: tolerance_ms == 0
-                && judge::is_excused(&policy, &trace, &got, 1),
+            is_within_a_millisecond,
             trace: trace.into_iter().map(TestRequest::of).collect(),
             got,
             fault,

@@ -81,10 +81,14 @@ impl<'a, 'b> Session<'a, 'b> {
         }
     }
 
-    /// The same limiter, to be compared with another policy.
-    pub fn against<'c>(&'c mut self, policy: &'c KeyedPolicy) -> Session<'c, 'b> {
+    /// The same limiter, to be compared with another policy or tolerance.
+    pub fn against<'c>(
+        &'c mut self,
+        policy: &'c KeyedPolicy,
+        tolerance_ms: u64,
+    ) -> Session<'c, 'b> {
         self.stop();
-        Session::new(&mut *self.start, policy, self.tolerance_ms)
+        Session::new(&mut *self.start, policy, tolerance_ms)
     }
 
     /// The next trace goes to a new limiter, exactly as it is.
