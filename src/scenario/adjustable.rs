@@ -8,6 +8,8 @@ use crate::scenario::{Draft, Scenario};
 pub(crate) struct AdjustableLimit {
     /// Its path within its policy, such as `limits.0` or `zones.login`.
     pub path: String,
+    /// Its positions among the policy's limits. One zone of a configuration may have several.
+    pub positions: Vec<usize>,
     pub rate: Rate,
     pub has_burst: bool,
 }
@@ -47,16 +49,18 @@ impl Draft {
         let settings = path::limits_of(policy, &self.configs).unwrap_or_default();
         let adjustable =
             settings.into_iter().enumerate().filter_map(|(index, (place, settings))| {
-                let position = match &scenario.configs[0] {
+                let positions: Vec<_> = match &scenario.configs[0] {
                     Some(configured) => {
-                        configured.config.limits.iter().position(|limit| limit.zone == place[1])?
+                        let written = &configured.config.limits;
+                        (0..written.len()).filter(|at| written[*at].zone == place[1]).collect()
                     }
-                    None => index,
+                    None => vec![index],
                 };
-                let rate = limits[position].algorithm.rate()?;
+                let rate = limits[*positions.first()?].algorithm.rate()?;
                 let has_burst = settings.contains(&"burst");
                 settings.contains(&"rate").then(|| AdjustableLimit {
                     path: place.join("."),
+                    positions,
                     rate,
                     has_burst,
                 })

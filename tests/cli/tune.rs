@@ -130,6 +130,25 @@ fn a_bare_tune_changes_each_limit_of_a_configuration_that_the_log_reaches() {
 }
 
 #[test]
+fn a_limit_that_few_clients_reach_spares_99_percent_of_its_own() {
+    // Of 2,000 clients 100 log in, and 15 of those try five times. That is under 1% of them all.
+    let request = |client: u32, path: &str| {
+        format!("{client}.5,11.0.{}.{},{path}\n", client / 256, client % 256)
+    };
+    let logins = |client: u32| {
+        request(client, "/login").repeat(if client < 15 { 5 } else { usize::from(client < 100) })
+    };
+    let log: String = (0..2_000).map(|client| request(client, "/") + &logins(client)).collect();
+    let sandbox = Sandbox::with("l.csv", format!("time,ip,path\n{log}"));
+    let policy = "gcra 1/s except.endpoint=/login + gcra 1/s only.endpoint=/login";
+    let found = sandbox.json(&format!("tune l.csv --policy '{policy}' --holdout 0 --headroom 0"));
+    assert_eq!(
+        ["limits.0.burst", "limits.1.burst"].map(|path| &found["recommended"][path]),
+        [1, 5]
+    );
+}
+
+#[test]
 fn a_bare_tune_of_a_limit_that_delays_also_bounds_the_wait() {
     let found = Sandbox::copy_of("docs/sample")
         .json("tune access.log.gz --policy 'nginx 1/s' --spread none");

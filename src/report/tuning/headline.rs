@@ -36,11 +36,7 @@ fn recommended(tuning: &Tuning, recommendation: &Recommendation, required: &str)
     let (best, least) =
         if tuning.goal.maximize { ("largest", "most") } else { ("smallest", "least") };
     let answer = match &tuning.frontiers[..] {
-        [] => {
-            return format!(
-                "Even the tightest limits meet {required}, so this traffic cannot show what they should be."
-            );
-        }
+        [] => return format!("The limits meet {required} as they are."),
         [frontier] if frontier.is_rate_and_burst => format!(
             "Of the pairs that meet {required}, {found} lets one client push the {least} through in a minute: {}, which is a minute's rate plus the burst.",
             number::rounded(per_minute(without_headroom), 3),
@@ -49,9 +45,17 @@ fn recommended(tuning: &Tuning, recommendation: &Recommendation, required: &str)
             Some(growth) => format!("The most growth that meets {required} is {found}: {growth}."),
             None => format!("The {best} setting that meets {required} is {found}."),
         },
-        _ => format!(
-            "Tuned one after another, the tightest limits that meet {required} are {found}."
-        ),
+        several => {
+            let limits = counted(several.len() as u64, "limit");
+            let headroom = tuning
+                .goal
+                .headroom
+                .map_or(String::new(), |share| format!(", with {} headroom", percent(share)));
+            let verdict = if tuning.is_met() { "meet" } else { "do not meet" };
+            return format!(
+                "The recommendation changes {limits}{headroom}. Together they {verdict} {required}."
+            );
+        }
     };
     match tuning.goal.headroom.map(percent) {
         Some(headroom) if tuning.is_met() => {
@@ -80,7 +84,7 @@ pub(super) fn method(tuning: &Tuning) -> Option<String> {
     if !tuning.goal.vary.is_empty() {
         return None;
     }
-    let axes = tuning.frontiers.iter().flat_map(|frontier| &frontier.axes);
+    let axes = tuning.frontiers.iter().take(1).flat_map(|frontier| &frontier.axes);
     let ranges = axes.filter_map(|axis| {
         Some(format!(
             "{} from {} to {}",
@@ -94,7 +98,7 @@ pub(super) fn method(tuning: &Tuning) -> Option<String> {
     });
     let limit = match &tuning.scenario.policies[0].rules.limits[..] {
         [limit] if tuning.scenario.configs[0].is_none() => {
-            format!("one {} limit by {}", limit.algorithm.name(), limit.key.label())
+            format!("one `{}` limit for each `{}`", limit.algorithm.name(), limit.key.label())
         }
         limits => format!(
             "the {} of `{}`",
@@ -103,8 +107,12 @@ pub(super) fn method(tuning: &Tuning) -> Option<String> {
         ),
     };
     let mut sentences = Vec::new();
-    if !tuning.frontiers.is_empty() {
-        sentences.push(format!("The search tuned {limit}{part}. It tried {}.", listed(ranges)));
+    match tuning.frontiers.len() {
+        0 => {}
+        1 => {
+            sentences.push(format!("The search tuned {limit}{part}. It tried {}.", listed(ranges)))
+        }
+        _ => sentences.push(format!("The search tuned {limit} one after another{part}.")),
     }
     for path in &tuning.unchanged_limits {
         sentences.push(format!(

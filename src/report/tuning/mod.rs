@@ -34,7 +34,8 @@ impl<'a> Report<'a> {
 }
 
 fn blocks(tuning: &Tuning) -> Vec<Block> {
-    let mut blocks = Vec::from_iter(headline::method(tuning).map(Block::Text));
+    let mut blocks = Vec::from_iter(tables::recommended_settings(tuning));
+    blocks.extend(headline::method(tuning).map(Block::Text));
     blocks
         .extend(tuning.frontiers.iter().filter_map(|frontier| tables::trade_off(frontier, tuning)));
     blocks.extend(tables::neighbours(tuning));

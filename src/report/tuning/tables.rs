@@ -40,8 +40,27 @@ pub(super) fn trade_off(frontier: &Frontier, tuning: &Tuning) -> Option<Block> {
         .then_some(ExtraColumn { name: "most in a minute", cell: &most_in_a_minute });
     let answers: Vec<_> = frontier.answers.iter().collect();
     let part = if tuning.goal.holdout.is_some() { ", without the held-out records" } else { "" };
-    let table = by_setting(&frontier.axes, &answers, &Vec::from_iter(measures), extra);
-    Some(table.titled(format!("The pairs that no other pair beats on both settings{part}:")))
+    let mut table = by_setting(&frontier.axes, &answers, &Vec::from_iter(measures), extra);
+    let mut limit = String::new();
+    // A rate and its burst have one path, which the title gives once.
+    if let (true, Some((path, _))) =
+        (frontier.is_rate_and_burst, frontier.axes[0].path.rsplit_once('.'))
+    {
+        table.header.splice(..2, ["rate", "burst"].map(str::to_owned));
+        limit = format!(" for {path}");
+    }
+    Some(table.titled(format!("The pairs{limit} that no other pair beats on both settings{part}:")))
+}
+
+/// With several limits, the settings are too many for a sentence.
+pub(super) fn recommended_settings(tuning: &Tuning) -> Option<Block> {
+    let recommendation = tuning.recommendation.as_ref()?;
+    let values = recommendation.without_headroom.iter().zip(&recommendation.point.values);
+    let rows = recommendation.axes.iter().zip(values).map(|(axis, (found, to_use))| {
+        vec![axis.path.clone(), found.text.clone(), to_use.text.clone()]
+    });
+    (tuning.frontiers.len() > 1)
+        .then(|| Block::Table(Table::new(1, ["setting", "found", "recommended"], rows)))
 }
 
 fn compared(tuning: &Tuning, columns: &[(String, &Results)], points: &[&Point]) -> Table {
@@ -71,7 +90,11 @@ pub(super) fn neighbours(tuning: &Tuning) -> Option<Block> {
         points.dedup_by_key(|point| &point.values);
     }
     let name = |point: &Point| {
-        if axes.len() > 2 { "recommended".to_owned() } else { setting(axes, &point.values) }
+        if tuning.frontiers.len() != 1 {
+            "recommended".to_owned()
+        } else {
+            setting(axes, &point.values)
+        }
     };
     let columns: Vec<_> = points.iter().map(|point| (name(point), &point.results)).collect();
     let table = compared(tuning, &columns, &points);
@@ -90,10 +113,9 @@ pub(super) fn parts_of_the_log(tuning: &Tuning) -> Option<Block> {
         (format!("held-out {}", percent(share)), &held_out.results),
         ("whole log".to_owned(), &tuning.results),
     ];
-    let at = if axes.is_empty() {
-        "As it is".to_owned()
-    } else {
-        format!("At {}", setting(axes, &lead.values))
+    let at = match tuning.frontiers.len() {
+        1 => format!("At {}", setting(axes, &lead.values)),
+        _ => "As recommended".to_owned(),
     };
     Some(compared(tuning, &columns, &[lead]).titled(format!("{at}:")))
 }

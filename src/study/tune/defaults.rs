@@ -5,6 +5,8 @@ use crate::scenario::{Draft, Scenario};
 use crate::study::axis::Axis;
 
 pub(super) const REQUIREMENT: &str = "client_reject_rate <= 1%";
+/// The share of clients that `REQUIREMENT` lets be rejected.
+pub(super) const SHARE_REJECTED: f64 = 0.01;
 /// Is added for a limit that delays, since a long enough queue refuses nobody.
 pub(super) const WAIT_REQUIREMENT: &str = "wait_max <= 2s";
 pub(super) const HOLDOUT: f64 = 0.25;
@@ -36,8 +38,17 @@ fn rates() -> impl Iterator<Item = String> {
     per_minute.map(|count| format!("{count}/min")).chain(per_second)
 }
 
-/// For each limit of the one policy that has a rate: the axis of that rate, and of its burst if it has one.
-pub(super) fn axes(draft: &Draft, scenario: &Scenario) -> Result<Vec<Vec<Axis>>, Error> {
+/// The settings of one search, and the limit that they belong to.
+#[derive(Default)]
+pub(super) struct LimitSearch {
+    pub axes: Vec<Axis>,
+    /// The limit's path and its positions in the policy. They are empty if the user chose the axes.
+    pub path: String,
+    pub positions: Vec<usize>,
+}
+
+/// For each limit of the one policy that has a rate: that rate, and its burst if it has one.
+pub(super) fn searches(draft: &Draft, scenario: &Scenario) -> Result<Vec<LimitSearch>, Error> {
     let cure = "say what to vary, as in `vary = \"burst=1..100\"`";
     if scenario.policies.len() != 1 {
         let error =
@@ -49,19 +60,19 @@ pub(super) fn axes(draft: &Draft, scenario: &Scenario) -> Result<Vec<Vec<Axis>>,
     if limits.is_empty() {
         return Err(Error::new("this policy has no limit with a rate to tune").help(cure));
     }
-    let each = limits.iter().map(|limit| {
+    let each = limits.into_iter().map(|limit| {
         let path = |setting: &str| {
             if is_alone { setting.to_owned() } else { format!("{}.{setting}", limit.path) }
         };
-        if limit.has_burst {
+        let axes = if limit.has_burst {
             let bursts = counts().map(|count| count.to_string());
-            return vec![Axis::new(&path("rate"), rates()), Axis::new(&path("burst"), bursts)];
-        }
-        // The length of a window stands in for a burst, so it stays as it is.
-        vec![Axis::new(
-            &path("rate"),
-            counts().map(|count| limit.rate.with_count(count).to_string()),
-        )]
+            vec![Axis::new(&path("rate"), rates()), Axis::new(&path("burst"), bursts)]
+        } else {
+            // The length of a window stands in for a burst, so it stays as it is.
+            let rates = counts().map(|count| limit.rate.with_count(count).to_string());
+            vec![Axis::new(&path("rate"), rates)]
+        };
+        LimitSearch { axes, path: limit.path, positions: limit.positions }
     });
     Ok(each.collect())
 }

@@ -5,6 +5,7 @@ mod early_stop;
 mod holdout;
 mod runner;
 mod search;
+mod several_limits;
 mod tuner;
 mod tuning;
 mod warnings;

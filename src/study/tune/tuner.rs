@@ -2,13 +2,15 @@
 
 use ordered_float::OrderedFloat;
 
+use super::defaults::{self, LimitSearch};
 use super::holdout::{self, LogPart};
 use super::runner::{PointRunner, as_requirements};
 use super::search::{Frontier, Search, landscape};
+use super::several_limits::{Treatment, treatment};
 use super::tuning::{Goal, Recommendation, Tuning};
-use super::{defaults, warnings};
+use super::warnings;
 use crate::export::EXPORTERS;
-use crate::model::{Error, Metric};
+use crate::model::{Error, Metric, Rate};
 use crate::scenario::{Draft, Loader};
 use crate::stats::{RunStats, Totals};
 use crate::study::axis::{Axis, AxisValue};
@@ -34,8 +36,8 @@ pub struct Tuner {
     goal: Goal,
     /// Holds the draft and its files.
     grid: Grid,
-    /// The axes of each search. There are several when several limits are tuned.
-    searches: Vec<Vec<Axis>>,
+    /// There are several when several limits are tuned.
+    searches: Vec<LimitSearch>,
     has_default_requirement: bool,
 }
 
@@ -52,10 +54,10 @@ impl Tuner {
             draft.require(&[defaults::REQUIREMENT.to_owned()]);
         }
         let grid = Grid::new(&draft, in_search_order(&draft, goal.vary.clone()), loader)?;
-        let mut searches = vec![grid.axes.clone()];
+        let mut searches = vec![LimitSearch { axes: grid.axes.clone(), ..LimitSearch::default() }];
         if goal.vary.is_empty() {
             let scenario = grid.builder().build(&draft, false)?;
-            searches = defaults::axes(&draft, &scenario)?;
+            searches = defaults::searches(&draft, &scenario)?;
             goal.headroom.get_or_insert(defaults::HEADROOM);
             if holdout::cut(&scenario.traffic, defaults::HOLDOUT).is_ok() {
                 goal.holdout.get_or_insert(defaults::HOLDOUT);
@@ -71,18 +73,33 @@ impl Tuner {
     pub fn run(&self, options: &RunOptions) -> Result<Tuning, Error> {
         let tuned_part = self.goal.holdout.map_or(LogPart::Whole, LogPart::Tuned);
         let mut draft = self.grid.draft.clone();
+        let mut default_requirements = vec![defaults::REQUIREMENT.to_owned()];
         if self.has_default_requirement && self.delays_requests(options)? {
-            draft.require(&[defaults::REQUIREMENT, defaults::WAIT_REQUIREMENT].map(str::to_owned));
+            default_requirements.push(defaults::WAIT_REQUIREMENT.to_owned());
+            draft.require(&default_requirements);
         }
         // Each limit is searched with the earlier ones at their recommendation, and the later ones
         // as wide open as they go.
         let (mut frontiers, mut unchanged_limits, mut plotted) = (Vec::new(), Vec::new(), None);
         let (mut axes, mut found, mut values) = (Vec::new(), Vec::new(), Vec::new());
-        for (index, own_axes) in self.searches.iter().enumerate() {
-            let later = self.searches[index + 1..].concat();
+        for (index, search) in self.searches.iter().enumerate() {
+            let (own_axes, later) = (&search.axes, all_axes(&self.searches[index + 1..]));
             let widest: Vec<_> =
                 later.iter().filter_map(|axis| axis.values.last().cloned()).collect();
-            let grid = self.grid.sibling(with_values(&draft, &later, &widest)?, own_axes.clone());
+            let mut grid =
+                self.grid.sibling(with_values(&draft, &later, &widest)?, own_axes.clone());
+            if self.searches.len() > 1 {
+                match treatment(&PointRunner::new(&grid, tuned_part, options), search)? {
+                    Treatment::Leave => {
+                        unchanged_limits.push(search.path.clone());
+                        continue;
+                    }
+                    Treatment::Tune(Some(own)) if self.has_default_requirement => {
+                        grid.draft.require(&[&default_requirements[..], &[own]].concat());
+                    }
+                    Treatment::Tune(_) => {}
+                }
+            }
             let runner = PointRunner::new(&grid, tuned_part, options);
             let frontier = self.search(&runner)?;
             if options.details && self.searches.len() == 1 {
@@ -94,11 +111,10 @@ impl Tuner {
                 (axes, frontiers) = (own_axes.clone(), vec![frontier]);
                 break;
             }
-            if self.searches.len() > 1 && lead == grid.values(0) {
-                unchanged_limits.push(own_axes[0].path.trim_end_matches(".rate").to_owned());
-                continue;
+            let mut with_headroom = self.with_headroom(&lead);
+            if frontier.is_rate_and_burst {
+                with_headroom = self.fitted_to_program(&runner, with_headroom)?;
             }
-            let with_headroom = self.with_headroom(&lead);
             draft = with_values(&draft, own_axes, &with_headroom)?;
             axes.extend(frontier.axes.iter().cloned());
             found.extend(lead);
@@ -158,10 +174,30 @@ impl Tuner {
         values.iter().map(|value| value.scaled(factor).unwrap_or_else(|| value.clone())).collect()
     }
 
+    /// Some programs take a burst only as a multiple of the rate's count. For those it is rounded up.
+    fn fitted_to_program(
+        &self,
+        runner: &PointRunner,
+        pair: Vec<AxisValue>,
+    ) -> Result<Vec<AxisValue>, Error> {
+        let (Some(program), Ok(rate), Ok(burst)) =
+            (self.goal.program, pair[0].text.parse::<Rate>(), pair[1].text.parse::<u64>())
+        else {
+            return Ok(pair);
+        };
+        let has_lines = |pair: &[AxisValue]| {
+            let scenario = runner.scenario(pair)?;
+            Ok::<_, Error>(program.lines(&scenario.policies[0].rules, &scenario.traffic).is_ok())
+        };
+        let multiple = burst.next_multiple_of(rate.count().max(1));
+        let rounded = vec![pair[0].clone(), AxisValue::new(multiple.to_string())];
+        Ok(if !has_lines(&pair)? && has_lines(&rounded)? { rounded } else { pair })
+    }
+
     /// Whether a limit holds requests back, at its lowest rate and its highest burst.
     fn delays_requests(&self, options: &RunOptions) -> Result<bool, Error> {
-        let grid = self.grid.sibling(self.grid.draft.clone(), self.searches.concat());
-        let extremes = self.searches.iter().flat_map(|axes| {
+        let grid = self.grid.sibling(self.grid.draft.clone(), all_axes(&self.searches));
+        let extremes = self.searches.iter().flat_map(|LimitSearch { axes, .. }| {
             let burst = axes.get(1).and_then(|burst| burst.values.last());
             [&axes[0].values[0]].into_iter().chain(burst).cloned()
         });
@@ -175,6 +211,10 @@ impl Tuner {
         })?;
         Ok(ran[0].is_none())
     }
+}
+
+fn all_axes(searches: &[LimitSearch]) -> Vec<Axis> {
+    searches.iter().flat_map(|search| search.axes.iter().cloned()).collect()
 }
 
 fn is_rate_and_burst(draft: &Draft, axes: &[Axis]) -> bool {

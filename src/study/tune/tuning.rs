@@ -44,7 +44,7 @@ pub struct Tuning {
     pub goal: Goal,
     /// One, or when several limits were tuned, one for each that was changed.
     pub frontiers: Vec<Frontier>,
-    /// The paths of the limits that were left as they are, because even the tightest setting qualifies.
+    /// The paths of the limits that were left as they are, because too few clients reach them.
     pub unchanged_limits: Vec<String>,
     /// `None` if nothing qualifies, or for a pair of settings that is not a rate and its burst.
     pub recommendation: Option<Recommendation>,

@@ -22,6 +22,16 @@ pub(super) fn about(tuning: &Tuning) -> Vec<Warning> {
             &format!("{answer} does not meet the requirements on the held-out part of the log"),
         );
     }
+    // Limits start idle on each part, and a client may be over its limit only across the two.
+    if tuning.held_out.iter().all(|point| point.results.meets_expectations())
+        && tuning.is_met()
+        && !tuning.results.meets_expectations()
+    {
+        warn(
+            WarningKind::Holdout,
+            "the answer meets the requirements on each part of the log, but not on the whole of it",
+        );
+    }
     if let Some(message) = too_few_clients(&tuning.lead().1.results) {
         warn(WarningKind::FewClients, &message);
     }
