@@ -41,6 +41,20 @@ Examples:
         #[command(flatten)]
         output: Output,
     },
+    /// Who does this change hurt? Compares each policy with the first, request by request
+    #[command(after_help = "\
+Example:
+  ratesim diff access.log --nginx old.conf --nginx new.conf --require 'clients_newly_failed <= 5'")]
+    Diff {
+        #[command(flatten)]
+        input: Input,
+        /// A requirement of the new policies, as [POLICY.[TRAFFIC.]]METRIC OP VALUE. Repeat it for
+        /// more [default: the scenario's `expect` lines]
+        #[arg(long, value_name = "TEXT")]
+        require: Vec<String>,
+        #[command(flatten)]
+        output: Output,
+    },
     /// Do the `expect` lines of these scenarios hold?
     #[command(after_help = "Example:\n  ratesim check scenarios --junit report.xml")]
     Check {
@@ -160,6 +174,9 @@ pub struct Changes {
     /// Change a setting, such as burst=5 or traffic.bots.clients=100
     #[arg(long, value_name = "PATH=VALUE", help_heading = "Scenario")]
     pub set: Vec<String>,
+    /// Compare every policy with the one of this name, request by request
+    #[arg(long, value_name = "POLICY", help_heading = "Scenario")]
+    pub baseline: Option<String>,
     /// The same seed gives the same results [default: 1]
     #[arg(long, value_name = "N", help_heading = "Scenario")]
     pub seed: Option<String>,

@@ -51,6 +51,9 @@ impl Changes {
                 _ => draft.set_for_logs(&[&flag[2..].replace('-', "_")], value)?,
             }
         }
+        if let Some(policy) = &self.baseline {
+            draft.baseline(policy);
+        }
         for text in &self.set {
             let (path, value) = assignment("--set", text, "burst=5")?;
             draft.set(path, value)?;
@@ -93,10 +96,6 @@ pub fn stem(path: &Path) -> String {
     }
 }
 
-pub fn folder_of(file: &Path) -> &Path {
-    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
 impl Input {
     pub fn draft(&self) -> Result<Draft, Error> {
         self.changes.draft(&self.paths)
@@ -126,7 +125,7 @@ impl Input {
         console::warn(scenario.typed_warnings());
         let mut files = OutputFiles::new(scenario.inputs(), output.force);
         if let Some(path) = &self.save_scenario {
-            files.add_scenario(path, &draft.to_toml(folder_of(path)))?;
+            files.add_scenario(path, draft)?;
         }
         Ok(files)
     }

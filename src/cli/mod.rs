@@ -5,6 +5,7 @@ mod check;
 mod child;
 mod console;
 mod deliver;
+mod diff;
 mod files;
 mod flags;
 mod identify;
@@ -59,6 +60,7 @@ fn dispatch(arguments: Arguments) -> Result<Exit, Error> {
     }
     match arguments.command {
         Command::Run { input, output } => return run::run(&input, &output),
+        Command::Diff { input, require, output } => return diff::diff(&input, &require, &output),
         Command::Check { paths, junit, changes, output } => {
             return check::check(&paths, junit.as_deref(), &changes, &output);
         }

@@ -30,7 +30,7 @@ mod world;
 pub use backend::{Backend, QueueOrder};
 pub use controls::{RunControls, Stop};
 pub use logged_times::LoggedTimes;
-pub use policy::{Policy, Tier};
+pub use policy::{BaselineRole, Policy, Tier};
 pub use recorder::{Observer, Record};
 pub use simulation::start;
 pub use worker_pool::{Placement, WorkerPool};

@@ -15,6 +15,15 @@ pub struct Policy {
     pub backend: Option<Backend>,
     /// In the order in which they are called, and then any that nothing calls.
     pub tiers: Vec<Tier>,
+    /// `None` if the scenario has no baseline.
+    pub baseline_role: Option<BaselineRole>,
+}
+
+/// A policy's part in the comparison with a baseline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BaselineRole {
+    Baseline,
+    Compared,
 }
 
 /// A service that the backend calls, directly or through other tiers.
@@ -46,7 +55,7 @@ fn metrics(rules: &Rules, callers: &[ClientBehaviour], has_backend: bool) -> Vec
         }
         Metric::Shed => callers.iter().any(|caller| caller.breaker.is_some()),
         Metric::TimedOut => has_backend || callers.iter().any(|caller| caller.timeout.is_some()),
-        _ => true,
+        _ => !metric.needs_baseline(),
     };
     let mut metrics: Vec<_> = Metric::FIXED.iter().filter(has).cloned().collect();
     if rules.limits.len() > 1 || rules.routes.is_some() {
@@ -58,7 +67,11 @@ fn metrics(rules: &Rules, callers: &[ClientBehaviour], has_backend: bool) -> Vec
 impl Policy {
     /// The metrics that a run of it has, in the order in which they are written.
     pub fn metrics(&self) -> Vec<Metric> {
-        metrics(&self.rules, &self.behaviour, self.backend.is_some())
+        let mut metrics = metrics(&self.rules, &self.behaviour, self.backend.is_some());
+        if self.baseline_role.is_some() {
+            metrics.extend(Metric::FIXED.iter().filter(|metric| metric.needs_baseline()).cloned());
+        }
+        metrics
     }
 
     /// The metrics of the row with this name, which is a tier's, a group's or `all`.

@@ -65,9 +65,13 @@ impl<'a> WorldParts<'a> {
             Caller::new(Clients::new(traffic, group, behaviour, seed, costs), workers, listeners)
         });
         let backend = policy.backend.as_ref();
+        let mut stats = RunStats::new(traffic, policy.rules.limits.len(), self.keeps_timeline);
+        if policy.baseline_role.is_some() {
+            stats.keep_failed_requests();
+        }
         let front = Service {
             callers: callers.collect(),
-            stats: RunStats::new(traffic, policy.rules.limits.len(), self.keeps_timeline),
+            stats,
             backend: backend
                 .map(|backend| WorkerPool::new(backend, traffic, &self.group_seeds, costs)),
             enforcer,

@@ -61,7 +61,18 @@ macro_rules! metrics {
 impl Metric {
     /// Whether it is null for a log that names no clients.
     pub(crate) fn is_about_clients(&self) -> bool {
-        matches!(self, Self::Clients | Self::ClientsRejected | Self::ClientRejectRate)
+        matches!(
+            self,
+            Self::Clients
+                | Self::ClientsRejected
+                | Self::ClientRejectRate
+                | Self::ClientsNewlyFailed
+        )
+    }
+
+    /// Whether it compares a policy with the baseline.
+    pub(crate) fn needs_baseline(&self) -> bool {
+        matches!(self, Self::NewlyFailed | Self::NewlySucceeded | Self::ClientsNewlyFailed)
     }
 }
 
@@ -93,4 +104,7 @@ metrics! {
     Shed "shed" Count "Requests that an open circuit breaker failed, in place of sending an attempt.",
     LatencyP50 "latency_p50" Seconds "The median time until a request that succeeded was answered.",
     LatencyP99 "latency_p99" Seconds "The time within which 99% of the requests that succeeded were answered.",
+    NewlyFailed "newly_failed" Count "Requests that fail under this policy, and succeed under the baseline.",
+    NewlySucceeded "newly_succeeded" Count "Requests that succeed under this policy, and fail under the baseline.",
+    ClientsNewlyFailed "clients_newly_failed" Count "Clients with at least one newly failed request.",
 }

@@ -143,3 +143,16 @@ pub fn clients(scenario: &Scenario, results: &Results) -> String {
         header(&[&["policy", "traffic", "client", "attempts", "rejected"]]).into_iter().chain(rows),
     )
 }
+
+/// A row for each client and endpoint whose requests end otherwise than under the baseline.
+pub fn changes(scenario: &Scenario, results: &Results) -> String {
+    let rows = results.changes(scenario).map(|change| {
+        let [client, endpoint] = [change.client, change.endpoint].map(Option::unwrap_or_default);
+        let names = [change.policy, change.traffic, &client, &endpoint]
+            .map(|name| inert(name).into_owned());
+        let counts = [change.counts.newly_failed, change.counts.newly_succeeded];
+        names.into_iter().chain(counts.map(|count| count.to_string())).collect()
+    });
+    let names = ["policy", "traffic", "client", "endpoint", "newly_failed", "newly_succeeded"];
+    write(header(&[&names]).into_iter().chain(rows))
+}

@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod csv;
+mod diff;
 pub mod events;
 mod examples;
 pub mod explain;

@@ -158,6 +158,9 @@ impl<'a> Report<'a> {
                 narrow.extend(for_phones);
                 add("timeline.csv", csv::timeline(scenario, results));
                 add("clients.csv", csv::clients(scenario, results));
+                if scenario.baseline().is_some() {
+                    add("changes.csv", csv::changes(scenario, results));
+                }
             }
             wide.iter().for_each(|plot| add(&format!("{}.svg", plot.name), plot.svg.clone()));
             let (blocks, pairs) =

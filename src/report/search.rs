@@ -43,6 +43,7 @@ pub fn measures(points: &[&Point]) -> Vec<Measure> {
                 Metric::RejectRate
             },
         ),
+        (any_above(0.0, &Metric::NewlyFailed), Metric::NewlyFailed),
         (any_above(1.0, &Metric::Clients), Metric::ClientRejectRate),
         (any_above(0.0, &Metric::WaitMax), Metric::WaitMax),
         (any_above(1.0, &Metric::Amplification), Metric::Amplification),

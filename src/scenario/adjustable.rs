@@ -1,8 +1,8 @@
 //! What a search needs to know about the settings that it varies.
 
+use super::path::{self, Address};
+use super::{Draft, Scenario};
 use crate::model::Rate;
-use crate::scenario::path::{self, Address};
-use crate::scenario::{Draft, Scenario};
 
 /// A limit that has a rate to tune.
 pub(crate) struct AdjustableLimit {

@@ -50,6 +50,9 @@ pub struct Document {
     pub runs: Option<NonZeroU32>,
     /// The wall clock at time 0. The default is the Unix epoch.
     pub start: Option<Start>,
+    /// The name of the policy with which the others are compared, request by request.
+    #[expect(dead_code, reason = "it is matched against the policies as they are written")]
+    pub baseline: Option<String>,
     /// Lines of the form `[POLICY.[TRAFFIC.]]METRIC OP VALUE`.
     #[serde(default)]
     pub expect: Vec<String>,

@@ -191,7 +191,8 @@ impl Draft {
     }
 
     /// Adds a policy that is read from a configuration. `program` is a name from
-    /// [`CONFIG_FORMATS`](crate::CONFIG_FORMATS), and names the policy unless it is taken.
+    /// [`CONFIG_FORMATS`](crate::CONFIG_FORMATS), and names the policy. Several configurations of
+    /// one program are each named by their path.
     pub fn config_policy(
         &mut self,
         program: &str,
@@ -199,7 +200,15 @@ impl Draft {
     ) -> Result<&mut Self, Error> {
         let text = config.as_ref().display().to_string();
         let at = Origin::argument(program, &text);
-        let is_taken = self.section("policy").any(|(name, _)| name == program);
+        let is_taken = (self.section("policy"))
+            .any(|(name, policy)| name == program || policy.get(program).is_some());
+        if let Some(policies) = self.root.get_mut("policy").map(Node::entries_mut)
+            && let Some((position, _, first)) = policies.get_full(program)
+            && let Some(file) = first.get(program).map(Node::spelled).filter(|file| *file != text)
+        {
+            // If a policy has that name already, this one keeps its own.
+            drop(policies.replace_index(position, file));
+        }
         let name = if is_taken { &text } else { program };
         self.add("policy", name, at.table([(program, at.text(&text))]))
     }
@@ -227,8 +236,9 @@ impl Draft {
         Ok(())
     }
 
-    /// Removes the policies, and the expectations that name them.
+    /// Removes the policies, with the baseline and the expectations that name them.
     pub fn drop_policies(&mut self) {
+        self.root.entries_mut().shift_remove("baseline");
         let Some(policies) = self.root.entries_mut().shift_remove("policy") else { return };
         if let Some(expect) = self.root.get_mut("expect") {
             let is_general = |line: &&Node| {
@@ -267,6 +277,7 @@ impl Draft {
 
     /// Names the policies that were named by their own text, which an edit would make untrue.
     pub(crate) fn renamed_policies(mut self) -> Self {
+        let baseline = self.baseline_position();
         let unnamed = std::mem::take(&mut self.unnamed);
         if let Some(policies) = self.root.get_mut("policy").map(Node::entries_mut) {
             let renamed = policies.drain(..).enumerate().map(|(position, (name, policy))| {
@@ -280,6 +291,10 @@ impl Draft {
                 )
             });
             *policies = renamed.collect();
+            if let Some((name, _)) = baseline.and_then(|position| policies.get_index(position)) {
+                let name = name.clone();
+                self.baseline(&name);
+            }
         }
         self
     }

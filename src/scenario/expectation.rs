@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::ALL_TRAFFIC;
-use crate::engine::Policy;
+use crate::engine::{BaselineRole, Policy};
 use crate::model::{Error, Metric, Span, Unit, did_you_mean, share};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,6 +116,9 @@ impl Expectation {
     pub fn is_about(&self, position: usize, policy: &Policy) -> bool {
         match self.policy {
             Some(named) => named == position,
+            None if self.metric.needs_baseline() => {
+                policy.baseline_role != Some(BaselineRole::Baseline)
+            }
             None => {
                 !matches!(self.metric, Metric::RejectedBy(_))
                     || policy.metrics_of(&self.traffic).contains(&self.metric)
@@ -139,6 +142,10 @@ fn find_metric(name: &str, row: &str, policies: &[Policy]) -> Result<Metric, Err
         policies.iter().flat_map(|policy| policy.metrics_of(row)).collect();
     let is_named = |metric: &&Metric| metric.to_string() == name;
     known.iter().find(is_named).cloned().ok_or_else(|| match Metric::FIXED.iter().find(is_named) {
+        Some(metric) if metric.needs_baseline() => {
+            Error::new(format!("`{name}` is measured only with a baseline, and not for a tier"))
+                .help("name the policy to compare with, as in `baseline = \"old\"`")
+        }
         Some(_) => Error::new(format!("`{name}` is measured only with a backend"))
             .help("add a `[backend]`"),
         None => Error::new(format!("there is no metric `{name}`"))

@@ -1,5 +1,7 @@
 //! TOML, one-line policies, configurations and `--set`, validated once into types that cannot be wrong.
 
+mod adjustable;
+mod baseline;
 mod builder;
 mod configs;
 mod decode;

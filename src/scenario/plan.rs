@@ -105,13 +105,21 @@ impl<'a> Plan<'a> {
                     None => surroundings.clone(),
                 };
             let rules = plan.rules(table, node)?;
-            plan.policies.push(Policy { name, rules, behaviour, backend, tiers });
+            plan.policies.push(Policy {
+                name,
+                rules,
+                behaviour,
+                backend,
+                tiers,
+                baseline_role: None,
+            });
         }
         plan.workload.costs = plan.policies.iter().flat_map(Policy::named_costs).cloned().collect();
         if plan.policies.iter().any(Policy::needs_logged_durations) {
             let statuses = plan.policies.iter().flat_map(|policy| policy.rules.statuses());
             plan.workload.refusals = Some(statuses.collect());
         }
+        super::baseline::assign_roles(draft, &mut plan.policies)?;
         plan.check_group_names()?;
         let policy_names: Vec<_> = draft.section("policy").map(|(name, _)| name).collect();
         let rows: Vec<_> =
@@ -212,6 +220,12 @@ impl<'a> Plan<'a> {
         let behaviours = self.policies.iter().flat_map(Policy::all_callers);
         needed
             .chain(self.policies.iter().flat_map(Policy::all_rules).flat_map(Rules::fields))
+            // A comparison says which endpoints changed.
+            .chain(
+                self.policies
+                    .iter()
+                    .filter_map(|policy| policy.baseline_role.and(Some(Field::Endpoint))),
+            )
             .chain(behaviours.filter_map(ClientBehaviour::optional_field))
     }
 }

@@ -1,8 +1,5 @@
 //! A draft as the text of a scenario file.
 
-#[path = "adjustable.rs"]
-mod adjustable;
-
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
@@ -29,6 +26,12 @@ impl Draft {
             for format in CONFIG_FORMATS {
                 policy.get_mut(format.name).into_iter().for_each(rebase);
             }
+        }
+        // A policy with no name is written under its text as it now is.
+        let baseline =
+            self.baseline_position().and_then(|position| self.section("policy").nth(position));
+        if let (Some(node), Some((name, policy))) = (root.get_mut("baseline"), baseline) {
+            node.value = Value::Text(self.shown_name(name, policy));
         }
         let mut text = String::new();
         let sections = ["traffic", "backend", "policy"];

@@ -37,6 +37,11 @@ impl ClientCounts {
             && self.high.get(client.index()).is_none_or(|high| high[REJECTED] == 0)
     }
 
+    pub fn was_rejected(&self, client: ClientId) -> bool {
+        self.low[client.index()][REJECTED] > 0
+            || self.high.get(client.index()).is_some_and(|high| high[REJECTED] > 0)
+    }
+
     #[inline(always)]
     fn count(&mut self, client: ClientId, which: usize) -> u8 {
         let low = &mut self.low[client.index()][which];

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::run_stats::Counters;
-use super::{RejectedClient, RunStats, Spans, Timeline};
+use super::run_stats::{Counters, GroupTally};
+use super::{BitSet, RejectedClient, RunStats, Spans, Timeline};
 use crate::model::{Error, GroupId, Instant, Metric, Span};
 use crate::traffic::Traffic;
 
@@ -18,6 +18,8 @@ pub struct RunOutcome {
     /// For all traffic, then for each group, and then for each tier.
     pub scopes: Vec<MetricValues>,
     pub details: Option<Details>,
+    /// By group, the serial numbers of the requests that failed. Empty unless they were kept.
+    pub failed_requests: Vec<BitSet>,
 }
 
 impl RunOutcome {
@@ -128,6 +130,8 @@ impl Counters {
             Metric::ClientRejectRate => over(clients.rejected, clients.senders),
             Metric::CostAccepted => count(self.cost_accepted),
             Metric::PeakRps => count(peak),
+            // One run cannot tell these. The comparison with the baseline fills them in.
+            Metric::NewlyFailed | Metric::NewlySucceeded | Metric::ClientsNewlyFailed => None,
             Metric::WaitP50 => percentile(&self.waits, 50),
             Metric::WaitP99 => percentile(&self.waits, 99),
             Metric::WaitMax => percentile(&self.waits, 100),
@@ -176,7 +180,8 @@ impl RunStats {
             clients: self.most_rejected(traffic),
             waits: all.waits,
         });
-        Ok(RunOutcome { scopes, details })
+        let failed_requests = self.groups.into_iter().filter_map(|group| group.failed_requests);
+        Ok(RunOutcome { scopes, details, failed_requests: failed_requests.collect() })
     }
 
     /// A client of a log that feeds several groups counts once in all.
@@ -228,17 +233,16 @@ impl RunStats {
         let sum = |count: fn(&Counters) -> u64| {
             groups.iter().map(|group| count(&group.counters)).sum::<u64>() as f64
         };
-        // Groups may share clients, and one of a log's may be its nameless records.
-        let clients_rejected = || {
-            groups
-                .iter()
-                .map(|group| group.counters.clients_rejected.saturating_sub(1))
-                .max()
-                .unwrap_or(0) as f64
+        let named_rejected = |group: &GroupTally| {
+            let nameless = group.nameless.is_some_and(|slot| group.clients.was_rejected(slot));
+            group.counters.clients_rejected - u64::from(nameless)
         };
+        // Groups may share clients, so their counts do not add up.
+        let clients_rejected = || groups.iter().map(named_rejected).max().unwrap_or(0) as f64;
         let rejected = sum(|counters| counters.flow.rejected);
         match metric {
             Metric::Rejected => rejected,
+            Metric::Delayed => sum(|counters| counters.delayed),
             Metric::Failed => sum(|counters| counters.flow.failed),
             Metric::FailRate => sum(|counters| counters.flow.failed) / totals.requests,
             Metric::RejectRate => {
@@ -250,6 +254,10 @@ impl RunStats {
             Metric::ClientRejectRate => clients_rejected() / totals.clients,
             Metric::PeakRps => {
                 scope.map_or(self.peak, |group| self.groups[group.index()].peak).most as f64
+            }
+            Metric::WaitMax => {
+                let longest = groups.iter().map(|group| group.counters.waits.longest()).max();
+                longest.unwrap_or_default().seconds()
             }
             _ => 0.0,
         }

@@ -1,5 +1,6 @@
 //! Counters, histograms and timelines: what a run keeps.
 
+mod bit_set;
 mod clients;
 mod flow;
 mod measures;
@@ -9,6 +10,7 @@ mod spans;
 mod tests;
 mod timeline;
 
+pub use bit_set::BitSet;
 pub use clients::RejectedClient;
 pub use flow::Flow;
 pub use measures::{Details, MetricValues, RunOutcome, Totals};

@@ -4,8 +4,8 @@
 //! totals, taken when the clock moves on to a new step.
 
 use super::clients::ClientCounts;
-use super::{Flow, Load, Spans, Timeline};
-use crate::model::{Attempt, Cause, GroupId, Instant, Request, Span, Verdict};
+use super::{BitSet, Flow, Load, Spans, Timeline};
+use crate::model::{Attempt, Cause, ClientId, GroupId, Instant, Request, Span, Verdict};
 use crate::traffic::Traffic;
 
 /// The most in one clock second.
@@ -45,6 +45,10 @@ pub(super) struct Counters {
 pub(super) struct GroupTally {
     pub counters: Counters,
     pub clients: ClientCounts,
+    /// The slot in `clients` of the records of a log that name no client.
+    pub nameless: Option<ClientId>,
+    /// Their serial numbers, if they are kept.
+    pub failed_requests: Option<BitSet>,
     pub peak: Peak,
     step_end: Instant,
     before_step: Flow,
@@ -68,6 +72,8 @@ impl RunStats {
         let groups = traffic.groups.iter().map(|group| GroupTally {
             counters: Counters { rejected_by: vec![0; limits], ..Counters::default() },
             clients: ClientCounts::new(group.client_slots()),
+            nameless: group.log.as_ref().map(|_| ClientId(group.client_slots() - 1)),
+            failed_requests: None,
             peak: Peak::default(),
             step_end: Instant::EPOCH,
             before_step: Flow::default(),
@@ -86,6 +92,11 @@ impl RunStats {
             load_before_step: Load::default(),
             most_load_in_step: Load::default(),
         }
+    }
+
+    /// Makes the run remember which requests failed, for a comparison with a baseline.
+    pub fn keep_failed_requests(&mut self) {
+        self.groups.iter_mut().for_each(|group| group.failed_requests = Some(BitSet::default()));
     }
 
     /// The way to count anything that happens to a group now.
@@ -217,7 +228,10 @@ impl Entry<'_> {
     }
 
     #[inline(always)]
-    pub fn failed(&mut self, _: &Attempt) {
+    pub fn failed(&mut self, last_attempt: &Attempt) {
+        if let Some(failed_requests) = &mut self.group.failed_requests {
+            failed_requests.insert(last_attempt.serial);
+        }
         self.group.counters.flow.failed += 1;
         self.group.counters.last_failure = self.now;
     }

@@ -27,6 +27,10 @@ impl Spans {
         self.longest = self.longest.max(span);
     }
 
+    pub fn longest(&self) -> Span {
+        self.longest
+    }
+
     pub fn absorb(&mut self, other: &Self) {
         for (span, count) in other.above_zero() {
             self.record_many(span, count);

@@ -35,6 +35,8 @@ pub(super) struct Randomness {
     pub is_random: bool,
     /// False if nothing could refuse or fail a request, whatever the seed.
     pub can_fail: bool,
+    /// The baseline never differs from itself, and any other policy may differ from it.
+    pub is_baseline: bool,
 }
 
 impl Estimate {
@@ -74,7 +76,9 @@ pub(super) fn estimates(
         let mut ceiling = if metric.unit() == Unit::Share { 1.0 } else { f64::INFINITY };
         if let Some(whole) = whole_of(metric).and_then(index_of) {
             let pairs = samples(index).zip(samples(whole)).filter_map(|(a, b)| a.zip(b));
-            if randomness.is_random && randomness.can_fail {
+            let can_happen =
+                if metric.needs_baseline() { !randomness.is_baseline } else { randomness.can_fail };
+            if randomness.is_random && can_happen {
                 for (rare_low, rare_high) in rare_intervals(metric, &pairs.collect::<Vec<_>>()) {
                     (low, high) = (low.min(rare_low), high.max(rare_high));
                 }
@@ -94,10 +98,10 @@ pub(super) fn estimates(
 fn whole_of(metric: &Metric) -> Option<Metric> {
     use Metric::*;
     match metric {
-        Succeeded | Failed | FailRate | Shed => Some(Requests),
+        NewlyFailed | NewlySucceeded | Succeeded | Failed | FailRate | Shed => Some(Requests),
         Accepted | Rejected | RejectedBy(_) | RejectRate | Delayed | Banned | Keyless
         | Unavailable | TimedOut => Some(Attempts),
-        ClientsRejected | ClientRejectRate => Some(Clients),
+        ClientsRejected | ClientRejectRate | ClientsNewlyFailed => Some(Clients),
         _ => None,
     }
 }
@@ -159,7 +163,7 @@ mod tests {
     use super::*;
     use crate::model::Seed;
 
-    const RANDOM: Randomness = Randomness { is_random: true, can_fail: true };
+    const RANDOM: Randomness = Randomness { is_random: true, can_fail: true, is_baseline: false };
 
     /// The intervals of `rejected` and `reject_rate`, with 200 attempts in each run.
     fn intervals(rejected: &[f64], randomness: Randomness) -> [(f64, f64); 2] {

@@ -1,9 +1,11 @@
 //! Many runs: replications, sweeps, searches, and questions put to one policy.
 
 mod axis;
+mod baseline;
 mod batch;
 mod check;
 mod compare;
+mod diff;
 mod estimate;
 mod explain;
 mod grid;
@@ -18,9 +20,12 @@ mod tune;
 mod verify;
 
 pub use axis::{Axis, AxisValue};
+pub use baseline::ChangeCounts;
+pub(crate) use baseline::{ChangeKey, PolicyChanges, endpoint_name};
 pub use batch::{Progress, RunOptions};
 pub use check::Check;
 pub use compare::{Call, Difference};
+pub use diff::Change;
 pub use estimate::Estimate;
 pub use explain::{Explanation, explain};
 pub use grid::{Grid, Point, Sweep};

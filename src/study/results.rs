@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use super::baseline::PolicyChanges;
 use super::check::Check;
 use super::row::Row;
 use crate::model::{Instant, Warning};
@@ -36,6 +37,8 @@ pub struct Results {
     pub(crate) ties: Vec<(String, String)>,
     /// By policy, from the first run as logged, with aligned timelines. Empty unless asked for.
     pub(crate) details: Vec<Details>,
+    /// By policy, from that same run. Empty without details or without a baseline.
+    pub(crate) changes: Vec<PolicyChanges>,
 }
 
 impl Results {

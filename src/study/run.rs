@@ -2,12 +2,15 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use rayon::prelude::*;
+
+use super::baseline::{PolicyChanges, compare_with_baseline};
 use super::batch::{self, Job, KeyCache, RunOptions, StopCondition};
 use super::check::Check;
 use super::estimate::{Estimate, Randomness, estimates};
 use super::results::{LogTotals, Results};
 use super::row::Row;
-use crate::engine::{self, Observer, RunControls, Stop};
+use crate::engine::{self, BaselineRole, Observer, RunControls, Stop};
 use crate::model::{Error, ErrorKind, Metric, Seed, thousands};
 use crate::policy::CompiledKeys;
 use crate::scenario::{ALL_TRAFFIC, Scenario};
@@ -15,6 +18,8 @@ use crate::stats::{RunOutcome, Timeline};
 use crate::traffic::{ArrivalBatches, Traffic, TrafficSample};
 
 const MAX_REQUESTS: f64 = 5e11;
+/// A comparison with a baseline keeps a bit for each request of each simulation.
+const MAX_REQUESTS_COMPARED: f64 = 4e9;
 const MAX_ROWS: f64 = 2e6;
 
 impl Scenario {
@@ -154,6 +159,11 @@ pub(super) fn check_size(
         }
         let (own, each) = (simulations(scenario), scenario.traffic.expected_requests());
         options.check(own as f64 * each)?;
+        if scenario.baseline().is_some() && own as f64 * each > MAX_REQUESTS_COMPARED {
+            let problem =
+                "with a baseline, all policies and runs together have at most 4 billion requests";
+            return Err(Error::of(ErrorKind::TooLarge, problem).help("lower `runs` or `duration`"));
+        }
         let own = own as f64 * weight;
         count += own;
         requests += own * each;
@@ -175,6 +185,7 @@ pub(super) fn check_size(
 }
 
 fn summarise(scenario: &Scenario, mut outcomes: Vec<RunOutcome>) -> Results {
+    let changes = compare_runs(scenario, &mut outcomes);
     let mut details: Vec<_> =
         outcomes.iter_mut().filter_map(|outcome| outcome.details.take()).collect();
     Timeline::align(
@@ -199,7 +210,32 @@ fn summarise(scenario: &Scenario, mut outcomes: Vec<RunOutcome>) -> Results {
         log: log_totals(&scenario.traffic),
         ties: if scenario.runs > 1 { ties(scenario, logged, spread) } else { Vec::new() },
         details,
+        changes,
     }
+}
+
+/// Compares each run of the policies with the same run of the baseline. It gives the changes of
+/// the run that has details.
+fn compare_runs(scenario: &Scenario, outcomes: &mut [RunOutcome]) -> Vec<PolicyChanges> {
+    let Some(baseline) = scenario.baseline() else { return Vec::new() };
+    let (runs, mut comparisons) = (scenario.runs as usize, Vec::new());
+    for (spread, outcomes) in
+        readings(scenario).zip(outcomes.chunks_mut(runs * scenario.policies.len()))
+    {
+        let mut by_run: Vec<_> = (0..runs).map(|_| Vec::new()).collect();
+        outcomes
+            .iter_mut()
+            .enumerate()
+            .for_each(|(index, outcome)| by_run[index % runs].push(outcome));
+        let samples =
+            (0..scenario.runs).map(|run| TrafficSample { seed: seed_of(scenario, run), spread });
+        comparisons.extend(samples.zip(by_run));
+    }
+    let compare = |(sample, mut outcomes): (_, Vec<&mut RunOutcome>)| {
+        let has_details = outcomes[0].details.is_some();
+        compare_with_baseline(&scenario.traffic, sample, &mut outcomes, baseline, has_details)
+    };
+    comparisons.into_par_iter().flat_map_iter(compare).collect()
 }
 
 fn rows(scenario: &Scenario, by_policy: &[&[RunOutcome]], is_spread: bool) -> Vec<Row> {
@@ -212,6 +248,7 @@ fn rows(scenario: &Scenario, by_policy: &[&[RunOutcome]], is_spread: bool) -> Ve
         let randomness = Randomness {
             is_random: scenario.traffic.is_random() || policy.is_random() || is_spread,
             can_fail: !policy.rules.limits.is_empty() || policy.backend.is_some(),
+            is_baseline: policy.baseline_role == Some(BaselineRole::Baseline),
         };
         for (scope, traffic) in scopes.clone().enumerate() {
             let values: Vec<_> = runs.iter().map(|run| &run.scopes[scope]).collect();

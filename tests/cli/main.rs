@@ -3,6 +3,7 @@
 mod bad_input;
 mod browser;
 mod client_rules;
+mod diff;
 mod differential;
 mod docs;
 mod faulty_limiters;

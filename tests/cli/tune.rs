@@ -83,7 +83,9 @@ fn the_holdout_is_reported_for_the_recommendation_and_does_not_choose_it() {
         [totals(&found["holdout"], "rejected"), totals(&found["whole_log"], "requests")],
         [[23.0], [100.0]]
     );
-    assert_eq!(found["warnings"][0]["kind"], "holdout");
+    assert!(
+        found["warnings"].as_array().unwrap().iter().any(|warning| warning["kind"] == "holdout")
+    );
 }
 
 #[test]

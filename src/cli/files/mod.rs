@@ -9,12 +9,11 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use ratesim::{Error, ErrorKind, EventWriter, Scenario};
+use ratesim::{Draft, Error, ErrorKind, EventWriter, Scenario};
 
 use super::console;
-use super::input::folder_of;
 use ownership::{MANIFEST, Manifest};
-use staged::StagedFile;
+use staged::{StagedFile, folder_of};
 
 /// The files of one command, which stay hidden until all of them have been written.
 #[must_use = "nothing is in place until `commit`"]
@@ -46,7 +45,10 @@ impl OutputFiles {
         Self { force, taken, single: Vec::new(), folders: Vec::new() }
     }
 
-    pub fn add_scenario(&mut self, path: &Path, toml: &str) -> Result<(), Error> {
+    pub fn add_scenario(&mut self, path: &Path, draft: &Draft) -> Result<(), Error> {
+        // The paths in a scenario are relative to its folder, which must exist to be resolved.
+        fs::create_dir_all(folder_of(path)).map_err(|cause| cannot_write(path, cause))?;
+        let toml = &draft.to_toml(folder_of(path));
         let is_ours = |path: &Path| ownership::is_unedited_scenario(path, toml);
         self.add(path, is_ours, |out| out.write_all(ownership::signed_scenario(toml).as_bytes()))
     }

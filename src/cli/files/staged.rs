@@ -8,8 +8,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempPath;
 
-use crate::cli::input::folder_of;
-
 /// Every hidden file that has been made, so that Ctrl-C can remove them.
 static HIDDEN: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
@@ -39,6 +37,10 @@ impl StagedFile {
     pub fn move_into_place(self) -> io::Result<()> {
         self.hidden.persist(&self.destination).map_err(|fault| fault.error)
     }
+}
+
+pub fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Ctrl-C takes effect only once the guard is dropped.

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::cli::input::folder_of;
+use super::staged::folder_of;
 
 /// Opens the path if it is a stream, and gives `None` if it is an ordinary file or does not exist.
 pub fn open(path: &Path) -> io::Result<Option<Box<dyn Write>>> {
