@@ -40,6 +40,9 @@ fn run_one(
     }
     let draft = changes.draft(&[path.to_owned()])?;
     let scenario = draft.build()?;
+    if draft.has_expectations() {
+        scenario.expect_exact()?;
+    }
     let results = draft
         .has_expectations()
         .then(|| scenario.run_with(&RunOptions { details, ..RunOptions::default() }))

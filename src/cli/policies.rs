@@ -71,6 +71,9 @@ pub struct Policies {
     /// static assets]
     #[arg(long, value_name = "PATTERNS", help_heading = "Scenario")]
     pub static_files: Option<String>,
+    /// Let tune and check go ahead when a configuration may reject more than can be simulated
+    #[arg(long, help_heading = "Scenario")]
+    pub allow_lower_bound: bool,
 }
 
 impl Policies {
@@ -87,6 +90,10 @@ impl Policies {
         }
         for (setting, value) in [("server", &self.server), ("static_files", &self.static_files)] {
             value.iter().try_for_each(|value| draft.set_for_configs(&[setting], value))?;
+        }
+        // `check` gives the flag to many scenarios, of which only some have a configuration.
+        if self.allow_lower_bound {
+            draft.set_for_configs(&["allow_lower_bound"], "true").ok();
         }
         for text in &self.define {
             let (name, value) = text.split_once('=').ok_or_else(|| {

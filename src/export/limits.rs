@@ -1,7 +1,6 @@
 //! A policy in the terms that all proxies share, or the reason why no proxy can follow it.
 
 use crate::limiter::Algorithm;
-use crate::logs::Log;
 use crate::model::{Field, Span, Values};
 use crate::policy::{Charge, Key, Limit, PolicyOptions, Rules, Sharing};
 use crate::traffic::{Arrivals, Group, Traffic};
@@ -128,7 +127,7 @@ fn key_part_in(field: &Field, group: &Group) -> Option<KeyPart> {
         (Field::Host | Field::UserAgent | Field::Header(_), ..) => header(&field.to_string()),
         (Field::Account | Field::RemoteUser, _, None) => Some(KeyPart::BasicUser),
         (Field::ApiKey, _, None) => header("x-api-key"),
-        (_, _, Some(log)) => match column_name(log, field)?.to_ascii_lowercase().as_str() {
+        (_, _, Some(log)) => match log.column_name(field)?.to_ascii_lowercase().as_str() {
             "remote_user" | "cs-username" | "clientusername" => Some(KeyPart::BasicUser),
             name if name.starts_with("x-") || name.starts_with("x_") => header(name),
             name => {
@@ -137,16 +136,6 @@ fn key_part_in(field: &Field, group: &Group) -> Option<KeyPart> {
                 header(&name[prefix.trim_end_matches('x').len()..])
             }
         },
-        _ => None,
-    }
-}
-
-fn column_name<'a>(log: &Log, field: &'a Field) -> Option<&'a str> {
-    match field {
-        Field::Column(name) => Some(name),
-        Field::Account | Field::RemoteUser if log.summary.format == "combined" => {
-            Some("remote_user")
-        }
         _ => None,
     }
 }

@@ -4,6 +4,7 @@
 
 mod changes;
 mod haproxy;
+mod ingress;
 mod limits;
 mod nginx;
 
@@ -31,7 +32,7 @@ pub struct Exporter {
 }
 
 /// Every program for which lines can be written. The first for an algorithm is its default.
-pub const EXPORTERS: &[Exporter] = &[nginx::EXPORTER, haproxy::EXPORTER];
+pub const EXPORTERS: &[Exporter] = &[nginx::EXPORTER, ingress::EXPORTER, haproxy::EXPORTER];
 
 impl Exporter {
     /// The program of this name.

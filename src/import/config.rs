@@ -33,6 +33,8 @@ pub struct ProxyConfig {
     pub lower_bounds: Vec<LowerBound>,
     /// Set if the limits go by the connection's address, whatever X-Forwarded-For says.
     pub ignores_forwarded_for: Option<Remark>,
+    /// A field of `needs`, and another with which a log can do without it.
+    pub stand_ins: Vec<(Field, Field)>,
     /// A few lines that tell the user what was read and what was assumed.
     pub summary: Vec<String>,
     /// Settings that do not do what they seem to. `explain` points them out.
@@ -57,10 +59,19 @@ impl ProxyConfig {
             log_formats: Vec::new(),
             lower_bounds: Vec::new(),
             ignores_forwarded_for: None,
+            stand_ins: Vec::new(),
             summary: Vec::new(),
             traps: Vec::new(),
             files: Vec::new(),
         }
+    }
+
+    /// One error that names every needed field which the traffic lacks.
+    pub fn check_needs(&self, has: impl Fn(&Field) -> bool) -> Result<(), Error> {
+        let has_stand_in =
+            |field: &Field| self.stand_ins.iter().any(|(of, other)| of == field && has(other));
+        let lacking = self.needs.iter().filter(|(field, _)| !has(field) && !has_stand_in(field));
+        lacking.map(|(_, error)| error.clone()).reduce(Error::and).map_or(Ok(()), Err)
     }
 
     /// Each name under `zones`, with the settings that it has.
@@ -97,7 +108,7 @@ pub struct ConfigLimit {
     pub settings: Arc<dyn LimitSettings>,
 }
 
-/// A limit's numbers as the configuration writes them, which `--set` and `tune` can change.
+/// A limit's numbers as the configuration writes them, which a policy's `zones` can change.
 pub trait LimitSettings: Debug + Send + Sync {
     /// The members of [`LimitChange`] that this limit has, such as `rate` and `burst`.
     fn adjustable(&self) -> &'static [&'static str];

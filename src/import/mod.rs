@@ -3,6 +3,7 @@
 mod blockers;
 mod config;
 mod excerpt;
+mod ingress;
 mod listing;
 mod nginx;
 mod options;
@@ -26,7 +27,7 @@ use crate::model::{Error, FileSystem};
 pub struct ConfigFormat {
     /// The name, such as `nginx`.
     pub name: &'static str,
-    /// One sentence for `--help` and the JSON Schema.
+    /// One sentence for the flag's help and the JSON Schema.
     pub help: &'static str,
     /// Reads a file or a folder.
     pub(crate) read: fn(&Path, &ReadOptions, &dyn FileSystem) -> Result<ProxyConfig, Error>,
@@ -50,4 +51,5 @@ macro_rules! config_formats {
 
 config_formats! {
     nginx: "Take the limits from an nginx.conf, a fragment of one, a folder, or the output of `nginx -T`",
+    ingress: "Take the limits from ingress-nginx's annotations, in a Kubernetes manifest or a folder of them",
 }

@@ -15,6 +15,8 @@ pub struct ReadOptions {
     pub define: BTreeMap<String, String>,
     /// The paths that are files on disk, such as "*.css". The default is the usual static assets.
     pub static_files: Option<Vec<String>>,
+    /// Lets `tune` and `check` go ahead when the simulated rejections are only a lower bound.
+    pub allow_lower_bound: bool,
 }
 
 impl ReadOptions {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::{ConfigLimit, Edit, LimitChange, ProxyConfig};
+use super::{ConfigLimit, Edit, LimitChange, ProxyConfig, Remark};
 use crate::model::{Error, did_you_mean};
 use crate::policy::{Key, Limit, LimitOptions, Routes};
 
@@ -14,9 +14,39 @@ pub struct ConfiguredPolicy {
     pub config: Arc<ProxyConfig>,
     /// By the `zone` of a limit.
     pub changes: IndexMap<String, LimitChange>,
+    /// The reasons why its simulated rejections are only a lower bound for the scenario's traffic.
+    pub lower_bounds: Vec<Remark>,
+    pub allows_lower_bound: bool,
+    /// The requests that the log shows as refused by one of these limits.
+    pub logged_rejections: u64,
 }
 
 impl ConfiguredPolicy {
+    pub fn new(config: Arc<ProxyConfig>, changes: IndexMap<String, LimitChange>) -> Self {
+        Self {
+            config,
+            changes,
+            lower_bounds: Vec::new(),
+            allows_lower_bound: false,
+            logged_rejections: 0,
+        }
+    }
+
+    /// Fails if a command that vouches for a number, as `tune` and `check` do, must not.
+    pub fn expect_exact(&self) -> Result<(), Error> {
+        let error = |remark: &Remark| {
+            remark.at.error(
+                format!(
+                    "the simulated rejections are only a lower bound, since {}",
+                    remark.problem
+                ),
+                format!("{}, or accept the risk with `allow_lower_bound = true`", remark.cure),
+            )
+        };
+        let reasons = if self.allows_lower_bound { &[] } else { &self.lower_bounds[..] };
+        reasons.iter().map(error).reduce(Error::and).map_or(Ok(()), Err)
+    }
+
     pub fn change(&self, limit: &ConfigLimit) -> LimitChange {
         self.changes.get(&limit.zone).copied().unwrap_or_default()
     }

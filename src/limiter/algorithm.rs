@@ -109,6 +109,11 @@ algorithms! {
 }
 
 impl Algorithm {
+    /// One count of requests in flight, with a maximum for each `Hit::usage`.
+    pub fn concurrency_zone(maximums: Vec<u64>) -> Self {
+        Self::Concurrency(concurrency::Concurrency::shared(maximums))
+    }
+
     /// One `limit_req_zone` with every `limit_req` that names it. `Hit::usage` indexes `uses`.
     pub fn nginx_zone(rate: Rate, uses: Vec<NginxUse>, max_keys: Option<usize>) -> Self {
         Self::Nginx(real::nginx::Nginx::shared(rate, uses, max_keys))

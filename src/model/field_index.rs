@@ -1,8 +1,9 @@
 //! Numbers every value of every field once, so that no attempt touches text.
 
+use std::any::Any;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{Attempt, ClientId, Dictionary, Field, Modulus, Request, RotationCounts, secret};
 
@@ -129,9 +130,41 @@ pub struct Values {
     /// Runs of ids, each with its first id.
     runs: Vec<(u32, Names)>,
     count: u32,
+    derived: Derived,
+}
+
+type Erased = Box<dyn Any + Send>;
+
+/// What formulas have made of a field's values: each formula's address, the formula itself, which
+/// keeps that address from being used again, and the result.
+#[derive(Debug, Default)]
+struct Derived(Mutex<Vec<(usize, Erased, Erased)>>);
+
+/// A copy of the values may be changed, so it starts afresh.
+impl Clone for Derived {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
 }
 
 impl Values {
+    /// Calls `make` only the first time for each formula, so that all runs share its work.
+    pub fn derived<F, T>(&self, formula: &Arc<F>, make: impl FnOnce() -> T) -> T
+    where
+        F: ?Sized + Send + Sync + 'static,
+        T: Clone + Send + 'static,
+    {
+        let address = Arc::as_ptr(formula).addr();
+        let mut all = self.derived.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = all.iter().find(|(own, ..)| *own == address);
+        if let Some(result) = known.and_then(|(.., result)| result.downcast_ref::<T>()) {
+            return result.clone();
+        }
+        let result = make();
+        all.push((address, Box::new(formula.clone()), Box::new(result.clone())));
+        result
+    }
+
     pub fn count(&self) -> u32 {
         self.count
     }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Rules;
 use super::lookup::Lookup;
-use crate::model::{FieldIndex, Selection, copies};
+use super::{Routes, Rules};
+use crate::model::{Attempt, FieldIndex, Selection, copies};
 
 /// Dear to make on a large log and cheap to clone, so settings that differ only in their numbers
 /// share one.
@@ -26,15 +26,24 @@ impl CompiledKeys {
             )
         });
         let router = match &rules.routes {
-            Some(routes) => {
-                Lookup::of_number(copies::router(routes.router.clone(), field_index), field_index)
-            }
+            Some(Routes { router, .. }) => Lookup::remembered(router, field_index, || {
+                Lookup::of_number(copies::router(router.clone(), field_index), field_index)
+            }),
             None => Lookup::Constant(Some(0)),
         };
         Self { limits: limits.collect(), router }
     }
 
-    /// Whether one reading serves both.
+    /// The position of the attempt's route.
+    pub fn route(&mut self, attempt: &Attempt) -> usize {
+        self.router.number(attempt).unwrap_or_default() as usize
+    }
+
+    pub fn has_key(&mut self, limit: usize, attempt: &Attempt) -> bool {
+        self.limits[limit].0.number(attempt).is_some()
+    }
+
+    /// Whether two policies can use the same compiled keys.
     pub fn is_shared(ours: &Rules, theirs: &Rules) -> bool {
         let router = |rules: &Rules| {
             rules.routes.as_ref().map(|routes| Arc::as_ptr(&routes.router).cast::<()>())

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ipnet::Ipv6Net;
 
 use super::lookup::Lookup;
-use crate::model::{Attempt, Error, Field, FieldIndex, Formula, copies};
+use crate::model::{Attempt, Error, Field, FieldIndex, Formula, Seed, copies, secret};
 
 /// What a limit counts by: some fields together, or a formula of them.
 #[derive(Clone, Debug)]
@@ -72,6 +72,9 @@ impl Key {
 
     /// This attempt's key for people to read, with credentials cut short and numbered.
     pub fn shown(&self, attempt: &Attempt, field_index: &FieldIndex) -> String {
+        if let Self::Formula(formula) = self {
+            return shown_result(&*copies::key(formula.clone(), field_index), attempt, field_index);
+        }
         let part = |field: &Field| {
             let values = &field_index[field];
             let Some(id) = values.id(attempt) else { return "-".to_owned() };
@@ -92,9 +95,9 @@ impl Key {
     /// With `counts_keyless`, the absence of a field is one more value of it.
     pub(super) fn lookup(&self, field_index: &FieldIndex, counts_keyless: bool) -> Lookup {
         match self {
-            Self::Formula(formula) => {
+            Self::Formula(formula) => Lookup::remembered(formula, field_index, || {
                 Lookup::of_text(copies::key(formula.clone(), field_index), field_index)
-            }
+            }),
             Self::Fields { fields, ipv6_prefix } => {
                 let part = |field: &Field| match ipv6_prefix {
                     Some(bits)
@@ -118,6 +121,28 @@ impl Key {
                 Lookup::joined(fields.iter().map(complete).collect())
             }
         }
+    }
+}
+
+/// A formula's result, which is masked if it may hold any part of a credential.
+fn shown_result(
+    formula: &dyn Formula<Option<String>>,
+    attempt: &Attempt,
+    field_index: &FieldIndex,
+) -> String {
+    let read = |field| {
+        let values = &field_index[field];
+        values.id(attempt).map(|id| (values.text(id), values.shown(field, id)))
+    };
+    let inputs: Vec<_> = formula.fields().iter().map(read).collect();
+    let texts: Vec<_> =
+        inputs.iter().map(|input| input.as_ref().map(|(text, _)| &**text)).collect();
+    let Some(key) = formula.evaluate(&texts) else { return "-".to_owned() };
+    let reads_secret = inputs.iter().flatten().any(|(text, shown)| text != shown);
+    match inputs.iter().flatten().find(|(text, _)| *text == key) {
+        _ if !reads_secret || key.parse::<IpAddr>().is_ok() => key,
+        Some((_, shown)) => shown.to_string(),
+        None => secret::masked(&key, u32::from(Seed(0).named(&key).0 as u16)),
     }
 }
 

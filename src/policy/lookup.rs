@@ -1,10 +1,13 @@
 //! From an attempt to a dense number, without touching text for each attempt.
 
+mod combinations;
+
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Attempt, Column, Dictionary, Field, FieldIndex, Formula, Source, Values};
+use crate::model::{Attempt, Column, Dictionary, FieldIndex, Formula, Source};
+use combinations::{Combinations, Evaluate, ValueClasses};
 
 #[derive(Clone)]
 pub enum Lookup {
@@ -17,7 +20,7 @@ pub enum Lookup {
         results: Arc<[u32]>,
     },
     Joined(Box<Joined>),
-    Computed(Box<Computed>),
+    Computed(Box<Combinations>),
 }
 
 /// Numbers pairs in order of first sight.
@@ -36,18 +39,6 @@ pub struct Joined {
     left: Lookup,
     right: Lookup,
     pairs: Pairs,
-}
-
-type Evaluate = dyn Fn(&[Option<&str>], &mut Dictionary) -> Option<u32> + Send + Sync;
-
-/// A formula of several fields, evaluated when a combination is first seen.
-#[derive(Clone)]
-pub struct Computed {
-    first: Values,
-    rest: Vec<(Values, Pairs)>,
-    evaluate: Arc<Evaluate>,
-    texts: Dictionary,
-    results: Vec<Option<u32>>,
 }
 
 impl Lookup {
@@ -81,42 +72,51 @@ impl Lookup {
 
     /// Equal texts get one number.
     pub fn of_text(formula: Arc<dyn Formula<Option<String>>>, field_index: &FieldIndex) -> Self {
-        let fields = formula.fields().to_vec();
-        let evaluate: Arc<Evaluate> =
-            Arc::new(move |values, texts| Some(texts.intern(&formula.evaluate(values)?)));
-        Self::computed(&fields, evaluate, field_index)
+        Self::computed(formula, |text, texts| Some(texts.intern(&text?)), field_index)
     }
 
     pub fn of_number(formula: Arc<dyn Formula<usize>>, field_index: &FieldIndex) -> Self {
-        let fields = formula.fields().to_vec();
-        Self::computed(
-            &fields,
-            Arc::new(move |values, _| Some(formula.evaluate(values) as u32)),
-            field_index,
-        )
+        Self::computed(formula, |number, _| Some(number as u32), field_index)
     }
 
-    fn computed(fields: &[Field], evaluate: Arc<Evaluate>, field_index: &FieldIndex) -> Self {
-        let mut texts = Dictionary::default();
-        match fields {
-            [] => Self::Constant(evaluate(&[], &mut texts)),
-            [field] => {
-                let values = &field_index[field];
-                let inputs = (0..values.count()).map(|id| Some(values.text(id))).chain([None]);
-                let results = inputs
-                    .map(|text| evaluate(&[text.as_deref()], &mut texts).unwrap_or(Column::ABSENT));
-                Self::Mapped { sources: values.sources.clone(), results: results.collect() }
+    /// Calls `make` once for a formula and a traffic, however many runs there are.
+    pub fn remembered<T: 'static>(
+        formula: &Arc<dyn Formula<T>>,
+        field_index: &FieldIndex,
+        make: impl FnOnce() -> Self,
+    ) -> Self {
+        match formula.fields().first() {
+            Some(field) => field_index[field].derived(formula, make),
+            None => make(),
+        }
+    }
+
+    fn computed<T: 'static>(
+        formula: Arc<dyn Formula<T>>,
+        number: fn(T, &mut Dictionary) -> Option<u32>,
+        field_index: &FieldIndex,
+    ) -> Self {
+        let all = formula.fields().iter().map(|field| &field_index[field]).enumerate();
+        let (positions, fields): (Vec<_>, Vec<_>) = all
+            .filter(|(_, values)| values.count() > 0)
+            .map(|(at, values)| (at, ValueClasses::new(values, |text| formula.digest(at, text))))
+            .unzip();
+        // It is given only the fields that some request has.
+        let evaluate: Arc<Evaluate> = Arc::new(move |present, texts| {
+            if present.len() == formula.fields().len() {
+                return number(formula.evaluate(present), texts);
             }
-            [first, rest @ ..] => Self::Computed(Box::new(Computed {
-                first: field_index[first].clone(),
-                rest: rest
-                    .iter()
-                    .map(|field| (field_index[field].clone(), Pairs::default()))
-                    .collect(),
-                evaluate,
-                texts,
-                results: Vec::new(),
-            })),
+            let mut values = vec![None; formula.fields().len()];
+            positions.iter().zip(present).for_each(|(&position, value)| values[position] = *value);
+            number(formula.evaluate(&values), texts)
+        });
+        match &fields[..] {
+            [] => Self::Constant(evaluate(&[], &mut Dictionary::default())),
+            [field] => {
+                let results = field.results(&*evaluate).collect();
+                Self::Mapped { sources: field.values.sources.clone(), results }
+            }
+            _ => Self::Computed(Box::new(Combinations::new(fields, evaluate))),
         }
     }
 
@@ -149,23 +149,5 @@ impl Lookup {
             }
             Self::Computed(computed) => computed.number(&attempt),
         }
-    }
-}
-
-impl Computed {
-    fn number(&mut self, attempt: &Attempt) -> Option<u32> {
-        let id = |values: &Values| values.id(attempt).unwrap_or(Column::ABSENT);
-        let combination = self
-            .rest
-            .iter_mut()
-            .fold(id(&self.first), |left, (values, pairs)| pairs.number(left, id(values)));
-        if combination as usize == self.results.len() {
-            let fields =
-                [&self.first].into_iter().chain(self.rest.iter().map(|(values, _)| values));
-            let texts: Vec<_> = fields.map(|values| values.text_for(attempt)).collect();
-            let texts: Vec<_> = texts.iter().map(Option::as_deref).collect();
-            self.results.push((self.evaluate)(&texts, &mut self.texts));
-        }
-        self.results[combination as usize]
     }
 }

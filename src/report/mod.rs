@@ -1,6 +1,7 @@
 //! Results to bytes: tables, CSV, JSON, plots and HTML. Nothing here prints or opens a file.
 
 pub mod check;
+mod configs;
 pub mod csv;
 mod diff;
 pub mod events;

@@ -54,7 +54,15 @@ impl<'a> Report<'a> {
                 plots: Box::new(|_| Vec::new()),
                 details: Some(results),
             }),
-            ..Self::new(move || run::table(results), move || json::run(results))
+            ..Self::new(
+                move || {
+                    run::table(results)
+                        .into_iter()
+                        .chain(super::configs::beside_the_log(scenario, results))
+                        .collect()
+                },
+                move || json::run(results),
+            )
         }
     }
 

@@ -1,6 +1,7 @@
 //! From drafts to scenarios, which share the files that were read and any traffic that is equal.
 
 mod costs;
+mod coverage;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -31,6 +32,7 @@ pub(crate) struct ScenarioBuilder {
     shared: Vec<(Workload, Weak<Traffic>, Vec<Filter>)>,
     /// Keeps the latest traffic for the next scenario.
     latest: Option<Arc<Traffic>>,
+    coverage: coverage::CoverageCache,
 }
 
 impl Loader<'_> {
@@ -60,11 +62,13 @@ impl Loader<'_> {
         optional: &[Field],
     ) -> Result<(ScenarioBuilder, Vec<Plan<'a>>), Error> {
         let plans = drafts.iter().map(Plan::new).collect::<Result<Vec<_>, _>>()?;
-        let fields: BTreeSet<Field> =
+        let configs = distinct(plans.iter().flat_map(|plan| &plan.configs).flatten());
+        let mut fields: BTreeSet<Field> =
             plans.iter().flat_map(Plan::fields).chain(optional.iter().cloned()).collect();
+        // A log's own rejections are set beside those of a configuration.
+        fields.extend(configs.first().map(|_| Field::Status));
         let logs = self.read_logs(&plans, &fields, &[])?;
         let mut notes: Vec<String> = logs.iter().flat_map(|(_, log)| log.description()).collect();
-        let configs = distinct(plans.iter().flat_map(|plan| &plan.configs).flatten());
         notes.extend(configs.iter().flat_map(|config| config.summary.iter().cloned()));
         let mut inputs: Vec<_> = logs
             .iter()
@@ -76,7 +80,11 @@ impl Loader<'_> {
         let mut policies = plans.iter().flat_map(|plan| &plan.policies);
         let mut warnings = Vec::new();
         if fields.contains(&Field::Ip) || policies.all(|policy| policy.rules.limits.is_empty()) {
-            let message = logs.iter().find_map(|(_, log)| log.proxy_warning());
+            let mut message = logs.iter().find_map(|(_, log)| log.proxy_warning());
+            let ignoring = configs.iter().find_map(|config| config.ignores_forwarded_for.as_ref());
+            if let (Some(message), Some(remark)) = (&mut message, ignoring) {
+                *message = format!("the log's addresses may be those of a proxy: {remark}");
+            }
             warnings
                 .extend(message.map(|message| Warning::new(WarningKind::ProxyAddress, message)));
         }
@@ -90,6 +98,7 @@ impl Loader<'_> {
             warnings,
             shared: Vec::new(),
             latest: None,
+            coverage: Default::default(),
         };
         Ok((builder, plans))
     }
@@ -105,7 +114,7 @@ impl ScenarioBuilder {
         self.assemble(plan, with_warnings)
     }
 
-    fn assemble(&mut self, plan: Plan, with_warnings: bool) -> Result<Scenario, Error> {
+    fn assemble(&mut self, mut plan: Plan, with_warnings: bool) -> Result<Scenario, Error> {
         self.shared.retain(|(_, traffic, _)| traffic.strong_count() > 0);
         let known = self.shared.iter().rposition(|(workload, ..)| *workload == plan.workload);
         let known = known.map(|index| self.shared.remove(index));
@@ -127,8 +136,10 @@ impl ScenarioBuilder {
         plan.policies.iter().try_for_each(|policy| check_memory(policy, &traffic))?;
         costs::check_durations(&plan, &traffic)?;
         log_checks::check(&plan, &traffic, self.decisions)?;
-        let mut warnings = self.warnings.clone();
+        coverage::mark_lower_bounds(&mut plan, &traffic);
+        let (mut notes, mut warnings) = (self.notes.clone(), self.warnings.clone());
         if with_warnings {
+            self.coverage.report(&mut plan, &traffic, &mut notes, &mut warnings);
             warnings.extend(log_checks::warnings(&plan, &traffic, self.decisions));
             warnings.extend(warnings::about(&plan, &traffic));
         }
@@ -144,7 +155,7 @@ impl ScenarioBuilder {
             policies: plan.policies,
             configs: plan.configs,
             expectations: plan.expectations,
-            notes: self.notes.clone(),
+            notes,
             warning_messages: Default::default(),
             warnings,
             inputs: self.inputs.clone(),

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::configs::distinct;
 use super::plan::Plan;
+use crate::import::Remark;
 use crate::logs::{self, Log, LogSettings, Wanted};
 use crate::model::{Error, Field};
 use crate::traffic::Arrivals;
@@ -146,9 +147,12 @@ impl Loader<'_> {
                     error
                 }
             })?;
-            let needs = configs.iter().flat_map(|config| &config.needs);
-            let lacking = needs.filter(|(field, _)| !log.columns.contains_key(field));
-            lacking.map(|(_, error)| error.clone()).reduce(Error::and).map_or(Ok(()), Err)?;
+            let faults = configs.iter().flat_map(|config| {
+                let ignored = settings.forwarded_for.and(config.ignores_forwarded_for.as_ref());
+                let lacking = config.check_needs(|field| log.columns.contains_key(field)).err();
+                lacking.into_iter().chain(ignored.map(Remark::error))
+            });
+            faults.reduce(Error::and).map_or(Ok(()), Err)?;
             Ok((settings.clone(), log))
         };
         requests.into_iter().map(read).collect()

@@ -145,8 +145,10 @@ impl<'a> Plan<'a> {
         let PolicyTable { options, read_options, parts, .. } = table;
         let PolicyParts { limits, zones: changes, .. } = parts;
         let is_plain = read_options == ReadOptions::default() && changes.is_empty();
-        let config =
-            self.draft.configs.get(node)?.map(|config| ConfiguredPolicy { config, changes });
+        let config = self.draft.configs.get(node)?.map(|config| ConfiguredPolicy {
+            allows_lower_bound: read_options.allow_lower_bound,
+            ..ConfiguredPolicy::new(config, changes)
+        });
         let (limits, routes) = match (limits, &config) {
             (Some(limits), None) if is_plain => (services::limits(limits, node)?, None),
             (None, Some(config)) => {

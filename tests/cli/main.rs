@@ -3,6 +3,7 @@
 mod bad_input;
 mod browser;
 mod client_rules;
+mod configs;
 mod diff;
 mod differential;
 mod docs;

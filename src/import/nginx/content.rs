@@ -12,7 +12,7 @@ use crate::model::Field;
 
 /// How a location serves a request, as far as that can lead to another limit.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Content {
+pub struct ContentPhase {
     /// By kind, the keys of the location's own zones, if they can all be empty.
     pub keys: [Option<Vec<Template>>; 2],
     pub try_files: Option<TryFiles>,
@@ -47,7 +47,7 @@ pub enum Onward<'a> {
     ErrorPage(&'a Redirect),
 }
 
-impl Content {
+impl ContentPhase {
     /// Whether the location's zones of this kind count the request.
     pub fn counts(&self, kind: ZoneKind, request: &NginxRequest) -> bool {
         let has_value = |key: &Template| !key.value(request, &[]).is_empty();

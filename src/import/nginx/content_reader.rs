@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexSet;
 
-use super::content::{CandidateKind, Content, TryFiles};
+use super::block::ConfigBlock;
+use super::content::{CandidateKind, ContentPhase, TryFiles};
 use super::dependencies::Dependencies;
 use super::http::Http;
-use super::input::Input;
-use super::level::Level;
+use super::input::NginxInput;
 use super::limits::{BlockLimits, ZoneKind};
 use super::location::{self, Location, Matcher, SERVER};
 use super::script::Redirect;
@@ -22,7 +22,7 @@ use crate::model::Field;
 pub struct ContentReader<'r, 'a> {
     pub http: &'r Http<'a>,
     pub locations: &'r [Location],
-    pub levels: &'r [Level<'a>],
+    pub levels: &'r [ConfigBlock<'a>],
     /// By zone.
     pub keys: &'r BTreeMap<usize, Template>,
     /// The distinct limits of the locations.
@@ -31,12 +31,12 @@ pub struct ContentReader<'r, 'a> {
 
 impl<'a> ContentReader<'_, 'a> {
     /// `None` if no request can go on from this location to a limit that it has not met.
-    pub fn content(&self, from: usize, reader: &mut ScriptReader<'_, 'a>) -> Option<Content> {
+    pub fn content(&self, from: usize, reader: &mut ScriptReader<'_, 'a>) -> Option<ContentPhase> {
         let level = &self.levels[from];
         if !self.may_pass_uncounted(from) {
             return None;
         }
-        let mut content = Content::default();
+        let mut content = ContentPhase::default();
         let try_files = named(level.body, "try_files").next();
         let fallback = try_files.and_then(|line| line.args.last());
         let mut matters =
@@ -53,18 +53,18 @@ impl<'a> ContentReader<'_, 'a> {
                 content
                     .error_pages
                     .push((status.to_string(), reader.internal_redirect(target, line)));
-                reader.script.depends_on.inputs.push((Input::LoggedStatus, line));
+                reader.script.depends_on.inputs.push((NginxInput::LoggedStatus, line));
             } else if status == 404 && !level.is_proxied() {
                 content.not_found = Some(reader.internal_redirect(target, line));
             }
         }
         let depends_on = &mut reader.script.depends_on;
         depends_on.reads_disk |= matters || content.not_found.is_some();
-        matters |= content != Content::default();
+        matters |= content != ContentPhase::default();
         if !matters {
             return None;
         }
-        depends_on.inputs.push((Input::Uri, level.head));
+        depends_on.inputs.push((NginxInput::Uri, level.head));
         content.keys = ZoneKind::ALL.map(|kind| self.own_keys(from, kind, depends_on));
         content.try_files = try_files.and_then(|line| self.try_files(line, reader));
         Some(content)
@@ -123,7 +123,7 @@ impl<'a> ContentReader<'_, 'a> {
             let stays_empty = |key: &Template| {
                 let is_fixed = match &key.parts[..] {
                     [TemplatePart::Map(map)] if map.is_remembered => true,
-                    _ => !key.inputs.iter().any(Input::can_change),
+                    _ => !key.inputs.iter().any(NginxInput::can_change),
                 };
                 is_fixed && self.keys_of(self.locations[from].limits, kind).any(|own| own == key)
             };
@@ -171,7 +171,7 @@ impl<'a> ContentReader<'_, 'a> {
 
     /// A folder and its index file share their prefix locations, so only the other kinds matter.
     fn index_counts(&self, from: usize, name: &str) -> bool {
-        let takes_index = |(location, level): (&Location, &Level)| match &location.matcher {
+        let takes_index = |(location, level): (&Location, &ConfigBlock)| match &location.matcher {
             Matcher::Pattern(_) => {
                 self.adds_a_limit(from, location.limits) || level.script.may_move
             }
@@ -218,9 +218,9 @@ impl<'a> ContentReader<'_, 'a> {
             // A path that is made by other means is taken to be there if the request's own is.
             let path = self.http.variables.template(path, line).ok();
             let is_plain =
-                |input: &Input| input.field().is_none_or(|field| *field == Field::Endpoint);
+                |input: &NginxInput| input.field().is_none_or(|field| *field == Field::Endpoint);
             let path = path.filter(|path| path.inputs.iter().all(is_plain));
-            let path = path.unwrap_or_else(|| Template::input(Input::Uri));
+            let path = path.unwrap_or_else(|| Template::input(NginxInput::Uri));
             let is_last_resort = fallback.is_none() && position + 2 == line.args.len();
             let kind = match written.ends_with('/') {
                 true => CandidateKind::Folder,

@@ -1,6 +1,6 @@
 //! What a part of a configuration depends on. It is asked of the log only if that part matters.
 
-use super::input::Input;
+use super::input::NginxInput;
 use super::script::IfCondition;
 use super::syntax::Directive;
 use super::value::Template;
@@ -9,7 +9,7 @@ use crate::model::Error;
 /// The inputs that some lines read, and what in them could not be understood.
 #[derive(Clone, Default)]
 pub struct Dependencies<'a> {
-    pub inputs: Vec<(Input, &'a Directive)>,
+    pub inputs: Vec<(NginxInput, &'a Directive)>,
     /// The templates whose values are used.
     pub values: Vec<Template>,
     /// The conditions of which only the outcome is used.
@@ -40,7 +40,7 @@ impl<'a> Dependencies<'a> {
         self.reads_disk |= other.reads_disk;
     }
 
-    pub fn any(&self, test: impl Fn(&Input) -> bool) -> bool {
+    pub fn any(&self, test: impl Fn(&NginxInput) -> bool) -> bool {
         self.inputs.iter().any(|(input, _)| test(input))
     }
 }

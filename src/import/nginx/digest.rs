@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::geo::Geo;
-use super::input::Input;
+use super::input::NginxInput;
 use super::request::NginxRequest;
 use super::script::{IfCondition, IfTest};
 use super::static_files::StaticFiles;
@@ -69,7 +69,7 @@ impl FieldDigest {
 }
 
 impl Collector<'_> {
-    fn reads_only_the_field<'i>(&self, mut inputs: impl Iterator<Item = &'i Input>) -> bool {
+    fn reads_only_the_field<'i>(&self, mut inputs: impl Iterator<Item = &'i NginxInput>) -> bool {
         inputs.all(|input| {
             input.field() == Some(self.field) && !(self.follows_route && input.can_change())
         })
@@ -80,7 +80,7 @@ impl Collector<'_> {
             return Some(());
         }
         template.parts.iter().try_for_each(|part| match part {
-            TemplatePart::Input(input) if input.field() == Some(self.field) => None,
+            TemplatePart::NginxInput(input) if input.field() == Some(self.field) => None,
             TemplatePart::Assigned(_, unset) => self.template(unset),
             TemplatePart::Geo(geo) => self.ask(&geo.0, Question::Geo(geo.clone())),
             TemplatePart::Map(map) => {

@@ -8,7 +8,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::dependencies::Dependencies;
 use super::digest::FieldDigest;
-use super::input::Input;
+use super::input::NginxInput;
 use super::limits::{BlockLimits, ZoneKind};
 use super::names::Names;
 use super::other_servers::OtherServers;
@@ -59,7 +59,7 @@ impl Site {
         Some((server, request))
     }
 
-    fn fields<'a>(&self, inputs: impl Iterator<Item = &'a Input>) -> BTreeSet<Field> {
+    fn fields<'a>(&self, inputs: impl Iterator<Item = &'a NginxInput>) -> BTreeSet<Field> {
         let mut fields = BTreeSet::new();
         for input in inputs {
             fields.extend(input.field().cloned());
@@ -162,7 +162,7 @@ impl Formula<usize> for NginxRouter {
         match &self.digests[position] {
             Some(digest) => Some(self.site.digest(digest, field, value)),
             None if self.server_fields.contains(field) => None,
-            None => Some(vec![self.others.digest(field, value)?.into()]),
+            None => self.others.digest(field, value),
         }
     }
 }
@@ -184,7 +184,7 @@ impl ZoneKey {
     pub fn new(router: &NginxRouter, template: Template, kind: ZoneKind) -> Self {
         let site = router.site.clone();
         let mut fields = site.fields(template.inputs.iter());
-        let follows_route = template.inputs.iter().any(Input::can_change)
+        let follows_route = template.inputs.iter().any(NginxInput::can_change)
             && site.servers.iter().any(|server| server.keys_follow_route);
         if follows_route {
             fields.extend(router.server_fields.iter().cloned());

@@ -61,6 +61,8 @@ pub struct IncludeReader<'a> {
     pub drops_servers: bool,
     /// The wildcards that match no file.
     pub unmatched: IndexSet<String>,
+    /// The files that were read in place of missing ones.
+    pub replaced: IndexSet<String>,
     open: Vec<PathBuf>,
     includes: usize,
     bytes: usize,
@@ -99,6 +101,7 @@ impl<'a> IncludeReader<'a> {
             passed_over: BTreeSet::new(),
             drops_servers: false,
             unmatched: IndexSet::new(),
+            replaced: IndexSet::new(),
             open: Vec::new(),
             includes: 0,
             bytes: 0,
@@ -206,9 +209,16 @@ impl<'a> IncludeReader<'a> {
             self.unmatched.extend((found.is_none() && !is_stock).then(|| written.to_owned()));
             found.unwrap_or_default()
         } else {
-            match starts.into_iter().chain(self.stand_ins(wanted)).find(|path| self.exists(path)) {
+            match starts.into_iter().find(|path| self.exists(path)) {
                 Some(path) => vec![path],
-                None => return Ok(is_stock.then(Vec::new)),
+                None if is_stock => Vec::new(),
+                None => {
+                    let stand_in =
+                        self.stand_ins(wanted).into_iter().find(|path| self.exists(path));
+                    let Some(path) = stand_in else { return Ok(None) };
+                    self.replaced.insert(format!("{} for {written}", path.display()));
+                    vec![path]
+                }
             }
         };
         found = found.into_iter().map(|path| self.follow(path)).collect();
@@ -225,7 +235,9 @@ impl<'a> IncludeReader<'a> {
         let paths = ends.flat_map(|end| self.folders.iter().map(move |folder| folder.join(&end)));
         let paths =
             paths.flat_map(|path| [path.with_added_extension("template"), path].into_iter().rev());
-        paths.filter(|path| !self.open.contains(&self.real(path))).collect()
+        let is_other =
+            |path: &PathBuf| !path.ends_with("nginx.conf") && !self.open.contains(&self.real(path));
+        paths.filter(is_other).collect()
     }
 
     /// What a pattern matches under a folder, in order of name.

@@ -6,7 +6,7 @@ use crate::model::Field;
 
 /// Something that a value can depend on.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Input {
+pub enum NginxInput {
     Address,
     /// The four or sixteen bytes of the address, as a `map` or a condition sees them.
     AddressBytes,
@@ -34,30 +34,30 @@ pub enum Input {
     Https,
 }
 
-const SPELLINGS: [(&str, Input); 19] = [
-    ("remote_addr", Input::Address),
-    ("binary_remote_addr", Input::Address),
-    ("binary_remote_addr", Input::AddressBytes),
-    ("realip_remote_addr", Input::PeerAddress),
-    ("request_method", Input::Method),
-    ("uri", Input::Uri),
-    ("document_uri", Input::Uri),
+const SPELLINGS: [(&str, NginxInput); 19] = [
+    ("remote_addr", NginxInput::Address),
+    ("binary_remote_addr", NginxInput::Address),
+    ("binary_remote_addr", NginxInput::AddressBytes),
+    ("realip_remote_addr", NginxInput::PeerAddress),
+    ("request_method", NginxInput::Method),
+    ("uri", NginxInput::Uri),
+    ("document_uri", NginxInput::Uri),
     // With the root left out, as `$document_root` is.
-    ("request_filename", Input::Uri),
-    ("fastcgi_script_name", Input::Uri),
-    ("request_uri", Input::RequestUri),
-    ("args", Input::Args),
-    ("query_string", Input::Args),
-    ("is_args", Input::IsArgs),
-    ("host", Input::Host),
-    ("server_name", Input::ServerName),
-    ("server_addr", Input::ServerAddress),
-    ("server_port", Input::ServerPort),
-    ("scheme", Input::Scheme),
-    ("https", Input::Https),
+    ("request_filename", NginxInput::Uri),
+    ("fastcgi_script_name", NginxInput::Uri),
+    ("request_uri", NginxInput::RequestUri),
+    ("args", NginxInput::Args),
+    ("query_string", NginxInput::Args),
+    ("is_args", NginxInput::IsArgs),
+    ("host", NginxInput::Host),
+    ("server_name", NginxInput::ServerName),
+    ("server_addr", NginxInput::ServerAddress),
+    ("server_port", NginxInput::ServerPort),
+    ("scheme", NginxInput::Scheme),
+    ("https", NginxInput::Https),
 ];
 
-impl Input {
+impl NginxInput {
     pub fn spellings() -> impl Iterator<Item = &'static str> {
         SPELLINGS.into_iter().map(|(name, _)| name).chain(["remote_user"])
     }
@@ -118,7 +118,7 @@ impl Input {
     }
 }
 
-impl fmt::Display for Input {
+impl fmt::Display for NginxInput {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "${}", self.name())
     }

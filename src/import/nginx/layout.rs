@@ -56,6 +56,9 @@ pub fn gather(
         let names = some_of(beside.iter().map(|path| path.display().to_string()));
         notes.push(format!("also read, for the zones and settings that servers share: {names}"));
     }
+    if !reader.replaced.is_empty() {
+        notes.push(format!("read {}", some_of(reader.replaced)));
+    }
     if !reader.unmatched.is_empty() {
         notes.push(format!("no file matches {}", some_of(reader.unmatched)));
     }
@@ -235,7 +238,7 @@ fn add_defined_zones(directives: &mut Vec<Directive>, options: &ReadOptions) -> 
         let Some(value) = options.define.get(&format!("zone_{zone}")) else { continue };
         let (key, rate) = value.trim().rsplit_once(' ').unwrap_or(("$binary_remote_addr", value));
         let text = format!("limit_req_zone {key} zone={zone}:10m rate={rate};");
-        http.extend(syntax::parse(ConfigFile { name: format!("zone_{zone}"), text }, &mut 0)?);
+        http.extend(syntax::parse_directives(ConfigFile { name: format!("zone_{zone}"), text })?);
     }
     Ok(())
 }

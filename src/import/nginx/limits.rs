@@ -278,7 +278,7 @@ fn bytes_in(size: &str) -> Option<u64> {
 }
 
 /// As 64-bit nginx's slab allocator lays out keys of up to 48 bytes.
-fn keys_held(bytes: u64) -> Option<usize> {
+pub fn keys_held(bytes: u64) -> Option<usize> {
     const PAGE: u64 = 4_096;
     const POOL_HEADER: u64 = 704;
     const PAGE_HEADER: u64 = 24;

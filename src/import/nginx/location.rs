@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::content::Content;
+use super::content::ContentPhase;
 use super::limits::BlockLimits;
 use super::script::RewriteStep;
 use super::syntax::Directive;
@@ -59,7 +59,7 @@ pub struct Location {
     /// In an `internal` location, what runs instead for a request from outside.
     pub outside_steps: Option<Vec<RewriteStep>>,
     /// Set if serving a request may send it on to a limit that it has not met yet.
-    pub content: Option<Content>,
+    pub content: Option<ContentPhase>,
 }
 
 impl Location {

@@ -2,9 +2,9 @@
 
 use indexmap::IndexSet;
 
+use super::block::ConfigBlock;
 use super::dependencies::Dependencies;
 use super::http::Http;
-use super::level::Level;
 use super::limits::BlockLimits;
 use super::site::ChosenServers;
 use super::syntax::{Directive, named};
@@ -27,7 +27,7 @@ pub fn formats(http: &Http, chosen: &ChosenServers) -> Vec<String> {
 }
 
 /// The line that keeps some or all of a block's requests out of the log.
-fn silencer<'a>(level: &Level<'a>) -> Option<&'a Directive> {
+fn silencer<'a>(level: &ConfigBlock<'a>) -> Option<&'a Directive> {
     let lines = level.settings.all("access_log");
     let is_partial = |line: &&Directive| {
         line.args.first().is_some_and(|path| path == "/dev/null")

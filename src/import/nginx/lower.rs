@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::dependencies::Dependencies;
 use super::formula::{NginxRouter, RouteTable, Site, ZoneKey};
 use super::http::Http;
-use super::input::Input;
+use super::input::NginxInput;
 use super::limits::{BlockLimits, DeclaredZone, ZoneAllowance, ZoneKind, zone_named_by};
 use super::real_ip::RealIp;
 use super::site::ChosenServers;
@@ -186,7 +186,8 @@ fn settings(
 fn needs(chosen: &ChosenServers, reads: &Dependencies) -> Vec<(Field, Error)> {
     let mut needs =
         BTreeMap::from_iter(chosen.without_host.clone().map(|error| (Field::Host, error)));
-    for (input, directive) in reads.inputs.iter().filter(|(input, _)| *input != Input::LoggedStatus)
+    for (input, directive) in
+        reads.inputs.iter().filter(|(input, _)| *input != NginxInput::LoggedStatus)
     {
         let Some(field) = input.field().filter(|field| !needs.contains_key(*field)) else {
             continue;

@@ -4,6 +4,7 @@
 //! servers, each of which `server_reader` reduces to what can change a decision. `lower` then builds
 //! the formulas of `formula`, which follow a request through `server`.
 
+mod block;
 mod content;
 mod content_reader;
 mod dependencies;
@@ -14,7 +15,6 @@ mod http;
 mod include;
 mod input;
 mod layout;
-mod level;
 mod limits;
 mod listen;
 mod location;
@@ -48,7 +48,8 @@ use std::path::Path;
 use super::{ProxyConfig, ReadOptions};
 use crate::model::{Error, FileSystem};
 use http::Http;
-pub use syntax::Directive;
+pub use limits::keys_held;
+pub use syntax::{Directive, parse_directives};
 
 pub fn read(
     path: &Path,

@@ -95,8 +95,15 @@ impl OtherServers {
     }
 
     /// All that `took` asks of a value, if that is less than its text.
-    pub fn digest(&self, field: &Field, value: &str) -> Option<bool> {
-        (*field == self.columns[2]).then(|| is_redirect_page(value))
+    pub fn digest(&self, field: &Field, value: &str) -> Option<Vec<u8>> {
+        let is_theirs =
+            |status| self.statuses.contains(&status) || self.host_statuses.contains(&status);
+        match field {
+            Field::Status if value.parse().is_ok_and(is_theirs) => Some(value.into()),
+            Field::Status => Some(Vec::new()),
+            Field::Method => Some(vec![(value == "HEAD").into()]),
+            _ => (*field == self.columns[2]).then(|| vec![is_redirect_page(value).into()]),
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 use std::net::IpAddr;
 
-use super::input::Input;
+use super::input::NginxInput;
 use super::uri;
 use crate::model::Field;
 
@@ -71,34 +71,39 @@ impl<'a> NginxRequest<'a> {
     }
 
     /// Empty for a variable that is not assigned yet.
-    pub fn input(&self, input: &Input) -> Cow<'_, [u8]> {
+    pub fn input(&self, input: &NginxInput) -> Cow<'_, [u8]> {
         let sent = || input.field().and_then(|field| self.sent.get(field)).unwrap_or_default();
         let query = || self.query.as_deref().unwrap_or_else(|| uri::query(sent()));
         let either = |test: bool, yes, no| if test { yes } else { no };
         let text = match input {
-            Input::Uri => return Cow::Borrowed(&self.uri),
-            Input::AddressBytes => match self.address.parse() {
+            NginxInput::Uri => return Cow::Borrowed(&self.uri),
+            NginxInput::AddressBytes => match self.address.parse() {
                 Ok(IpAddr::V4(address)) => return address.octets().to_vec().into(),
                 Ok(IpAddr::V6(address)) => return address.octets().to_vec().into(),
                 Err(_) => self.address,
             },
-            Input::Address => self.address,
-            Input::Method if self.is_for_error_page && sent() != "HEAD" => "GET",
-            Input::Logged(_, Field::Host) => self.host,
-            Input::PeerAddress | Input::Method | Input::Logged(..) | Input::LoggedStatus => sent(),
-            Input::RequestUri => return uri::origin_form(sent()).into_bytes().into(),
-            Input::Args => query(),
-            Input::IsArgs => either(query().is_empty(), "", "?"),
-            Input::Arg(name) => uri::value_of(name, query().split('&')),
-            Input::Cookie(name, _) => uri::value_of(name, sent().split(';').map(str::trim_start)),
-            Input::Host if self.host.is_empty() => &self.facts.name,
-            Input::Host => return uri::host(self.host).into_bytes().into(),
-            Input::Assigned(name) => return self.assigned(name).unwrap_or_default().into(),
-            Input::ServerName => &self.facts.name,
-            Input::ServerAddress => &self.facts.address,
-            Input::ServerPort => return self.facts.port.to_string().into_bytes().into(),
-            Input::Scheme => either(self.facts.is_secure, "https", "http"),
-            Input::Https => either(self.facts.is_secure, "on", ""),
+            NginxInput::Address => self.address,
+            NginxInput::Method if self.is_for_error_page && sent() != "HEAD" => "GET",
+            NginxInput::Logged(_, Field::Host) => self.host,
+            NginxInput::PeerAddress
+            | NginxInput::Method
+            | NginxInput::Logged(..)
+            | NginxInput::LoggedStatus => sent(),
+            NginxInput::RequestUri => return uri::origin_form(sent()).into_bytes().into(),
+            NginxInput::Args => query(),
+            NginxInput::IsArgs => either(query().is_empty(), "", "?"),
+            NginxInput::Arg(name) => uri::value_of(name, query().split('&')),
+            NginxInput::Cookie(name, _) => {
+                uri::value_of(name, sent().split(';').map(str::trim_start))
+            }
+            NginxInput::Host if self.host.is_empty() => &self.facts.name,
+            NginxInput::Host => return uri::host(self.host).into_bytes().into(),
+            NginxInput::Assigned(name) => return self.assigned(name).unwrap_or_default().into(),
+            NginxInput::ServerName => &self.facts.name,
+            NginxInput::ServerAddress => &self.facts.address,
+            NginxInput::ServerPort => return self.facts.port.to_string().into_bytes().into(),
+            NginxInput::Scheme => either(self.facts.is_secure, "https", "http"),
+            NginxInput::Https => either(self.facts.is_secure, "on", ""),
         };
         text.as_bytes().into()
     }

@@ -1,6 +1,6 @@
 //! Runs `return`, `rewrite`, `set`, `break` and `if`, which come before any limit.
 
-use super::input::Input;
+use super::input::NginxInput;
 use super::request::NginxRequest;
 use super::static_files::StaticFiles;
 use super::value::Template;
@@ -87,7 +87,7 @@ impl IfCondition {
             }
     }
 
-    pub fn inputs(&self) -> impl Iterator<Item = &Input> {
+    pub fn inputs(&self) -> impl Iterator<Item = &NginxInput> {
         let other = if let IfTest::Equals(other) = &self.test { Some(&other.inputs) } else { None };
         self.subject.inputs.iter().chain(other.into_iter().flatten())
     }

@@ -1,7 +1,7 @@
 //! Reads one block's `return`, `rewrite`, `set`, `break` and `if` lines into steps.
 
 use super::dependencies::Dependencies;
-use super::input::Input;
+use super::input::NginxInput;
 use super::request::{NginxRequest, ServerFacts};
 use super::script::{IfCondition, IfTest, Redirect, RewriteStep, ScriptEnding};
 use super::settings::Settings;
@@ -68,7 +68,7 @@ impl<'a> ScriptReader<'_, 'a> {
             // Other methods get a block of their own, which has none of these steps.
             let steps = std::mem::take(&mut self.script.steps);
             self.script.steps = vec![RewriteStep::If(listed_methods(except)?, steps)];
-            self.script.depends_on.inputs.push((Input::Method, except));
+            self.script.depends_on.inputs.push((NginxInput::Method, except));
         }
         if !self.script.may_move && self.script.always_leaves() {
             return Ok(BlockScript {
@@ -160,7 +160,7 @@ impl<'a> ScriptReader<'_, 'a> {
             if MATCH_ALL.contains(&written) {
                 return Ok(RewriteStep::End(ending));
             }
-            (Redirect { path: Template::input(Input::Uri), query: None }, Some(ending))
+            (Redirect { path: Template::input(NginxInput::Uri), query: None }, Some(ending))
         } else {
             self.script.may_edit = true;
             self.script.may_move |= flag != "break";
@@ -178,7 +178,7 @@ impl<'a> ScriptReader<'_, 'a> {
             });
             (self.redirect(path, query.as_deref(), Some((&pattern, 1)), directive), then)
         };
-        self.script.depends_on.inputs.push((Input::Uri, directive));
+        self.script.depends_on.inputs.push((NginxInput::Uri, directive));
         Ok(RewriteStep::Rewrite { pattern, target, then })
     }
 
@@ -216,7 +216,7 @@ impl<'a> ScriptReader<'_, 'a> {
         let own = if let IfTest::Matches(own) = &condition.test { Some((own, 1)) } else { None };
         let is_known = depends_on.unknowns.is_empty()
             && !depends_on.reads_disk
-            && condition.inputs().all(Input::is_about_the_server);
+            && condition.inputs().all(NginxInput::is_about_the_server);
         if is_known && !condition.holds(&NginxRequest::to(self.facts), self.files) {
             return Ok(Vec::new());
         }
@@ -262,7 +262,7 @@ impl<'a> ScriptReader<'_, 'a> {
             }
             [operator @ ("-f" | "!-f" | "-d" | "!-d" | "-e" | "!-e" | "-x" | "!-x"), subject] => {
                 depends_on.reads_disk = true;
-                depends_on.inputs.push((Input::Uri, line));
+                depends_on.inputs.push((NginxInput::Uri, line));
                 let (as_file, as_folder) = (!operator.ends_with('d'), !operator.ends_with('f'));
                 (subject, operator, IfTest::Exists { as_file, as_folder })
             }
@@ -277,7 +277,7 @@ impl<'a> ScriptReader<'_, 'a> {
 fn listed_methods(except: &Directive) -> Result<IfCondition, Error> {
     let methods = except.args.join("|").to_ascii_uppercase().replace("GET", "GET|HEAD");
     let test = IfTest::Matches(Pattern::new(&format!("^(?:{methods})$"), false, &except.at)?);
-    Ok(IfCondition { subject: Template::input(Input::Method), test, wanted: true })
+    Ok(IfCondition { subject: Template::input(NginxInput::Method), test, wanted: true })
 }
 
 /// The `error_page` that hands this status to a path or a name, and that target.

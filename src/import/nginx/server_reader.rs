@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
+use super::block::ConfigBlock;
 use super::content_reader::ContentReader;
 use super::dependencies::Dependencies;
 use super::http::{Http, ServerBlock};
 use super::include::missing;
-use super::input::Input;
-use super::level::Level;
+use super::input::NginxInput;
 use super::limits::BlockLimits;
 use super::location::{Location, Matcher, NestedLocations, SERVER};
 use super::placeholders::expect_filled;
@@ -30,10 +30,10 @@ pub struct ReadServer<'a> {
     pub server: Server,
     pub block: ServerBlock<'a>,
     /// The server's own level, and then its locations.
-    pub levels: Vec<Level<'a>>,
+    pub levels: Vec<ConfigBlock<'a>>,
     /// What the choice of limits depends on.
     pub depends_on: Dependencies<'a>,
-    pub key_inputs: BTreeSet<Input>,
+    pub key_inputs: BTreeSet<NginxInput>,
     /// Lines by which nginx may refuse more than is simulated.
     pub unjudged: Vec<Remark>,
     /// Whether it does nothing but redirect, refuse, prove a certificate or report nginx's status.
@@ -47,8 +47,8 @@ impl<'a> ReadServer<'a> {
     }
 
     /// The levels in which a request can end up. `location /` hides the server's own.
-    pub fn places(&self) -> impl Iterator<Item = &Level<'a>> {
-        let is_root = |level: &Level| matches!(level.head.words()[..], ["/"] | ["^~", "/"]);
+    pub fn places(&self) -> impl Iterator<Item = &ConfigBlock<'a>> {
+        let is_root = |level: &ConfigBlock| matches!(level.head.words()[..], ["/"] | ["^~", "/"]);
         let (own, locations) = self.levels.split_at(1);
         locations.iter().chain(if locations.iter().any(is_root) { &[] } else { own })
     }
@@ -72,7 +72,7 @@ pub fn read<'a>(
     let edits = tree.levels.iter().any(|level| level.script.may_edit) || !tree.always.is_empty();
     let keys_follow_route = key_inputs
         .iter()
-        .any(|input| matches!(input, Input::Assigned(_)) || edits && input.can_change());
+        .any(|input| matches!(input, NginxInput::Assigned(_)) || edits && input.can_change());
     let depends_on = match tree.only_limits() {
         Some(limits) if !keys_follow_route => {
             tree.locations = vec![Location { limits, ..Location::new(Matcher::Server) }];
@@ -85,10 +85,10 @@ pub fn read<'a>(
     let is_read = |input| key_inputs.contains(&input) || depends_on.any(|read| *read == input);
     let ServerFacts { name, address, port, is_secure } = tree.facts;
     let facts = ServerFacts {
-        name: if is_read(Input::ServerName) { name } else { String::new() },
-        address: if is_read(Input::ServerAddress) { address } else { String::new() },
-        port: if is_read(Input::ServerPort) { port } else { 0 },
-        is_secure: is_secure && (is_read(Input::Scheme) || is_read(Input::Https)),
+        name: if is_read(NginxInput::ServerName) { name } else { String::new() },
+        address: if is_read(NginxInput::ServerAddress) { address } else { String::new() },
+        port: if is_read(NginxInput::ServerPort) { port } else { 0 },
+        is_secure: is_secure && (is_read(NginxInput::Scheme) || is_read(NginxInput::Https)),
     };
     let server = Server { facts, locations: tree.locations, keys_follow_route };
     Ok(ReadServer {
@@ -107,7 +107,7 @@ struct Tree<'r, 'a> {
     facts: ServerFacts,
     locations: Vec<Location>,
     /// In step with `locations`.
-    levels: Vec<Level<'a>>,
+    levels: Vec<ConfigBlock<'a>>,
     /// The scripts behind each `outside_steps` and each `content`, which always matter.
     always: Vec<BlockScript<'a>>,
 }
@@ -151,7 +151,7 @@ impl<'a> Tree<'_, 'a> {
         }
         let (position, is_closed) = (self.locations.len(), is_server && script.always_answers());
         self.locations.push(location);
-        self.levels.push(Level { head, body, settings: settings.clone(), script, limits });
+        self.levels.push(ConfigBlock { head, body, settings: settings.clone(), script, limits });
 
         let mut nested = NestedLocations::default();
         for inner in named(if is_closed { &[] } else { body }, "location") {
@@ -201,7 +201,7 @@ impl<'a> Tree<'_, 'a> {
         let all_limits = locations.iter().map(|location| location.limits).collect();
         let contents = ContentReader { http, locations, levels, keys, all_limits };
         let unseen = (0..levels.len()).flat_map(|from| contents.unseen(from)).collect();
-        let read = |(from, level): (usize, &Level<'a>)| {
+        let read = |(from, level): (usize, &ConfigBlock<'a>)| {
             let mut reader = self.reader(&level.settings, false);
             Some((from, contents.content(from, &mut reader)?, reader.script))
         };
@@ -214,8 +214,8 @@ impl<'a> Tree<'_, 'a> {
     }
 
     fn serves_nothing(&self) -> bool {
-        let reports = |level: &Level| level.has("stub_status");
-        let is_chore = |level: &Level| {
+        let reports = |level: &ConfigBlock| level.has("stub_status");
+        let is_chore = |level: &ConfigBlock| {
             level.script.always_answers()
                 || reports(level)
                 || level.head.args.concat().contains("well-known") && !level.has("location")
@@ -240,11 +240,11 @@ impl<'a> Tree<'_, 'a> {
     }
 
     /// Keeps the scripts that choose a limit, and then those that feed what is kept or a key.
-    fn keep_what_matters(&mut self, key_inputs: &BTreeSet<Input>) -> Dependencies<'a> {
+    fn keep_what_matters(&mut self, key_inputs: &BTreeSet<NginxInput>) -> Dependencies<'a> {
         let mut all = Dependencies::default();
-        all.inputs.extend(self.levels.get(1).map(|first| (Input::Uri, first.head)));
-        let keys_read_edits = key_inputs.iter().any(Input::can_change);
-        let chooses = |(position, (level, location)): (usize, (&Level, &Location))| {
+        all.inputs.extend(self.levels.get(1).map(|first| (NginxInput::Uri, first.head)));
+        let keys_read_edits = key_inputs.iter().any(NginxInput::can_change);
+        let chooses = |(position, (level, location)): (usize, (&ConfigBlock, &Location))| {
             let is_limited = position == SERVER || level.limits != BlockLimits::NONE;
             level.script.may_move
                 || level.script.always_answers()
@@ -259,8 +259,8 @@ impl<'a> Tree<'_, 'a> {
         loop {
             let scripts =
                 self.levels.iter_mut().map(|level| &mut level.script).chain(&mut self.always);
-            let is_wanted = |name: &String| read.contains(&Input::Assigned(name.clone()));
-            let reads_query = read.iter().any(Input::is_from_query);
+            let is_wanted = |name: &String| read.contains(&NginxInput::Assigned(name.clone()));
+            let reads_query = read.iter().any(NginxInput::is_from_query);
             for (script, is_kept) in scripts.zip(&mut kept) {
                 for (_, depends_on) in
                     script.assignments.extract_if(.., |(name, _)| is_wanted(name))
@@ -284,7 +284,7 @@ impl<'a> Tree<'_, 'a> {
         for (location, is_kept) in self.locations.iter_mut().zip(kept) {
             location.steps.truncate(if is_kept { usize::MAX } else { 0 });
             drop_unread(&mut location.steps, &|name| {
-                read.contains(&Input::Assigned(name.to_owned()))
+                read.contains(&NginxInput::Assigned(name.to_owned()))
             });
         }
         all

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::http::{Http, ServerBlock};
-use super::input::Input;
+use super::input::NginxInput;
 use super::listen::{self, Socket};
 use super::names::Names;
 use super::other_servers::OtherServers;
@@ -140,7 +140,7 @@ fn conflict<'p, 'a>(ports: &'p [Port<'_, 'a>]) -> Option<&'p ReadServer<'a>> {
 /// The first of the server's names that it serves, and does not redirect or refuse. If a key reads
 /// the host, that must be the only such name.
 fn own_host(http: &Http, read: &ReadServer) -> Option<String> {
-    let reads_host = |input: &Input| input.field() == Some(&Field::Host);
+    let reads_host = |input: &NginxInput| input.field() == Some(&Field::Host);
     let is_in_key = read.key_inputs.iter().any(reads_host);
     if !is_in_key && !read.depends_on.any(reads_host) {
         return None;

@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::http::Http;
-use super::input::Input;
+use super::input::NginxInput;
 use super::limits::{BlockLimits, ZoneAllowance, ZoneKind, ZoneUse};
 use super::listen;
 use super::server_reader::ReadServer;
@@ -62,7 +62,7 @@ pub fn lines(http: &Http, chosen: &ChosenServers, used: &[usize], reads_disk: bo
 
 fn assumptions(chosen: &ChosenServers) -> Vec<String> {
     let (mut lines, main) = (Vec::new(), &chosen.servers[chosen.main]);
-    if main.key_inputs.contains(&Input::ServerName) && main.server.facts.name.is_empty() {
+    if main.key_inputs.contains(&NginxInput::ServerName) && main.server.facts.name.is_empty() {
         lines.push("$server_name is empty, since the server has no `server_name`".to_owned());
     }
     let has_choice = chosen.servers.iter().any(|read| read.server != main.server);

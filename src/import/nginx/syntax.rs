@@ -223,3 +223,8 @@ pub fn too_deep(directive: &Directive) -> Error {
     let problem = format!("blocks and includes are nested past the limit of {MAX_NESTING}");
     directive.error(problem, "flatten them")
 }
+
+/// Reads text that stands alone, such as a snippet.
+pub fn parse_directives(file: ConfigFile) -> Result<Vec<Directive>, Error> {
+    parse(file, &mut 0)
+}

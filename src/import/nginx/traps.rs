@@ -1,8 +1,8 @@
 //! Lines that nginx accepts, but that do not do what they seem to.
 
+use super::block::ConfigBlock;
 use super::http::Http;
-use super::input::Input;
-use super::level::Level;
+use super::input::NginxInput;
 use super::limits::{DeclaredZone, ZoneAllowance, ZoneKind, zone_named_by};
 use super::server_reader::ReadServer;
 use super::site::ChosenServers;
@@ -41,44 +41,48 @@ pub fn find(http: &Http, chosen: &ChosenServers, used: &[usize]) -> Vec<Remark> 
 fn of_key(zone: &DeclaredZone, key: &Template, chosen: &ChosenServers) -> Option<Remark> {
     let name = zone.name;
     let is_unnamed = |read: &ReadServer| {
-        read.key_inputs.contains(&Input::ServerName) && read.server.facts.name.is_empty()
+        read.key_inputs.contains(&NginxInput::ServerName) && read.server.facts.name.is_empty()
     };
     let (problem, cure) = match &key.parts[..] {
-        _ if key.inputs.contains(&Input::AddressBytes) => (
+        _ if key.inputs.contains(&NginxInput::AddressBytes) => (
             format!(
                 "the key of `{name}` matches $binary_remote_addr against text, and its raw bytes never equal an address"
             ),
             "match $remote_addr, or use `geo`",
         ),
-        [TemplatePart::Input(Input::ServerName)] if chosen.servers.iter().any(is_unnamed) => (
-            format!(
-                "zone `{name}` limits nothing in a server with no `server_name`, where its key is empty"
-            ),
-            "use a fixed word as the key",
-        ),
-        [TemplatePart::Input(input)] if input.name() == "http_x_forwarded_for" => (
-            format!("a client escapes zone `{name}` by sending an X-Forwarded-For of its own"),
-            "use $binary_remote_addr with `set_real_ip_from`",
-        ),
-        [TemplatePart::Input(input @ (Input::Logged(..) | Input::Cookie(..) | Input::Arg(_)))]
-            if input.field() != Some(&Field::Host) =>
+        [TemplatePart::NginxInput(NginxInput::ServerName)]
+            if chosen.servers.iter().any(is_unnamed) =>
         {
             (
                 format!(
-                    "a request without {input} skips zone `{name}`, and one with a new value starts afresh"
+                    "zone `{name}` limits nothing in a server with no `server_name`, where its key is empty"
                 ),
-                "add a limit by address beside it",
+                "use a fixed word as the key",
             )
         }
+        [TemplatePart::NginxInput(input)] if input.name() == "http_x_forwarded_for" => (
+            format!("a client escapes zone `{name}` by sending an X-Forwarded-For of its own"),
+            "use $binary_remote_addr with `set_real_ip_from`",
+        ),
+        [
+            TemplatePart::NginxInput(
+                input @ (NginxInput::Logged(..) | NginxInput::Cookie(..) | NginxInput::Arg(_)),
+            ),
+        ] if input.field() != Some(&Field::Host) => (
+            format!(
+                "a request without {input} skips zone `{name}`, and one with a new value starts afresh"
+            ),
+            "add a limit by address beside it",
+        ),
         _ => return None,
     };
     Some(zone.directive.at.remark(problem, cure))
 }
 
 /// A block with a limit of its own inherits none of that kind.
-fn dropped_limits(http: &Http, read: &ReadServer, level: &Level) -> Vec<Remark> {
+fn dropped_limits(http: &Http, read: &ReadServer, level: &ConfigBlock) -> Vec<Remark> {
     let is_parent =
-        |outer: &&Level| outer.body.as_ptr_range().contains(&std::ptr::from_ref(level.head));
+        |outer: &&ConfigBlock| outer.body.as_ptr_range().contains(&std::ptr::from_ref(level.head));
     let outer = match level.head.name.as_str() {
         "location" => {
             read.levels.iter().find(is_parent).map_or(&http.settings, |outer| &outer.settings)
@@ -104,11 +108,11 @@ fn dropped_limits(http: &Http, read: &ReadServer, level: &Level) -> Vec<Remark> 
     ZoneKind::ALL.into_iter().filter_map(of_kind).collect()
 }
 
-fn head_of(level: &Level) -> String {
+fn head_of(level: &ConfigBlock) -> String {
     format!("{} {}", level.head.name, level.head.args.join(" ")).trim_end().to_owned()
 }
 
-fn of_level(http: &Http, level: &Level) -> Vec<Remark> {
+fn of_level(http: &Http, level: &ConfigBlock) -> Vec<Remark> {
     let mut traps = Vec::new();
     for kind in ZoneKind::ALL {
         let name = kind.directive();

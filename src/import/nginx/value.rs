@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::geo::Geo;
-use super::input::Input;
+use super::input::NginxInput;
 use super::names::Names;
 use super::request::NginxRequest;
 use crate::import::pattern::Captures;
@@ -15,7 +15,7 @@ use crate::import::pattern::Captures;
 pub struct Template {
     pub parts: Vec<TemplatePart>,
     /// All that the value depends on, through any maps.
-    pub inputs: BTreeSet<Input>,
+    pub inputs: BTreeSet<NginxInput>,
     /// The most parts that one value is built from, through any maps.
     pub weight: usize,
 }
@@ -24,7 +24,7 @@ pub struct Template {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum TemplatePart {
     Text(String),
-    Input(Input),
+    NginxInput(NginxInput),
     /// A group of the regular expression that has just matched.
     Capture(usize),
     /// A variable that `set` assigns, and its value until then.
@@ -48,7 +48,11 @@ pub struct MapBlock {
 }
 
 impl Template {
-    pub fn of(part: TemplatePart, inputs: impl IntoIterator<Item = Input>, weight: usize) -> Self {
+    pub fn of(
+        part: TemplatePart,
+        inputs: impl IntoIterator<Item = NginxInput>,
+        weight: usize,
+    ) -> Self {
         Self { parts: vec![part], inputs: inputs.into_iter().collect(), weight }
     }
 
@@ -56,8 +60,8 @@ impl Template {
         Self::of(TemplatePart::Text(text.to_owned()), [], 1)
     }
 
-    pub fn input(input: Input) -> Self {
-        Self::of(TemplatePart::Input(input.clone()), [input], 1)
+    pub fn input(input: NginxInput) -> Self {
+        Self::of(TemplatePart::NginxInput(input.clone()), [input], 1)
     }
 
     pub fn append(&mut self, other: Self) {
@@ -69,7 +73,7 @@ impl Template {
     pub fn value<'a>(&'a self, request: &'a NginxRequest, captures: &[Vec<u8>]) -> Cow<'a, [u8]> {
         let of_part = |part: &'a TemplatePart| match part {
             TemplatePart::Text(text) => text.as_bytes().into(),
-            TemplatePart::Input(input) => request.input(input),
+            TemplatePart::NginxInput(input) => request.input(input),
             TemplatePart::Capture(group) => {
                 captures.get(*group).cloned().unwrap_or_default().into()
             }
@@ -86,10 +90,12 @@ impl Template {
     }
 
     pub fn is_never_empty(&self) -> bool {
-        use Input::{Address, Host, Method, RequestUri, Scheme, ServerAddress, ServerPort, Uri};
+        use NginxInput::{
+            Address, Host, Method, RequestUri, Scheme, ServerAddress, ServerPort, Uri,
+        };
         self.parts.iter().any(|part| match part {
             TemplatePart::Text(text) => !text.is_empty(),
-            TemplatePart::Input(input) => matches!(
+            TemplatePart::NginxInput(input) => matches!(
                 input,
                 Address | Host | Method | RequestUri | Scheme | ServerAddress | ServerPort | Uri
             ),

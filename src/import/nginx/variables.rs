@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::geo::Geo;
 use super::include::missing;
-use super::input::Input;
+use super::input::NginxInput;
 use super::syntax::{Directive, LEAVE_OUT, MAX_NESTING, descendants, named};
 use super::value::{MapBlock, Template, TemplatePart};
 use crate::import::blockers::{Blockers, define};
@@ -140,7 +140,7 @@ impl<'a> Variables<'a> {
     /// A value that is matched against others, where an address's raw bytes are not its text.
     pub fn subject(&self, text: &str, at: &Directive) -> Result<Template, Error> {
         if name_in(text).is_some_and(|name| name == BINARY_ADDRESS) {
-            return Ok(Template::input(Input::AddressBytes));
+            return Ok(Template::input(NginxInput::AddressBytes));
         }
         self.template(text, at)
     }
@@ -155,7 +155,8 @@ impl<'a> Variables<'a> {
         if let Some(value) = self.given(name) {
             return self.once(name, at, || self.template(value, at));
         }
-        let logged = || Template::input(Input::Logged(name.clone(), Field::Column(name.clone())));
+        let logged =
+            || Template::input(NginxInput::Logged(name.clone(), Field::Column(name.clone())));
         let cure =
             format!("give it a value, or name another variable, with {}", define(written, "VALUE"));
         if let Some(line) = self.scripted.get(name) {
@@ -177,16 +178,17 @@ impl<'a> Variables<'a> {
                 Some(self.template("$http_x_forwarded_for, $remote_addr", at)?)
             }
             (None, "realip_remote_addr") if self.has_real_ip => None,
-            (None, _) => Input::named(name).map(Template::input),
+            (None, _) => NginxInput::named(name).map(Template::input),
         };
         if self.assigned.contains(name) {
             let unset = known.unwrap_or_default();
-            let inputs = unset.inputs.iter().cloned().chain([Input::Assigned(name.clone())]);
+            let inputs = unset.inputs.iter().cloned().chain([NginxInput::Assigned(name.clone())]);
             let (inputs, weight): (Vec<_>, _) = (inputs.collect(), unset.weight + 1);
             return Ok(Template::of(TemplatePart::Assigned(name.clone(), unset), inputs, weight));
         }
         known.or_else(|| self.logged.contains(name).then(logged)).ok_or_else(|| {
-            let known = Input::spellings().map(str::to_owned).chain(self.blocks.keys().cloned());
+            let known =
+                NginxInput::spellings().map(str::to_owned).chain(self.blocks.keys().cloned());
             let guess = did_you_mean(&format!("${name}"), known.map(|name| format!("${name}")));
             let cure = if guess.contains('?') { format!("{guess} If not, {cure}") } else { cure };
             at.error(format!("a decision depends on ${written}, whose value is not known"), cure)
@@ -245,7 +247,7 @@ impl<'a> Variables<'a> {
             results().chain([&map.source]).flat_map(|value| value.inputs.clone()).collect();
         let weight = 1 + map.source.weight + results().map(|value| value.weight).max().unwrap_or(0);
         map.is_never_empty = results().all(Template::is_never_empty);
-        map.is_remembered = !is_volatile && inputs.iter().any(Input::can_change);
+        map.is_remembered = !is_volatile && inputs.iter().any(NginxInput::can_change);
         faults.settle(Ok(Template::of(TemplatePart::Map(Arc::new(map)), inputs, weight)))
     }
 

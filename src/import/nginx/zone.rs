@@ -70,8 +70,7 @@ impl LimitSettings for ConnectionZone {
 
     fn algorithm(&self, change: &LimitChange) -> Result<Algorithm, Error> {
         let maximums = self.maximums.iter().map(|&written| change.max.unwrap_or(written));
-        drop(maximums);
-        Err(self.lines[0].error("`limit_conn` is not modelled", super::syntax::LEAVE_OUT))
+        Ok(Algorithm::concurrency_zone(maximums.collect()))
     }
 
     fn edits(&self, change: &LimitChange) -> Vec<Edit> {

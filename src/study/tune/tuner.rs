@@ -54,6 +54,8 @@ impl Tuner {
             draft.require(&[defaults::REQUIREMENT.to_owned()]);
         }
         let grid = Grid::new(&draft, in_search_order(&draft, goal.vary.clone()), loader)?;
+        let first = with_values(&draft, &grid.axes, &grid.values(0))?;
+        grid.builder().build(&first, false)?.expect_exact()?;
         let mut searches = vec![LimitSearch { axes: grid.axes.clone(), ..LimitSearch::default() }];
         if goal.vary.is_empty() {
             let scenario = grid.builder().build(&draft, false)?;

@@ -6,7 +6,7 @@ use super::settings::Settings;
 use super::syntax::{Directive, named};
 
 /// The lines of one block, with the settings that it inherits.
-pub struct Level<'a> {
+pub struct ConfigBlock<'a> {
     pub head: &'a Directive,
     pub body: &'a [Directive],
     pub settings: Settings<'a>,
@@ -14,7 +14,7 @@ pub struct Level<'a> {
     pub limits: BlockLimits,
 }
 
-impl Level<'_> {
+impl ConfigBlock<'_> {
     pub fn has(&self, name: &str) -> bool {
         named(self.body, name).next().is_some()
     }
