@@ -39,7 +39,7 @@ mod stats;
 mod study;
 mod traffic;
 
-pub use blackbox::{Candidate, Conclusion, Identification, identify};
+pub use blackbox::{Candidate, Conclusion, Identification, IdentifyOptions, identify};
 pub use blackbox::{
     LimiterTest, TestAnswer, TestDifference, TestOutcome, TestRequest, WrongAnswer,
 };

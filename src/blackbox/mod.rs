@@ -5,7 +5,7 @@ mod infer;
 mod keyed_policy;
 mod limiter_test;
 
-pub use identify::{Candidate, Conclusion, Identification, identify};
+pub use identify::{Candidate, Conclusion, Identification, IdentifyOptions, identify};
 pub use limiter_test::{
     LimiterTest, TestAnswer, TestDifference, TestOutcome, TestRequest, WrongAnswer,
 };

@@ -297,6 +297,9 @@ pub struct Identify {
     /// The logged statuses that are rejections [default: 429 if the log has any, else 503, else 403]
     #[arg(long, value_name = "STATUS", value_delimiter = ',', value_parser = value_parser!(u16).range(400..600))]
     pub reject_status: Vec<u16>,
+    /// The fields or columns to try as the key [default: ip, account, api_key, session, key, client, endpoint]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub key: Vec<String>,
     #[command(flatten)]
     pub output: Output,
 }

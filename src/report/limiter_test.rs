@@ -40,11 +40,6 @@ fn timeline(difference: &TestDifference) -> Table {
             states.join("; "),
         ]);
     }
-    if rows.len() > 2 * ROWS_AT_EACH_END + 1 {
-        let left_out = ROWS_AT_EACH_END..rows.len() - ROWS_AT_EACH_END;
-        let note = format!("({} are left out)", counted(left_out.len() as u64, "row"));
-        rows.splice(left_out, [vec![note]]);
-    }
     Table::new(
         6,
         ["time", "key", "requests", "policy", "limiter", "policy's state afterwards"],
@@ -112,9 +107,13 @@ fn blocks(outcome: &TestOutcome) -> Vec<Block> {
         );
     }
     if !difference.is_repeatable {
-        lines.push("A new process answered the same requests correctly. Check that the limiter takes its clock from `unix_ms`, and that it keeps nothing from one process to the next.".to_owned());
+        lines.push("A new process answered the same requests correctly. Check that the limiter takes its clock from `unix_ms`, that no timer of its own runs on the real clock, and that it keeps nothing from one process to the next.".to_owned());
     }
-    vec![Block::Text(opening), Block::Table(timeline(difference)), Block::Text(lines.join("\n"))]
+    vec![
+        Block::Text(opening),
+        Block::Table(timeline(difference).shortened(ROWS_AT_EACH_END)),
+        Block::Text(lines.join("\n")),
+    ]
 }
 
 fn answer(answer: &TestAnswer) -> Value {

@@ -64,6 +64,17 @@ impl Table {
         parts
     }
 
+    /// A long table keeps this many rows at each end, and says how many are left out.
+    pub fn shortened(mut self, kept: usize) -> Self {
+        if self.rows.len() > 2 * kept + 1 {
+            let left_out = kept..self.rows.len() - kept;
+            let note =
+                format!("({} rows are left out)", crate::model::thousands(left_out.len() as u64));
+            self.rows.splice(left_out, [vec![note]]);
+        }
+        self
+    }
+
     pub fn titled(self, title: impl Into<String>) -> Block {
         Block::Table(Self { title: Some(title.into()), ..self })
     }

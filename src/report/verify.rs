@@ -3,11 +3,15 @@
 use serde_json::{Value, json};
 
 use super::{Block, Table, events, json};
-use crate::model::{Instant, Span, counted, thousands};
-use crate::study::{ComparedDecision, Mismatch, Verification};
+use crate::model::{Span, counted, thousands};
+use crate::study::{ComparedDecision, EarlierCharge, Mismatch, Verification};
 
 /// nginx's `combined`, with the two fields that give each arrival to the millisecond.
 pub const TIMED_LOG_FORMAT: &str = r#"log_format timed '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent "$http_referer" "$http_user_agent" msec=$msec request_time=$request_time';"#;
+
+const HISTORY_AT_EACH_END: usize = 10;
+/// This many mismatches suggest the wrong policy, if they are also 1% of the log's rejections.
+const MANY_MISMATCHES: u64 = 5;
 
 fn word(decision: ComparedDecision) -> &'static str {
     if decision == ComparedDecision::Reject { "reject" } else { "accept" }
@@ -39,15 +43,28 @@ fn mismatch(found: &Mismatch) -> Vec<Block> {
             thousands(level.remaining)
         );
     }
-    let earlier = |(line, then, decision): &(u64, Instant, ComparedDecision)| {
-        vec![line.to_string(), told(*decision), (*time - *then).to_string()]
+    if found.history.is_empty() {
+        return vec![Block::Text(text)];
+    }
+    let row = |charge: &EarlierCharge| {
+        let logged = if charge.accepted { "accept" } else { "reject" };
+        vec![
+            charge.line.to_string(),
+            logged.to_owned(),
+            thousands(charge.cost.into()),
+            (*time - charge.time).to_string(),
+        ]
     };
-    let history =
-        Table::new(2, ["line", "logged", "this long before"], found.history.iter().map(earlier));
-    [Block::Text(text)]
-        .into_iter()
-        .chain((!found.history.is_empty()).then_some(Block::Table(history)))
-        .collect()
+    let history = Table::new(
+        2,
+        ["line", "logged", "cost", "this long before"],
+        found.history.iter().map(row),
+    );
+    let title = format!(
+        "The limit was charged for {}:",
+        counted(found.history.len() as u64, "earlier request")
+    );
+    vec![Block::Text(text), history.shortened(HISTORY_AT_EACH_END).titled(title)]
 }
 
 pub fn blocks(found: &Verification) -> Vec<Block> {
@@ -78,6 +95,11 @@ pub fn blocks(found: &Verification) -> Vec<Block> {
     }
     if found.mismatches > 0 && found.logged_rejections == 0 {
         summary += "\nIf the limiter rejects with another status than the policy's, give it with `reject_status = N`.";
+    }
+    if found.logged_rejections > 0
+        && found.mismatches >= MANY_MISMATCHES.max(found.logged_rejections / 100)
+    {
+        summary += "\nThe limiter may follow another policy. To find it, run `ratesim identify` on the same log.";
     }
     [Block::Text(summary)].into_iter().chain(found.first_few.iter().flat_map(mismatch)).collect()
 }

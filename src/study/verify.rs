@@ -3,11 +3,12 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
+use super::history::{self, EarlierCharge};
 use super::replayer::{Replayed, Replayer};
 use super::{RunOptions, run};
 use crate::limiter::{Gauge, Level};
 use crate::logs::{Decisions, Log, LoggedDecision, LoggedReply};
-use crate::model::{Attempt, Error, GroupId, Instant, Metric, Span, Verdict};
+use crate::model::{Attempt, Counts, Error, GroupId, Instant, Metric, Span, Verdict};
 use crate::policy::{Decision, Routing, Rules};
 use crate::scenario::Scenario;
 use crate::traffic::{Spread, Traffic};
@@ -46,8 +47,8 @@ pub struct Mismatch {
     pub simulated: ComparedDecision,
     /// The limit that refused or came closest: its name, the key, and its level before charging.
     pub state: Option<(String, String, Level)>,
-    /// The key's last few requests, as logged: line, time and decision.
-    pub history: Vec<(u64, Instant, ComparedDecision)>,
+    /// The key's earlier requests that fill that limit.
+    pub history: Vec<EarlierCharge>,
 }
 
 /// How a log's decisions compare with a policy's.
@@ -69,7 +70,6 @@ pub struct Verification {
 /// What nginx answers to a request that it cannot read, before any limit.
 const MALFORMED: [u16; 7] = [400, 405, 408, 413, 414, 494, 505];
 const SHOWN: usize = 5;
-const HISTORY: usize = 5;
 const SEARCHED_FOR_HISTORY: usize = 200_000;
 const MOST_PASSES_OVER_A_TIE: usize = 8;
 
@@ -315,7 +315,7 @@ impl LogComparison<'_> {
                     self.found.too_close_to_call += 1;
                 } else {
                     self.found.mismatches += 1;
-                    self.describe(row, logged, simulated, reply.described);
+                    self.describe(replayer, row, logged, simulated, reply.described);
                 }
             }
             (replayed, early) = (replayer.proceed(replayed, verdict, now)?, None);
@@ -343,6 +343,7 @@ impl LogComparison<'_> {
 
     fn describe(
         &mut self,
+        replayer: &mut Replayer,
         row: usize,
         logged: ComparedDecision,
         simulated: ComparedDecision,
@@ -357,16 +358,31 @@ impl LogComparison<'_> {
         let state = described.map(|(limit, level)| {
             (self.rules.limits[limit].name.clone(), key_of(limit, row), level)
         });
-        let shares_key = |earlier: &usize| {
-            described
-                .zip(state.as_ref())
-                .is_some_and(|((limit, _), (_, key, _))| key_of(limit, *earlier) == *key)
-        };
-        let earlier = (0..row).rev().take(SEARCHED_FOR_HISTORY).filter(shares_key).take(HISTORY);
-        let mut history: Vec<_> = earlier
-            .map(|row| (self.decisions.line(row).1, self.log.times[row], self.logged(row, None)))
-            .collect();
-        history.reverse();
+        let mut history = Vec::new();
+        if let Some((position, level)) = described {
+            let (limit, key, now) =
+                (&self.rules.limits[position], key_of(position, row), self.log.times[row]);
+            let horizon = history::horizon(limit, &level, now);
+            let rows = (0..row)
+                .rev()
+                .take(SEARCHED_FOR_HISTORY)
+                .take_while(|row| self.log.times[*row] >= horizon);
+            let charges = rows.filter_map(|row| {
+                let (attempt, accepted) =
+                    (self.attempt(row), self.logged(row, None) != ComparedDecision::Reject);
+                let is_charged = (accepted || limit.count_rejected)
+                    && key_of(position, row) == key
+                    && replayer.level(position, &attempt, self.clock).is_some();
+                let cost = if limit.counts == Counts::Cost { attempt.request.cost } else { 1 };
+                is_charged.then(|| EarlierCharge {
+                    line: self.decisions.line(row).1,
+                    time: self.log.times[row],
+                    cost,
+                    accepted,
+                })
+            });
+            history = history::filling(limit, &level, now, charges);
+        }
         let (file, line) = self.decisions.line(row);
         self.found.first_few.push(Mismatch {
             file: file.to_owned(),

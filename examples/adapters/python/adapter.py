@@ -1,11 +1,12 @@
 import json
 import sys
-import time
+from unittest import mock
 
 from limits import parse, storage, strategies
 
 now_ms: int = 0
-time.time = lambda: now_ms / 1000  # The library reads this clock.
+mock.patch("time.time", lambda: now_ms / 1000).start()  # The library reads this clock.
+mock.patch("threading.Timer").start()  # Its clean-up timer would run on the real one.
 limiter = strategies.MovingWindowRateLimiter(storage.MemoryStorage())
 for line in sys.stdin:
     request = json.loads(line)

@@ -7,8 +7,9 @@ use crate::logs::{Decisions, Log, LoggedDecision};
 use crate::model::{Column, Field, Span};
 
 /// The fields that are tried as keys, the likeliest first.
-pub const KEY_FIELDS: [Field; 6] =
-    [Field::Ip, Field::Account, Field::ApiKey, Field::Session, Field::Client, Field::Endpoint];
+pub fn usual_keys() -> Vec<Field> {
+    ["ip", "account", "api_key", "session", "key", "client", "endpoint"].map(Field::named).to_vec()
+}
 
 /// The statuses with which limiters refuse, the likeliest first.
 const REJECT_STATUSES: [u16; 3] = [429, 503, 403];

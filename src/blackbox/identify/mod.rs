@@ -11,11 +11,20 @@ use rayon::prelude::*;
 
 use super::infer::{self, Guess, Nanos, Series, least};
 use super::keyed_policy::KeyedPolicy;
-use crate::model::{Error, Span};
+use crate::model::{Error, Field, Span, WarningKind};
 use crate::scenario::{Draft, Loader, Scenario, ScenarioBuilder};
 use crate::study::verify;
-use keys::{Counting, KEY_FIELDS, Observed};
+use keys::{Counting, Observed};
 use ranking::{MISFIT_NOISE, Ranking, error_bits, jitter_needed};
+
+/// What [`identify`] is told about a log.
+#[derive(Clone, Debug, Default)]
+pub struct IdentifyOptions {
+    /// The statuses that are rejections. By default they are 429s, or else 503s, or else 403s.
+    pub reject_statuses: Vec<u16>,
+    /// The fields or columns to try as the key, in place of the usual ones.
+    pub keys: Vec<String>,
+}
 
 /// The policies that may have made a log's decisions.
 #[derive(Clone, Debug)]
@@ -92,12 +101,11 @@ const ERRORS_BY_CHANCE: usize = 5;
 /// What any mismatch at all costs, in a limiter's own trace and in a server's or client's log.
 const INEXACT_BITS: (f64, f64) = (6.0, 2.0);
 
-/// Finds the one-line policies that explain the log of a draft that has no policy. With no
-/// `reject_statuses`, rejections are 429s, or else 503s, or else 403s.
+/// Finds the one-line policies that explain the log of a draft that has no policy.
 pub fn identify(
     draft: &Draft,
     loader: Loader,
-    reject_statuses: &[u16],
+    options: &IdentifyOptions,
 ) -> Result<Identification, Error> {
     let usage = || {
         Error::new("`identify` takes one log and no policy")
@@ -107,15 +115,26 @@ pub fn identify(
     if draft.has_policies() || draft.set_for_logs(&["spread"], "none").is_err() {
         return Err(usage());
     }
-    let mut builder =
-        Loader { decisions: true, ..loader }.builder_with_fields(&draft, &KEY_FIELDS)?;
-    let scenario = builder.build(&draft, true)?;
+    let named: Vec<_> =
+        options.keys.iter().filter_map(|name| Field::named(name).unless_global()).collect();
+    let fields = if options.keys.is_empty() { keys::usual_keys() } else { named.clone() };
+    let mut builder = Loader { decisions: true, ..loader }.builder_with_fields(&draft, &fields)?;
+    let mut scenario = builder.build(&draft, true)?;
+    scenario.warnings.retain(|warning| warning.kind != WarningKind::AlreadyLimited);
     let traffic = scenario.traffic.clone();
     let [group] = &traffic.groups[..] else { return Err(usage()) };
     let logged = group.log.as_deref().and_then(|log| Some((log, log.decisions.as_ref()?)));
     let (log, decisions) =
         logged.ok_or_else(|| Error::new("`identify` needs a log with decisions or statuses"))?;
-    let observed = Observed::new(log, decisions, reject_statuses);
+    if let Some(missing) =
+        named.iter().find(|field| **field != Field::Client && !log.columns.contains_key(field))
+    {
+        let error = Error::new(format!("the log has no field called `{missing}`"));
+        return Err(
+            error.help("give the name of one of its columns, or of a field such as ip or account")
+        );
+    }
+    let observed = Observed::new(log, decisions, &options.reject_statuses);
     let rejections = observed.rejections();
     let mut found = Identification {
         scenario,
@@ -131,7 +150,7 @@ pub fn identify(
     if rejections == 0 {
         return Ok(found);
     }
-    let (countings, series) = observed.countings(log, &KEY_FIELDS);
+    let (countings, series) = observed.countings(log, &fields);
     let jitters = ranking::jitters(log.summary.resolution);
     let mut guesses = infer::guesses(&series, &jitters);
     if series.iter().any(Series::is_large) {

@@ -104,7 +104,8 @@ impl Shape {
             Family::FirstRequestWindow | Family::SlidingLog | Family::SlidingWindow => 0.5,
             Family::NginxBucket | Family::Quota => 1.0,
             Family::StepBucket => 5.0,
-            Family::HaproxyWindow | Family::TraefikBucket | Family::Queue => 3.0,
+            Family::TraefikBucket => 6.0,
+            Family::HaproxyWindow | Family::Queue => 3.0,
         };
         let counted = match self.family {
             _ if !self.counts_rejected => 0.0,

@@ -88,7 +88,7 @@ pub struct TestDifference {
     pub got: TestAnswer,
     /// What is wrong with that answer.
     pub fault: WrongAnswer,
-    /// Whether a new limiter gives the same answer. If not, the trace is all that was sent.
+    /// Whether a new limiter gives the same answer.
     pub is_repeatable: bool,
     /// Whether a tolerance of one millisecond would excuse it.
     pub is_within_a_millisecond: bool,

@@ -64,7 +64,9 @@ pub fn shortest(
         if let Some(repeated) = session.check_afresh(trace)? {
             let mut shrinker = Shrinker::new(session, repeated, settings.max_cost, true);
             shrinker.shrink()?;
-            return Ok((shrinker.best, true));
+            let shrunk = shrinker.best;
+            let is_repeatable = session.check_afresh(&shrunk.trace)?.is_some();
+            return Ok((shrunk, is_repeatable));
         }
     }
     Ok((Counterexample { trace: history, ..found }, false))
