@@ -27,7 +27,7 @@ pub fn control(
     schema: &SettingSchema,
     value: String,
 ) -> Option<Control> {
-    Some(control_of_kind(path, label, schema, &schema.kind()?, value))
+    Some(control_of_kind(path, label, schema, &schema.kind(&value)?, value))
 }
 
 fn control_of_kind(

@@ -8,7 +8,7 @@ use toml::{Table, Value};
 use super::script::replays_a_log;
 use super::workspace::Workspace;
 use crate::import::{CONFIG_FORMATS, ConfigFormat, ReadOptions};
-use crate::model::{Error, FileSystem};
+use crate::model::{Error, ErrorKind, FileSystem};
 use crate::scenario::{Draft, Loader};
 use crate::study;
 
@@ -50,20 +50,23 @@ fn as_config<'a>(
     files: &[&str],
 ) -> Option<DroppedConfig<'a>> {
     let path = workspace.folder().join(name);
-    let readable = CONFIG_FORMATS.iter().find_map(|format| {
-        let config = (format.read)(&path, &ReadOptions::default(), &*workspace.files).ok()?;
-        (!config.limits.is_empty()).then_some(DroppedConfig { name, format, reads: config.files })
-    });
-    if readable.is_some() || !files.iter().any(|file| has_extension(file, &CONFIG_EXTENSIONS)) {
-        return readable;
+    let mut errors = Vec::new();
+    for format in CONFIG_FORMATS {
+        match (format.read)(&path, &ReadOptions::default(), &*workspace.files) {
+            Ok(config) if config.limits.is_empty() => {}
+            Ok(config) => return Some(DroppedConfig { name, format, reads: config.files }),
+            Err(error) => errors.push((format, error)),
+        }
     }
-    // It still becomes a policy, so that the page shows its own program's error and cure.
-    let texts = files
-        .iter()
-        .filter_map(|file| workspace.files.read_text(&workspace.folder().join(file)).ok());
-    let text = texts.collect::<String>().to_lowercase();
-    let is_signed = |format: &&ConfigFormat| [format.name].iter().any(|sign| text.contains(sign));
-    let format = CONFIG_FORMATS.iter().rfind(is_signed).unwrap_or(&CONFIG_FORMATS[0]);
+    if !files.iter().any(|file| has_extension(file, &CONFIG_EXTENSIONS)) {
+        return None;
+    }
+    // It still becomes a policy, so that the page shows the error and its cure. The program is the
+    // one that the name gives, or else the one whose reader came furthest.
+    let likeliest = errors.iter().rev().max_by_key(|(format, error)| {
+        (name.contains(format.name), error.kind() == ErrorKind::Unsupported, error.line().is_some())
+    });
+    let format = likeliest.map_or(&CONFIG_FORMATS[0], |(format, _)| format);
     Some(DroppedConfig { name, format, reads: Vec::new() })
 }
 

@@ -11,20 +11,21 @@ use crate::model::{Error, ErrorKind, Field};
 use crate::report;
 use crate::report::html::{Body, Part};
 use crate::report::plot::{self, Plot};
-use crate::scenario::{Scenario, USUAL_KEYS};
+use crate::scenario::Scenario;
 use crate::study::{self, Results, RunOptions, Trace};
 
 /// Over all policies and runs: a second or two of work.
 const MAX_ATTEMPTS: u64 = 50_000_000;
 const MAX_CLIENTS: u64 = 20_000_000;
+const KEYS: [Field; 5] =
+    [Field::Ip, Field::Account, Field::Session, Field::ApiKey, Field::Endpoint];
 
 /// The keys that a limit can count by. With a log, they are those that the log has.
 pub fn keys(scenario: Option<&Scenario>) -> Vec<String> {
     let groups = || scenario.into_iter().flat_map(|scenario| &scenario.traffic.groups);
     let logs = || groups().filter_map(|group| group.log.as_deref());
-    let is_in_logs = |field: &&Field| logs().all(|log| log.columns.contains_key(field));
-    let fields =
-        USUAL_KEYS.iter().filter(is_in_logs).cloned().chain([Field::Client, Field::Global]);
+    let is_in_logs = |field: &Field| logs().all(|log| log.summary.available.contains(field));
+    let fields = KEYS.into_iter().filter(is_in_logs).chain([Field::Client, Field::Global]);
     fields.map(|field| field.to_string()).collect()
 }
 

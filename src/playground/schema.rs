@@ -106,7 +106,8 @@ impl SettingSchema {
         })
     }
 
-    pub fn kind(&self) -> Option<ValueKind> {
+    /// `value` tells a share from other text.
+    pub fn kind(&self, value: &str) -> Option<ValueKind> {
         let refers_to = |name: &str| {
             let mut targets = self.0.iter().filter_map(|form| form["$ref"].as_str());
             targets.any(|target| target.rsplit('/').next() == Some(name))
@@ -129,9 +130,12 @@ impl SettingSchema {
             Some(ValueKind::Choice(words))
         } else if let Some(form) = of_type("integer") {
             Some(ValueKind::Count { least: form["minimum"].as_u64().unwrap_or(0) })
+        } else if of_type("string").is_some() {
+            // Text may be written as a number, which does not make it a quantity.
+            value.strip_suffix('%')?.parse::<f64>().ok().map(|_| ValueKind::Number)
         } else if of_type("number").is_some() {
             Some(ValueKind::Number)
-        } else if of_type("boolean").is_some() && of_type("string").is_none() {
+        } else if of_type("boolean").is_some() {
             Some(ValueKind::Choice(vec!["false".to_owned(), "true".to_owned()]))
         } else {
             None

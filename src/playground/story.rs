@@ -19,7 +19,7 @@ pub fn level_in_words(level: Level) -> String {
     match level.gauge {
         Gauge::Tokens => format!("{reading} of {capacity} tokens left"),
         Gauge::Count => format!("{reading} of {capacity} counted in the window"),
-        Gauge::Estimate => format!("an estimated {reading} of {capacity} in the window"),
+        Gauge::Estimate => format!("an estimate of {reading} out of {capacity}"),
         Gauge::Queue => format!("a backlog of {reading}, which may reach {capacity}"),
         Gauge::InFlight => format!("{reading} of {capacity} slots in use"),
         Gauge::Balance => format!("{reading} of {capacity} left to spend"),

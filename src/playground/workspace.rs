@@ -71,7 +71,7 @@ impl Workspace {
     }
 
     pub fn loader(&self) -> Loader<'_> {
-        Loader { cache: Some(&self.logs), usual_keys: true, ..Loader::default() }
+        Loader { cache: Some(&self.logs), ..Loader::default() }
     }
 
     pub fn build(&self, text: &str) -> Result<Scenario, Error> {

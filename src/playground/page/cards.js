@@ -2,6 +2,9 @@
 
 import { make, storyParts } from "./dom.js";
 
+/** The seconds that are shown at first. The view then widens with the clock. */
+const SHORTEST_SPAN = 10;
+
 /** @type {(tag: string, attributes: Record<string, string | number>, ...children: Element[]) => Element} */
 function shape(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -38,12 +41,13 @@ function recentPast(meter, marks, now, span) {
   );
 }
 
-/** @type {(card: Card, sent: number, now: number, span: number) => HTMLElement} */
-export function drawCard({ policy, accepted, meters, marks, last }, sent, now, span) {
+/** @type {(card: Card, sent: number, now: number, longestSpan: number) => HTMLElement} */
+export function drawCard({ policy, accepted, meters, marks, last }, sent, now, longestSpan) {
+  const span = Math.min(longestSpan, Math.max(SHORTEST_SPAN, now));
   const gauges = meters.flatMap((meter) => {
     const fill = make("div");
     fill.style.width = `${Math.min(100, (100 * meter.curve[meter.curve.length - 1][1]) / meter.capacity)}%`;
-    const axis = make("div", { className: "axis" }, make("span", {}, `${span} s ago`), make("span", {}, "now"));
+    const axis = make("div", { className: "axis" }, make("span", {}, `${Math.round(span)} s ago`), make("span", {}, "now"));
     const state = make("p", {}, make("strong", {}, meter.state));
     return [make("p", {}, meter.label), state, make("div", { className: "bar" }, fill), recentPast(meter, marks, now, span), axis];
   });

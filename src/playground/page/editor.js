@@ -22,6 +22,11 @@ function showPane(pane) {
   part("fold").ariaPressed = String(pane === "none");
 }
 
+/** Folds the settings away where they lie under the results, which is where they can be folded. @returns {void} */
+export function makeRoomOnPhone() {
+  if (part("fold").offsetParent) showPane("none");
+}
+
 /** @returns {void} */
 function goToFault() {
   showPane("text");

@@ -5,7 +5,7 @@ import { showAttempts } from "./attempts.js";
 import { showRejected } from "./clients.js";
 import { setUpControls } from "./controls.js";
 import { find, make, part, setText } from "./dom.js";
-import { editorText, setUpEditor, showFailure, showText } from "./editor.js";
+import { editorText, makeRoomOnPhone, setUpEditor, showFailure, showText } from "./editor.js";
 import { connect } from "./engine.js";
 import { setUpFiles } from "./files.js";
 import { setExploring, setUpLesson, showLesson } from "./lesson.js";
@@ -103,7 +103,7 @@ function start(isAnotherLesson) {
   showText(scenario().text);
   if (isAnotherLesson) {
     clientBox.value = find("client-search", HTMLInputElement).value = "";
-    part("results").hidden = part("answer").hidden = part("prediction").hidden = true;
+    for (const id of ["results", "answer", "prediction", "ask-again"]) part(id).hidden = true;
     for (const id of ["main", "controls", "editor"]) part(id).scrollTo(0, 0);
     setExploring(false);
     live.clear();
@@ -149,6 +149,7 @@ lessonMenu.onchange = () => openScenario(lessonMenu.value, null);
 for (const [id, isLive] of Object.entries({ "view-results": false, "view-live": true })) {
   part(id).onclick = () => {
     update({ isLive });
+    if (isLive) makeRoomOnPhone();
     run();
   };
 }
