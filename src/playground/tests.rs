@@ -88,11 +88,7 @@ fn the_controls_show_the_defaults_that_are_used() {
             controls(&before).map(|each| (text(&each["path"]), text(&each["value"]))).collect();
         let after = run(&scenario, &shown);
         assert!(before["outcome"].is_object() && before["text"] != after["text"], "{before}");
-        assert_eq!(
-            before["outcome"]["attempts"], after["outcome"]["attempts"],
-            "{}",
-            after["error"]
-        );
+        assert!(before["outcome"]["attempts"] == after["outcome"]["attempts"], "{}", after["text"]);
     }
 }
 

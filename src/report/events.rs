@@ -1,14 +1,12 @@
-//! One attempt told in full: as a row of `--events`, or in a sentence.
+//! One attempt told in full, as a row of the events file.
 
 use std::borrow::Cow;
-use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use super::csv::inert;
-use super::number;
 use crate::engine::{Policy, Record};
 use crate::limiter::{Gauge, Level};
-use crate::model::{Cause, Counts, Meter, Span, Verdict, thousands};
+use crate::model::{Cause, Counts, Meter, Span, Verdict};
 use crate::policy::wire_headers;
 use crate::scenario::Scenario;
 use crate::study::observe_with_tiers;
@@ -176,45 +174,4 @@ impl<W: Write> EventWriter<W> {
     pub fn finish(mut self) -> io::Result<()> {
         self.writer.flush()
     }
-}
-
-/// What happened to the attempt and why, and then each header on a line of its own.
-pub fn story(traffic: &Traffic, policy: &Policy, record: &Record) -> String {
-    let Record { attempt, reply, .. } = record;
-    let client = traffic.groups[attempt.request.group.index()].client_name(attempt.request.client);
-    let time = number::rounded((record.time - traffic.origin).seconds(), 5);
-    let mut text = format!(
-        "Under {}, at {time} s, {client} makes attempt {} of request {}. ",
-        policy.name,
-        attempt.number,
-        thousands(attempt.serial + 1)
-    );
-    let _ = match (record.verdict, reason(record)) {
-        (Verdict::Reject { .. }, reason) => {
-            write!(text, "It is refused with {}: {reason}.", reply.status.unwrap_or_default())
-        }
-        (Verdict::Accept { delay: Span::ZERO }, "") => write!(text, "It is accepted."),
-        (Verdict::Accept { delay }, "") => {
-            write!(text, "It is accepted after a delay of {}.", number::duration(delay))
-        }
-        (_, failure) => write!(text, "It is accepted, but then: {failure}."),
-    };
-    if let Some((limit, level)) = reply.described {
-        let limit = &policy.rules.limits[limit];
-        let key = limit.key.shown(attempt, &traffic.field_index);
-        let _ = write!(
-            text,
-            "\nLimit {} ({}) is at {} for {key}.",
-            limit.name,
-            limit.algorithm.name(),
-            state(level)
-        );
-    }
-    if let Some(ready) = reply.ready_at {
-        let _ = write!(text, " It would pass in {}.", number::duration(ready - record.time));
-    }
-    let headers = wire_headers(&policy.rules, reply, record.time);
-    text += if headers.is_empty() { "\nNo rate-limit headers are sent." } else { "\nHeaders:" };
-    headers.iter().for_each(|(name, value)| text.extend(["\n  ", name, ": ", value]));
-    text
 }

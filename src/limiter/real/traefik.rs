@@ -21,6 +21,7 @@ pub struct Traefik {
     /// `average` requests per `period`.
     pub rate: Rate,
     /// How many tokens the bucket holds; by default, 1.
+    #[schemars(extend("default" = 1))]
     pub burst: Option<u64>,
 }
 
