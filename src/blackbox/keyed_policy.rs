@@ -61,7 +61,8 @@ impl KeyedPolicy {
                 "a `concurrency` limit",
                 "compare a log that has durations with `ratesim verify`",
             ),
-            (rules.replicas.count.get() > 1, "`replicas`", "test one replica, without `replicas`"),
+            (rules.replicas.count.most() > 1, "`replicas`", "test one replica, without `replicas`"),
+            (rules.has_schedule(), "outages of the `store`", "remove `store`"),
         ];
         if let Some((_, what, cure)) = unsupported.into_iter().find(|(applies, ..)| *applies) {
             let message = format!(

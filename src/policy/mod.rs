@@ -21,11 +21,12 @@ mod stage;
 mod store;
 #[cfg(test)]
 mod tests;
+mod wire;
 
 pub use compiled_keys::CompiledKeys;
 pub use decision::{Committed, Decision};
 pub use enforcer::Enforcer;
-pub use headers::{HeaderStyle, wire_headers};
+pub use headers::HeaderStyle;
 pub use key::Key;
 pub use lease::Lease;
 pub use replicas::{ReplicaId, Replicas, Routing, Sharing};
@@ -34,3 +35,4 @@ pub use rules::{Charge, Limit, LimitOptions, PolicyOptions, Route, Routes, Rules
 pub use specialise::EnforcerVisitor;
 pub use stack::{AnyStack, Stack};
 pub use store::Store;
+pub use wire::wire_headers;

@@ -81,10 +81,6 @@ impl ReplicaCount {
         }
     }
 
-    pub fn get(&self) -> u32 {
-        self.most()
-    }
-
     pub fn most(&self) -> u32 {
         self.changes().iter().map(|(_, count)| count.get()).fold(self.initial(), u32::max)
     }

@@ -108,6 +108,7 @@ pub struct SyncMessage {
     pub change: Change,
 }
 
+/// What happened to a counter.
 #[derive(Clone, Copy)]
 pub enum Change {
     Charged,

@@ -1,7 +1,7 @@
 //! Merges the groups' arrivals into batches of new requests, in order.
 
-use super::arrivals::{RequestSource, source};
 use super::merger::Merger;
+use super::sources::{RequestSource, source};
 use super::{Traffic, TrafficSample};
 use crate::model::Request;
 

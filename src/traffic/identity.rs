@@ -5,8 +5,10 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::GroupSpec;
 use crate::model::{Modulus, OrTable, Source, Values};
+
+/// The most identities of one kind, and so the most clients.
+pub const MAX_IDENTITIES: u32 = 20_000_000;
 
 /// A group's addresses, accounts, sessions or API keys: `false` for none, a name that clients
 /// share, or a pool. By default each client has its own.
@@ -52,7 +54,7 @@ impl TryFrom<OrTable<SingleIdentity, Pool>> for Identity {
             OrTable::Value(SingleIdentity::Present(false)) => Self::None,
             OrTable::Value(SingleIdentity::Present(true)) => Self::Own,
             OrTable::Value(SingleIdentity::Name(name)) => Self::Shared(name),
-            OrTable::Table(pool) if pool.pool.get() <= GroupSpec::MAX_CLIENTS => Self::Pooled(pool),
+            OrTable::Table(pool) if pool.pool.get() <= MAX_IDENTITIES => Self::Pooled(pool),
             OrTable::Table(_) => return Err("`pool` is at most 20,000,000"),
         })
     }

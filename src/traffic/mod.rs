@@ -17,6 +17,7 @@ mod pace;
 mod population;
 mod request_builder;
 mod retry;
+mod sources;
 mod spec;
 
 pub use arrivals::{Arrivals, Spread};

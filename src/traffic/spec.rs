@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Arrivals;
-use super::identity::Identity;
+use super::identity::{Identity, MAX_IDENTITIES};
 use crate::model::{Counts, Distribution, Error, Filter, OrTable, Span};
 
 /// The settings of a traffic group that are the same under every policy: who sends what, and when.
@@ -63,7 +63,7 @@ impl TryFrom<OrTable<String, IndexMap<String, f64>>> for Endpoints {
 }
 
 impl GroupSpec {
-    pub const MAX_CLIENTS: u32 = 20_000_000;
+    pub const MAX_CLIENTS: u32 = MAX_IDENTITIES;
     pub(super) const MAX_FAN_OUT: u32 = 1_000_000;
 
     pub fn clients(&self) -> u32 {

@@ -5,6 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub use super::nginx_zone::NginxUse;
 use super::nginx_zone::NginxZone;
 use crate::limiter::settings::{
     AlgorithmDefaults, AlgorithmSettings, DefaultHeaders, SettingsCheck, at_most, require,
@@ -34,14 +35,6 @@ pub struct Nginx {
     shared: Vec<NginxUse>,
     #[serde(skip)]
     max_keys: Option<usize>,
-}
-
-/// One `limit_req` line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct NginxUse {
-    pub burst: u64,
-    /// `None` is `nodelay`.
-    pub delay: Option<u64>,
 }
 
 impl Nginx {

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::lru::LruList;
-use super::nginx::NginxUse;
+
 use crate::limiter::keyed::same_kind;
 use crate::limiter::{Admission, Gauge, Hit, KeyIndex, KeyedLimiter, Level, PerKey};
 use crate::model::{Cause, Instant, Rate, Span};
@@ -14,6 +14,14 @@ const MILLIS_PER_SECOND: u64 = 1_000;
 const KEPT_MILLIS: u64 = 60_000;
 /// The zone's clock at the epoch. It is late enough that a key last charged at 0 acts as unknown.
 const EPOCH_MILLIS: u64 = 1_000_000;
+
+/// One `limit_req` line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct NginxUse {
+    pub burst: u64,
+    /// `None` is `nodelay`.
+    pub delay: Option<u64>,
+}
 
 /// The state of one `limit_req_zone`, for every key.
 pub struct NginxZone {

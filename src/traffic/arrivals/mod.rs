@@ -1,6 +1,6 @@
 //! The arrival processes, one a file.
 
-mod grown;
+mod closed;
 mod log;
 mod on_off;
 mod poisson;
@@ -8,19 +8,14 @@ mod profile;
 mod script;
 mod steady;
 
-use std::ops::Range;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use log::{LogOptions, Spread};
 
-use super::closed_loop::Closed;
-use super::growth::Growth;
-use super::request_builder::RequestBuilder;
-use super::{Group, Traffic, TrafficSample};
+use self::closed::Closed;
 use crate::logs::LogSettings;
-use crate::model::{ClientId, Error, GroupId, Instant, Rate, Request, Span, shared_table};
+use crate::model::{Error, Rate, Span, shared_table};
 
 /// When each client sends. Rates are for one client.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -102,88 +97,4 @@ impl Arrivals {
             Self::Steady(_) | Self::Closed(_) | Self::Log(_) => Ok(()),
         }
     }
-}
-
-/// A source of one group's new requests, in order of time.
-pub trait RequestSource {
-    /// Appends until `requests` holds at least `enough`, or the group has no more.
-    fn fill(&mut self, requests: &mut Vec<Request>, enough: usize);
-}
-
-struct GeneratedRequests<P> {
-    process: P,
-    builder: RequestBuilder,
-    /// Empty once the process has passed its end.
-    active: Range<Instant>,
-}
-
-impl<P: Iterator<Item = (Instant, ClientId)>> RequestSource for GeneratedRequests<P> {
-    fn fill(&mut self, requests: &mut Vec<Request>, enough: usize) {
-        while requests.len() < enough && !self.active.is_empty() {
-            let (start, plain) = (requests.len(), self.builder.plain_request());
-            let count = self.builder.arrivals_for(enough - start);
-            requests.extend((0..count).map(|_| {
-                let (wanted, client) = self.process.next().unwrap_or((Instant::NEVER, ClientId(0)));
-                Request { wanted, client, ..plain }
-            }));
-            let before =
-                |time| start + requests[start..].partition_point(|request| request.wanted < time);
-            let kept = before(self.active.start)..before(self.active.end);
-            if kept.end < requests.len() {
-                self.active.end = self.active.start;
-            }
-            requests.truncate(kept.end);
-            requests.drain(start..kept.start);
-            self.builder.apply(requests, start);
-        }
-    }
-}
-
-/// `None` for a closed loop, whose requests wait on outcomes.
-pub fn source<'a>(
-    traffic: &'a Traffic,
-    id: GroupId,
-    group: &'a Group,
-    draw: TrafficSample,
-) -> Option<Box<dyn RequestSource + 'a>> {
-    let seed = draw.seed.named(&group.name);
-    let (active, clients, stream) =
-        (traffic.active(group), group.spec.clients(), seed.named("arrivals").stream());
-    let (builder, start) = (RequestBuilder::new(id, &group.spec, seed), active.start);
-    Some(match &group.spec.arrivals {
-        Arrivals::Script(script) => Box::new(GeneratedRequests {
-            process: script.process(traffic.origin, clients),
-            builder,
-            active,
-        }),
-        Arrivals::Steady(steady) => {
-            Box::new(GeneratedRequests { process: steady.process(start, clients), builder, active })
-        }
-        Arrivals::Poisson(poisson) => Box::new(GeneratedRequests {
-            process: poisson.process(start, clients, stream),
-            builder,
-            active,
-        }),
-        Arrivals::OnOff(on_off) => Box::new(GeneratedRequests {
-            process: on_off.process(active.clone(), clients, stream),
-            builder,
-            active,
-        }),
-        Arrivals::Profile(profile) => Box::new(GeneratedRequests {
-            process: profile.process(traffic.origin, active.clone(), clients, stream),
-            builder,
-            active,
-        }),
-        Arrivals::Log(_) => {
-            let (log, growth) = (group.log.as_deref()?, group.growth());
-            let replay = |rows| log::Replay::new(traffic, id, group, rows, draw, stream);
-            if growth == Growth::NONE {
-                Box::new(replay(traffic.active_rows(group))?)
-            } else {
-                let (originals, seed) = (replay(0..log.times.len())?, draw.seed.named("scale"));
-                Box::new(grown::Grown::new(originals, log, growth, active, seed))
-            }
-        }
-        Arrivals::Closed(_) => return None,
-    })
 }

@@ -86,7 +86,7 @@ impl Retry {
         let attempts = options.attempts.map(NonZeroU32::get).or(defaults.attempts);
         let attempts = attempts.ok_or_else(|| {
             Error::new("`retry` needs `attempts`")
-                .help("add attempts = 3, which counts the first try (curl's --retry N is N + 1)")
+                .help("add attempts = 3, which means the first try and two retries")
         })?;
         if attempts > Self::MAX_ATTEMPTS {
             return Err(Error::new("`retry.attempts` is at most 1,000,000"));

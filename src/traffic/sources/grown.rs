@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rand::seq::SliceRandom;
 
-use super::RequestSource;
+use super::interface::RequestSource;
 use crate::logs::Log;
 use crate::model::{ClientId, Instant, Request, Seed, Span};
 use crate::traffic::growth::Growth;
