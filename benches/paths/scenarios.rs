@@ -107,6 +107,33 @@ pub fn all(requests: u64) -> Vec<(String, String)> {
     );
     add("pacing", &with("pace = { rate = '80/min' }"), &bucket);
     add("backend", &with(&format!("{RETRY}\ntimeout = '200ms'\n{backend}")), &bucket);
+    let served = |clients: &str| with(&format!("{clients}\ntimeout = '200ms'\n{backend}"));
+    for (name, clients) in [
+        (
+            "retry-layers",
+            "retry = [{ attempts = 2, jitter = 'full' }, { attempts = 2, jitter = 'full' }]",
+        ),
+        (
+            "retry-budget",
+            "retry = { attempts = 5, jitter = 'full', budget = { tokens = 10, per_success = 0.5 } }",
+        ),
+        ("aws", "retry = { preset = 'aws' }"),
+        ("breaker", &format!("{RETRY}\nbreaker = {{ after = 8, of = 10, for = '1s' }}")),
+        ("two-pacers", "pace = [{ rate = '80/min' }, { rate = '3/s', burst = 2 }]"),
+        ("adaptive-pace", "pace = { rate = '3/s', adapt = { increase = '1/s', min = '70/min' } }"),
+        (
+            "latency",
+            &format!("{RETRY}\nlatency = {{ kind = 'uniform', min = '1ms', max = '9ms' }}"),
+        ),
+    ] {
+        add(name, &served(clients), &bucket);
+    }
+    for (name, policy) in [
+        ("scaling", "replicas = { count = [['0s', 2], ['1m', 5], ['9m', 3]], routing = 'sticky' }"),
+        ("store-outage", "store = { outages = [['1m', '2m']], on_failure = 'reject' }"),
+    ] {
+        add(name, POISSON, &format!("{bucket}{policy}"));
+    }
     add(
         "concurrency",
         &with(backend),

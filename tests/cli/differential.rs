@@ -14,7 +14,7 @@ use crate::random::Dice;
 const MS: u64 = 1_000_000;
 const SECOND: u64 = 1_000 * MS;
 
-const COUNTS: [Metric; 8] = [
+const COUNTS: [Metric; 9] = [
     Metric::Requests,
     Metric::Succeeded,
     Metric::Failed,
@@ -23,6 +23,7 @@ const COUNTS: [Metric; 8] = [
     Metric::Banned,
     Metric::Unavailable,
     Metric::TimedOut,
+    Metric::Shed,
 ];
 
 #[test]

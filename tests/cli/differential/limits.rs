@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, VecDeque};
 use super::SECOND;
 use super::setup::{Limit, Policy, tokens};
 
+const MOST_REPLICAS: usize = 4;
+
 /// What one replica knows.
 #[derive(Clone, Default)]
 struct Counters {
@@ -113,7 +115,9 @@ struct Record {
 pub struct Reply {
     /// `None` for a rejection.
     pub delay: Option<u64>,
+    pub is_rejected: bool,
     pub is_banned: bool,
+    pub is_charged: bool,
     pub replica: usize,
     pub time: u64,
     pub retry_after: Option<u64>,
@@ -127,26 +131,37 @@ pub struct Limits<'a> {
     records: BTreeMap<(usize, String), Record>,
     unsynced: VecDeque<(u64, usize, Change)>,
     routed: usize,
+    /// Where `policy.replicas` has come to.
+    step: usize,
+    restarted: Vec<u64>,
     pub open_leases: u64,
 }
 
 impl<'a> Limits<'a> {
     pub fn new(policy: &'a Policy) -> Self {
-        let replicas = vec![Counters::default(); policy.replicas];
+        let replicas = vec![Counters::default(); MOST_REPLICAS];
         Self {
             policy,
             replicas,
             records: BTreeMap::new(),
             unsynced: VecDeque::new(),
             routed: 0,
+            step: 0,
+            restarted: vec![0; MOST_REPLICAS],
             open_leases: 0,
         }
     }
 
     pub fn decide(&mut self, client: &str, now: u64) -> Reply {
-        let (limits, replica) = (&self.policy.limits, self.routed % self.policy.replicas);
-        self.routed += 1;
+        self.scale(now);
+        let (limits, replica) = (&self.policy.limits, self.routed);
+        self.routed = (replica + 1) % self.policy.replicas[self.step].1;
         self.sync(now);
+        if let Some((from, to, is_rejected)) = self.policy.store
+            && (from..to).contains(&now)
+        {
+            return Reply { delay: (!is_rejected).then_some(0), is_rejected, ..Reply::default() };
+        }
         let refuser =
             limits.iter().position(|limit| self.replicas[replica].refuses(*limit, client, now));
         let banned_until = self.ban(replica, client, refuser == Some(0), now);
@@ -157,6 +172,7 @@ impl<'a> Limits<'a> {
             self.change(replica, Change::Charge(client.to_owned()), now);
             self.open_leases += 1;
         }
+        (reply.is_charged, reply.is_rejected) = (reply.delay.is_some(), reply.delay.is_none());
         let counters = &self.replicas[replica];
         let wait = |until: u64| until.saturating_sub(now).next_multiple_of(SECOND);
         let recovers_at = |limit: &Limit| counters.recovers_at(*limit, client, now);
@@ -177,8 +193,25 @@ impl<'a> Limits<'a> {
     }
 
     pub fn release(&mut self, reply: Reply, used: u64, now: u64) {
-        self.open_leases -= 1;
-        self.change(reply.replica, Change::Release { charged: reply.time, used }, now);
+        self.open_leases -= u64::from(reply.is_charged);
+        self.scale(now);
+        if reply.is_charged && self.restarted[reply.replica] <= reply.time {
+            self.change(reply.replica, Change::Release { charged: reply.time, used }, now);
+        }
+    }
+
+    fn scale(&mut self, now: u64) {
+        while let [(_, before), (time, after), ..] = self.policy.replicas[self.step..]
+            && time <= now
+        {
+            (self.step, self.routed) = (self.step + 1, self.routed % after);
+            if self.policy.sync.is_none() {
+                for replica in before.min(after)..before.max(after) {
+                    (self.replicas[replica], self.restarted[replica]) = (Counters::default(), time);
+                    self.records.retain(|(list, _), _| *list != replica);
+                }
+            }
+        }
     }
 
     /// When the client's ban ends, if it has one or this rejection starts one.
@@ -186,6 +219,9 @@ impl<'a> Limits<'a> {
         let (after, within, length) = self.policy.ban?;
         let list = if self.policy.sync.is_some() { 0 } else { replica };
         let record = self.records.entry((list, client.to_owned())).or_default();
+        if record.banned_until > now && self.policy.ban_extends {
+            record.banned_until = now + length;
+        }
         if record.banned_until <= now && is_refused {
             record.strikes.retain(|strike| strike + within > now);
             record.strikes.push(now);

@@ -1,10 +1,14 @@
 //! The plain loop: clients, backends and tiers around one binary heap.
 
+mod clients;
+mod controls;
+
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, VecDeque};
+use std::collections::{BTreeMap, BinaryHeap};
 
 use ratesim::Metric;
 
+use self::clients::{Client, Progress};
 use super::limits::{Limits, Reply};
 use super::queue::Queue;
 use super::setup::{Hop, Setup, tokens};
@@ -14,6 +18,7 @@ use super::setup::{Hop, Setup, tokens};
 enum Kind {
     Completion,
     Timeout,
+    Reply,
     PassOn,
     Leave,
     New,
@@ -26,6 +31,8 @@ enum Wait {
     Backoff,
     Pacer,
     Hold,
+    Line,
+    Network,
 }
 
 #[derive(Clone, Default)]
@@ -42,15 +49,11 @@ struct Attempt {
     reply: Reply,
     gives_up: Option<u64>,
     is_settled: bool,
-}
-
-#[derive(Default)]
-struct Client {
-    paused_until: u64,
-    no_new_until: u64,
-    pacer_full_at: u64,
-    /// New requests, and retries.
-    held: [VecDeque<usize>; 2],
+    left: u64,
+    progress: Progress,
+    /// For a reply on its way back.
+    has_succeeded: bool,
+    is_late_timeout: bool,
 }
 
 pub struct Service<'a> {
@@ -101,6 +104,7 @@ impl<'a> Plain<'a> {
                 Kind::New | Kind::Leave => plain.try_to_leave(id),
                 Kind::PassOn => plain.pass_on(id),
                 Kind::Timeout => plain.time_out(id),
+                Kind::Reply => plain.receive(id),
                 Kind::Completion => plain.complete(id),
             }
         }
@@ -134,78 +138,17 @@ impl<'a> Plain<'a> {
         *self.service(id).counts.entry(metric).or_default() += 1;
     }
 
-    /// A service makes its calls as one client.
-    fn client(&mut self, id: usize) -> &mut Client {
-        let Attempt { client, depth, .. } = &self.attempts[id];
-        let name = if *depth == 0 { client.clone() } else { depth.to_string() };
-        self.clients.entry(name).or_default()
-    }
-
-    fn held(&mut self, id: usize) -> &mut VecDeque<usize> {
-        let is_retry = self.attempts[id].number > 1;
-        &mut self.client(id).held[usize::from(is_retry)]
-    }
-
-    fn try_to_leave(&mut self, id: usize) {
-        let (now, settings) = (self.now, &self.hop(id).client);
-        let Attempt { wanted, number, wait, .. } = self.attempts[id];
-        let deadline = match settings.deadline {
-            Some(deadline) if number > 1 => wanted + deadline,
-            _ => u64::MAX,
-        };
-        let client = self.client(id);
-        let paced = settings.pace.map_or(now, |(interval, burst)| {
-            client.pacer_full_at.saturating_sub((burst - 1) * interval).max(now)
-        });
-        // A client that can be held waits for its pacer in the same queue.
-        let mut free_at = client.paused_until.max(now);
-        if settings.pause || settings.obeys_remaining {
-            free_at = free_at.max(paced).max(if number == 1 { client.no_new_until } else { 0 });
-        }
-        if free_at > now && free_at <= deadline {
-            return self.hold(id, free_at);
-        }
-        if wait == Wait::Hold {
-            self.held(id).pop_front();
-            if let Some(&next) = self.held(id).front() {
-                self.schedule(now, Kind::Leave, next);
-            }
-        }
-        if free_at > deadline || wait != Wait::Pacer && paced > deadline {
-            return self.end_request(id, false);
-        }
-        if let Some((interval, _)) = settings.pace
-            && wait != Wait::Pacer
-        {
-            self.client(id).pacer_full_at = self.client(id).pacer_full_at.max(paced) + interval;
-            if paced > now {
-                self.attempts[id].wait = Wait::Pacer;
-                self.renumber(id);
-                return self.schedule(paced, Kind::Leave, id);
-            }
-        }
-        self.arrive(id);
-    }
-
-    fn hold(&mut self, id: usize, until: u64) {
-        if self.attempts[id].wait == Wait::Hold {
-            self.held(id).clone().into_iter().for_each(|held| self.renumber(held));
-        } else {
-            self.attempts[id].wait = Wait::Hold;
-            self.renumber(id);
-            self.held(id).push_back(id);
-        }
-        if self.held(id)[0] == id {
-            self.schedule(until, Kind::Leave, id);
-        }
-    }
-
     fn arrive(&mut self, id: usize) {
-        let (now, timeout, attempt) =
-            (self.now, self.hop(id).client.timeout, &mut self.attempts[id]);
+        let (now, settings, attempt) = (self.now, &self.hop(id).client, &mut self.attempts[id]);
         let reply = self.services[attempt.depth].limits.decide(&attempt.client, now);
         attempt.reply = reply;
-        attempt.gives_up = timeout.map(|timeout| now + timeout);
+        // The answer must leave in time to get back.
+        attempt.gives_up = match settings.timeout {
+            Some(timeout) if !attempt.is_settled => {
+                Some(attempt.left + timeout - settings.latency.unwrap_or(0))
+            }
+            _ => None,
+        };
         if attempt.depth == 0 {
             self.decisions.push((now, attempt.client.clone(), reply.delay.is_some()));
         }
@@ -215,7 +158,7 @@ impl<'a> Plain<'a> {
                 if reply.is_banned {
                     self.count(id, Metric::Banned);
                 }
-                self.hear(id, reply, false);
+                self.send_back(id, reply, false);
             }
             Some(0) => self.pass_on(id),
             Some(delay) => {
@@ -289,47 +232,13 @@ impl<'a> Plain<'a> {
         if !is_served {
             self.count(id, Metric::Unavailable);
         }
-        if !self.attempts[id].is_settled {
-            self.hear(id, reply, is_served);
-        }
+        self.send_back(id, reply, is_served);
     }
 
     fn time_out(&mut self, id: usize) {
         if !self.attempts[id].is_settled {
             self.count(id, Metric::TimedOut);
-            self.hear(id, Reply::default(), false);
+            self.send_back(id, Reply::default(), false);
         }
-    }
-
-    fn hear(&mut self, id: usize, reply: Reply, has_succeeded: bool) {
-        let (now, settings) = (self.now, &self.hop(id).client);
-        self.attempts[id].is_settled = true;
-        if let (true, Some(reset)) = (settings.obeys_remaining, reply.reset) {
-            self.client(id).no_new_until = self.client(id).no_new_until.max(now + reset);
-        }
-        if has_succeeded {
-            return self.end_request(id, true);
-        }
-        let Attempt { client, depth, parent, wanted, number, .. } = self.attempts[id].clone();
-        let wait = match reply.retry_after {
-            Some(told) if settings.obeys_retry_after => told,
-            _ => settings.base << (number - 1),
-        };
-        let is_late = settings.deadline.is_some_and(|deadline| now + wait > wanted + deadline);
-        if reply.is_banned || number == settings.attempts || is_late {
-            return self.end_request(id, false);
-        }
-        if settings.pause {
-            self.client(id).paused_until = self.client(id).paused_until.max(now + wait);
-        }
-        let retry = self.add(Attempt {
-            client,
-            depth,
-            parent,
-            wanted,
-            number: number + 1,
-            ..Attempt::default()
-        });
-        self.schedule(now + wait, Kind::Leave, retry);
     }
 }

@@ -1,7 +1,10 @@
 //! A random scenario, both as numbers for the plain loop and as TOML for the engine.
 
+mod client;
+
 use ratesim::{Call, Scenario};
 
+use self::client::Client;
 use super::MS;
 use crate::random::Dice;
 
@@ -27,25 +30,16 @@ pub fn tokens(client: &str) -> u64 {
 }
 
 #[derive(Debug)]
-pub struct Client {
-    pub attempts: u64,
-    pub base: u64,
-    pub timeout: Option<u64>,
-    pub deadline: Option<u64>,
-    pub pause: bool,
-    pub obeys_retry_after: bool,
-    pub obeys_remaining: bool,
-    /// The time for one token, and the burst.
-    pub pace: Option<(u64, u64)>,
-}
-
-#[derive(Debug)]
 pub struct Policy {
     /// The first is a bucket, and has the ban.
     pub limits: Vec<Limit>,
     /// `after`, `within` and `for`.
     pub ban: Option<(usize, u64, u64)>,
-    pub replicas: usize,
+    pub ban_extends: bool,
+    /// From each time on, how many replicas there are.
+    pub replicas: Vec<(u64, usize)>,
+    /// The start and end of an outage of the store, and whether it fails closed.
+    pub store: Option<(u64, u64, bool)>,
     /// With it the replicas share their counters.
     pub sync: Option<u64>,
 }
@@ -94,39 +88,6 @@ fn line<T>(setting: Option<T>, write: impl Fn(T) -> String) -> String {
     setting.map_or(String::new(), write)
 }
 
-impl Client {
-    fn new(dice: &mut Dice) -> Self {
-        Self {
-            attempts: dice.roll(1, 5),
-            base: dice.pick(&[0, 1, 50, 200, 1_000, 70_000]) * MS,
-            timeout: dice.pick(&[None, Some(50 * MS), Some(400 * MS)]),
-            deadline: dice.pick(&[None, None, Some(1_500 * MS)]),
-            pause: dice.roll(1, 4) == 1,
-            obeys_retry_after: dice.roll(1, 4) == 1,
-            obeys_remaining: dice.roll(1, 4) == 1,
-            pace: perhaps(dice, |dice| (dice.pick(&[200, 500]) * MS, dice.roll(1, 3))),
-        }
-    }
-
-    fn settings(&self) -> Vec<String> {
-        let Self { attempts, base, pause, .. } = self;
-        let deadline = line(self.deadline, |deadline| format!(", deadline = '{deadline}ns'"));
-        let obey = [(self.obeys_retry_after, "retry-after"), (self.obeys_remaining, "remaining")];
-        let obey: Vec<_> = obey.iter().filter(|(obeys, _)| *obeys).map(|(_, name)| name).collect();
-        let settings = [
-            format!(
-                "retry = {{ attempts = {attempts}, base = '{base}ns', pause = {pause}{deadline} }}"
-            ),
-            format!("obey = {obey:?}"),
-            line(self.timeout, |timeout| format!("timeout = '{timeout}ns'")),
-            line(self.pace, |(interval, burst)| {
-                format!("pace = {{ rate = '1/{interval}ns', burst = {burst} }}")
-            }),
-        ];
-        settings.into_iter().filter(|setting| !setting.is_empty()).collect()
-    }
-}
-
 impl Policy {
     fn new(dice: &mut Dice, has_backend: bool) -> Self {
         let interval = dice.pick(&[100, 250, 1_000]) * MS;
@@ -151,14 +112,24 @@ impl Policy {
             ban: perhaps(dice, |dice| {
                 (dice.pick(&[2, 5]), 1_000 * MS, dice.pick(&[300, 2_000]) * MS)
             }),
-            replicas,
+            ban_extends: dice.roll(1, 2) == 1,
+            replicas: match perhaps(dice, |dice| dice.pick(&[1, 2, 4])) {
+                Some(between) => vec![(0, replicas), (1_500 * MS, between), (1_600 * MS, 3)],
+                None => vec![(0, replicas)],
+            },
+            store: dice
+                .pick(&[None, None, Some(false), Some(true)])
+                .map(|rejects| (2_000 * MS, 2_500 * MS, rejects)),
             sync,
         }
     }
 
     fn limits(&self) -> String {
         let ban = line(self.ban, |(after, within, length)| {
-            format!(", ban = {{ after = {after}, within = '{within}ns', for = '{length}ns' }}")
+            format!(
+                ", ban = {{ after = {after}, within = '{within}ns', for = '{length}ns', extend = {} }}",
+                self.ban_extends
+            )
         });
         let limits = self.limits.iter().map(|limit| match limit {
             Limit::Bucket { interval, burst } => {
@@ -182,11 +153,18 @@ impl Policy {
 
     fn toml(&self) -> String {
         let shared = line(self.sync, |sync| format!(", counters = 'shared', sync = '{sync}ns'"));
+        let counts = self.replicas.iter().map(|(time, count)| format!("['{time}ns', {count}],"));
+        let store = line(self.store, |(from, to, rejects)| {
+            let on_failure = if rejects { "reject" } else { "allow" };
+            format!(
+                "store = {{ outages = [['{from}ns', '{to}ns']], on_failure = '{on_failure}' }}\n"
+            )
+        });
         format!(
-            "{}\nheaders = ['retry-after', 'x-ratelimit-delta']\n\
-             replicas = {{ count = {}, routing = 'round-robin'{shared} }}\n",
+            "{store}{}\nheaders = ['retry-after', 'x-ratelimit-delta']\n\
+             replicas = {{ count = [{}], routing = 'round-robin'{shared} }}\n",
             self.limits(),
-            self.replicas
+            counts.collect::<String>()
         )
     }
 }
