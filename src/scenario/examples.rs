@@ -41,6 +41,8 @@ examples! {
     "replicas",
     "outage-recovery",
     "nested-retries",
+    "retry-budget",
     "noisy-neighbour",
+    "store-outage",
     "token-reservation",
 }

@@ -6,7 +6,7 @@ use super::palette::{ACCEPTED, DELAYED, GRID, INK, REJECTED, SERVED, tint};
 use super::panel::PanelGrid;
 use super::scale::Scale;
 use super::scope::scope_note;
-use super::timelines::{Timelines, shade_outages};
+use super::timelines::{Timelines, outages, shade_outages};
 use crate::model::{Unit, thousands};
 use crate::scenario::Scenario;
 use crate::stats::{Bin, Flow};
@@ -31,7 +31,7 @@ pub fn draw(scenario: &Scenario, results: &Results, width: f64) -> Option<Plot> 
         LegendEntry::new(Symbol::Area, busy, "in service"),
         LegendEntry::new(Symbol::Area, queued, "queued"),
     ];
-    if backends().any(|backend| !backend.outages.is_empty()) {
+    if scenario.policies.iter().any(|policy| !outages(policy).is_empty()) {
         legend.push(LegendEntry::new(Symbol::Area, GRID, "outage"));
     }
     let subtitle = format!(
@@ -54,8 +54,8 @@ pub fn draw(scenario: &Scenario, results: &Results, width: f64) -> Option<Plot> 
         for (index, (policy, _)) in policies().enumerate() {
             let panels = [(0, &flow), (1, &load)]
                 .map(|(side, y)| grid.panel(canvas, top, 2 * index + side, [&x, y]));
-            let outages = policy.backend.as_ref().map_or(&[][..], |backend| &backend.outages);
-            panels.iter().for_each(|panel| shade_outages(panel, outages));
+
+            panels.iter().for_each(|panel| shade_outages(panel, &outages(policy)));
             let [left, right] = &panels;
             let rate = |count: fn(&Flow) -> u64| {
                 timelines.steps(index, |bin| timelines.rate(count(&bin.total)))

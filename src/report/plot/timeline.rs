@@ -6,9 +6,9 @@ use super::palette::{ACCEPTED, DELAYED, GRID, INK, REJECTED, RETRIED, tint};
 use super::panel::{Panel, PanelGrid};
 use super::scale::Scale;
 use super::scope::scope_note;
-use super::timelines::{Timelines, shade_outages};
-use crate::engine::Policy;
-use crate::model::{Span, Unit, thousands};
+use super::timelines::{Timelines, outages, shade_outages};
+
+use crate::model::{Unit, thousands};
 use crate::report::number;
 use crate::scenario::Scenario;
 use crate::stats::{Bin, Flow, Timeline};
@@ -17,10 +17,6 @@ use crate::study::Results;
 const PANEL_HEIGHT: f64 = 120.0;
 /// A band of rejections that is thinner than this many pixels also gets a mark.
 const THINNEST_BAND: f64 = 3.0;
-
-fn outages(policy: &Policy) -> &[(Span, Span)] {
-    policy.backend.as_ref().map_or(&[], |backend| &backend.outages)
-}
 
 fn remark(timeline: &Timeline) -> String {
     let total = timeline.bins.iter().fold(Flow::default(), |total, bin| total.plus(bin.total));
@@ -86,7 +82,7 @@ pub fn draw(scenario: &Scenario, results: &Results, width: f64) -> Plot {
             let rate = |count: fn(&Flow) -> u64| {
                 timelines.steps(index, |bin| timelines.rate(count(&bin.total)))
             };
-            shade_outages(&panel, outages(policy));
+            shade_outages(&panel, &outages(policy));
             panel.area(&rate(Flow::attempts), rejected);
             if has_lost {
                 panel.area(&rate(|flow| flow.accepted), lost);

@@ -6,6 +6,7 @@ use super::panel::Panel;
 use super::scale::Scale;
 use super::scope::MAX_POLICIES;
 use super::time_axis::time_axis;
+use crate::engine::Policy;
 use crate::model::Span;
 use crate::report::number;
 use crate::scenario::Scenario;
@@ -100,4 +101,10 @@ impl Timelines {
 pub fn shade_outages(panel: &Panel, outages: &[(Span, Span)]) {
     outages.iter().for_each(|(from, to)| panel.band(from.seconds(), to.seconds(), GRID));
     panel.grid();
+}
+
+/// When a policy's backend or the store of its counters is down.
+pub fn outages(policy: &Policy) -> Vec<(Span, Span)> {
+    let of_backend = policy.backend.iter().flat_map(|backend| &backend.outages);
+    of_backend.chain(&policy.rules.store.outages).copied().collect()
 }
