@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ratesim::{CheckedFile, Draft, Error, Report, Results, RunOptions, Scenario};
+use ratesim::{CheckedFile, Draft, Error, Loader, Report, Results, RunOptions, Scenario};
 use rayon::prelude::*;
 
 use super::arguments::{Changes, Output};
@@ -31,7 +31,7 @@ fn scenarios_in(path: &Path) -> Vec<PathBuf> {
 fn run_one(
     path: &Path,
     changes: &Changes,
-    details: bool,
+    output: &Output,
 ) -> Result<(Draft, Scenario, Option<Results>), Error> {
     if !input::is_scenario(path) {
         let problem = if path.exists() { "is not a scenario" } else { "does not exist" };
@@ -39,7 +39,8 @@ fn run_one(
             .help("`check` takes .toml files, and folders of them"));
     }
     let draft = changes.draft(&[path.to_owned()])?;
-    let scenario = draft.build()?;
+    let scenario = output.loader(Loader::default()).one(&draft)?;
+    let details = output.named_folder().is_some();
     if draft.has_expectations() {
         scenario.expect_exact()?;
     }
@@ -58,11 +59,8 @@ pub fn check(
 ) -> Result<Exit, Error> {
     let paths: Vec<_> = paths.iter().flat_map(|path| scenarios_in(path)).collect();
     let folder = output.named_folder();
-    let runs: Vec<_> = paths
-        .par_iter()
-        .with_max_len(1)
-        .map(|path| run_one(path, changes, folder.is_some()))
-        .collect();
+    let runs: Vec<_> =
+        paths.par_iter().with_max_len(1).map(|path| run_one(path, changes, output)).collect();
     let mut checked = Vec::new();
     for (path, run) in paths.iter().zip(&runs) {
         let checks = run.as_ref().map(|(.., results)| {

@@ -262,7 +262,7 @@ impl<'a, S: Stack + 'a> Simulation<'a, S> {
         let headers = &front.callers[attempt.request.group.index()].clients.behaviour.obey;
         let parts = ReplyParts { headers, is_recorded: self.world.recorder.is_some() };
         // The braces make a copy, so that the fast paths above can keep the attempt in registers.
-        let response = Response::new(decision, parts, now);
+        let response = Response::new(decision.moved(), parts, now);
         self.world().act_on(&{ outgoing }, response, now);
     }
 }

@@ -22,6 +22,7 @@ impl ClientId {
     }
 }
 
+/// Something that a client wants done, which may take several attempts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Request {
     pub wanted: Instant,
@@ -39,6 +40,7 @@ pub struct RotationCounts {
     pub rejections: u32,
 }
 
+/// One try at a request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Attempt {
     pub request: Request,
@@ -78,6 +80,7 @@ impl Attempt {
     }
 }
 
+/// What a policy's limits say to an attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Accept {

@@ -45,6 +45,7 @@ pub enum Distribution<T> {
     Pareto(#[schemars(with = "()")] Pareto<f64>),
 }
 
+/// A distribution as it is written: its `kind`, and whichever settings that kind takes.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(inline)]

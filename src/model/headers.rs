@@ -2,6 +2,7 @@
 
 use super::{Instant, Span};
 
+/// What a client has read from a reply's rate limit headers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RateLimitHeaders {
     pub retry_after: Option<HeaderTime>,

@@ -1,5 +1,6 @@
 //! Lemire's remainder by multiplication, since a division would hold up every decision.
 
+/// A divisor that is prepared in advance, so that a remainder takes no division.
 #[derive(Clone, Copy, Debug)]
 pub struct Modulus {
     divisor: u32,

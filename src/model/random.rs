@@ -8,8 +8,10 @@ use super::Attempt;
 /// A request has at most a million attempts.
 const ATTEMPT_NUMBER_BITS: u32 = 20;
 
+/// A generator of random numbers.
 pub type Stream = Xoshiro256PlusPlus;
 
+/// The start of a random stream, from which others are derived by name or by number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Seed(pub u64);
 

@@ -6,8 +6,8 @@ use super::lookup::Lookup;
 use super::{Routes, Rules};
 use crate::model::{Attempt, FieldIndex, Selection, copies};
 
-/// Dear to make on a large log and cheap to clone, so settings that differ only in their numbers
-/// share one.
+/// A policy's keys, filters and routes as lookups in one traffic. They are expensive to make on a
+/// large log and cheap to clone, so policies that differ only in their numbers share them.
 #[derive(Clone)]
 pub struct CompiledKeys {
     pub(super) limits: Vec<(Lookup, Option<Arc<Selection>>)>,

@@ -55,6 +55,24 @@ impl<'a, S: Stack> Enforcer<'a, S> {
         }
     }
 
+    #[inline(always)]
+    fn apply_to_step(&mut self, stage: usize, position: usize, replica: ReplicaId, change: Change) {
+        if let Some(hit) = self.hits.as_ref()[position] {
+            self.apply(replica, steps::<S>(&self.stages, stage)[position].limit, change, hit);
+        }
+    }
+
+    /// Charges the limits that a refused attempt has passed, but takes no lease, since no answer
+    /// would ever end it.
+    #[inline(always)]
+    fn charge_before(&mut self, stage: usize, refuser: usize, replica: ReplicaId) {
+        for position in 0..refuser {
+            if !self.stack.as_ref()[steps::<S>(&self.stages, stage)[position].limit].is_leased {
+                self.apply_to_step(stage, position, replica, Change::Charged);
+            }
+        }
+    }
+
     /// Looks for a ban, and then asks the limits in order up to the first refusal.
     #[inline(always)]
     fn check_stage(
@@ -142,19 +160,17 @@ impl<'e, 'a, S: Stack> Decision<'e, 'a, S> {
             return Committed(self);
         }
         let (replica, enforcer) = (self.replica(), &mut *self.enforcer);
-        for position in 0..steps::<S>(&enforcer.stages, self.stage).len() {
-            let limit = steps::<S>(&enforcer.stages, self.stage)[position].limit;
-            let Some(hit) = enforcer.hits.as_ref()[position] else { continue };
-            if self.refuser == Some(position) {
-                enforcer.apply(replica, limit, Change::Refused, hit);
-                break;
+        match self.refuser {
+            None => {
+                for position in 0..steps::<S>(&enforcer.stages, self.stage).len() {
+                    enforcer.apply_to_step(self.stage, position, replica, Change::Charged);
+                }
             }
-            // No answer would ever end the lease of a refused attempt.
-            let is_charged = self.refuser.is_none()
-                || enforcer.rules.charge == Charge::InOrder
-                    && !enforcer.stack.as_ref()[limit].is_leased;
-            if is_charged {
-                enforcer.apply(replica, limit, Change::Charged, hit);
+            Some(refuser) => {
+                if enforcer.rules.charge == Charge::InOrder {
+                    enforcer.charge_before(self.stage, refuser, replica);
+                }
+                enforcer.apply_to_step(self.stage, refuser, replica, Change::Refused);
             }
         }
         if self.is_dry_run() {
@@ -198,6 +214,13 @@ impl<'e, 'a, S: Stack> Decision<'e, 'a, S> {
 }
 
 impl<S: Stack> Committed<'_, '_, S> {
+    /// The same value in a new place. Only that place then needs an address, so a caller's own
+    /// decision can stay in registers on the paths that do not pass it on.
+    #[inline(always)]
+    pub fn moved(self) -> Self {
+        Self(Decision { ..self.0 })
+    }
+
     /// Whether the attempt is accepted so far, and meets more limits once its delay has ended.
     #[inline(always)]
     pub fn has_stages_left(&self) -> bool {

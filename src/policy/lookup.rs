@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::model::{Attempt, Column, Dictionary, FieldIndex, Formula, Source};
 use combinations::{Combinations, Evaluate, ValueClasses};
 
+/// A way to get a dense number, such as that of a key or a route, from an attempt.
 #[derive(Clone)]
 pub enum Lookup {
     Constant(Option<u32>),
@@ -34,6 +35,7 @@ impl Pairs {
     }
 }
 
+/// A key of two parts, with a number for each pair that has been seen.
 #[derive(Clone)]
 pub struct Joined {
     left: Lookup,

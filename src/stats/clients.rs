@@ -2,6 +2,7 @@
 
 use crate::model::{ClientId, GroupId};
 
+/// A client that was rejected at least once, with its counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RejectedClient {
     pub group: GroupId,
@@ -13,6 +14,8 @@ pub struct RejectedClient {
 const ATTEMPTS: usize = 0;
 const REJECTED: usize = 1;
 
+/// How many attempts each client of a group has made, and how many were rejected. Its methods are
+/// inlined for the `token-bucket` benchmark.
 pub struct ClientCounts {
     /// The low bytes, so that a million clients stay in the cache.
     low: Vec<[u8; 2]>,

@@ -2,6 +2,7 @@
 
 macro_rules! flow {
     ($($(#[$doc:meta])* $count:ident,)*) => {
+        /// The counts of requests, attempts and outcomes over some span of time.
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
         pub struct Flow {
             $($(#[$doc])* pub $count: u64,)*

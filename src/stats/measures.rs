@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::run_stats::{Counters, GroupTally};
+use super::run_stats::{Counters, GroupStats};
 use super::{BitSet, RejectedClient, RunStats, Spans, Timeline};
 use crate::model::{Error, GroupId, Instant, Metric, Span};
 use crate::traffic::Traffic;
 
-/// `None` is a share or percentile of nothing.
+/// One row's metrics with their values. `None` is a share or percentile of nothing.
 pub type MetricValues = Vec<(Metric, Option<f64>)>;
 
 /// One policy's run on one draw of the traffic.
@@ -233,7 +233,7 @@ impl RunStats {
         let sum = |count: fn(&Counters) -> u64| {
             groups.iter().map(|group| count(&group.counters)).sum::<u64>() as f64
         };
-        let named_rejected = |group: &GroupTally| {
+        let named_rejected = |group: &GroupStats| {
             let nameless = group.nameless.is_some_and(|slot| group.clients.was_rejected(slot));
             group.counters.clients_rejected - u64::from(nameless)
         };

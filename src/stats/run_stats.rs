@@ -42,7 +42,8 @@ pub(super) struct Counters {
     pub latencies: Spans,
 }
 
-pub(super) struct GroupTally {
+/// One group's counters, with what its peaks are worked out from.
+pub(super) struct GroupStats {
     pub counters: Counters,
     pub clients: ClientCounts,
     /// The slot in `clients` of the records of a log that name no client.
@@ -54,8 +55,10 @@ pub(super) struct GroupTally {
     before_step: Flow,
 }
 
+/// The counters of one service during a run. What every attempt calls is inlined for the
+/// `token-bucket` benchmark.
 pub struct RunStats {
-    pub(super) groups: Vec<GroupTally>,
+    pub(super) groups: Vec<GroupStats>,
     pub(super) peak: Peak,
     pub(super) timeline: Option<Timeline>,
     step: Span,
@@ -69,7 +72,7 @@ pub struct RunStats {
 
 impl RunStats {
     pub fn new(traffic: &Traffic, limits: usize, keep_timeline: bool) -> Self {
-        let groups = traffic.groups.iter().map(|group| GroupTally {
+        let groups = traffic.groups.iter().map(|group| GroupStats {
             counters: Counters { rejected_by: vec![0; limits], ..Counters::default() },
             clients: ClientCounts::new(group.client_slots()),
             nameless: group.log.as_ref().map(|_| ClientId(group.client_slots() - 1)),
@@ -101,11 +104,11 @@ impl RunStats {
 
     /// The way to count anything that happens to a group now.
     #[inline(always)]
-    pub fn at(&mut self, group: GroupId, now: Instant) -> Entry<'_> {
+    pub fn at(&mut self, group: GroupId, now: Instant) -> GroupCounters<'_> {
         if now >= self.groups[group.index()].step_end {
             self.enter_step(group, now);
         }
-        Entry { group: &mut self.groups[group.index()], now }
+        GroupCounters { group: &mut self.groups[group.index()], now }
     }
 
     pub fn keeps_timeline(&self) -> bool {
@@ -174,12 +177,13 @@ impl RunStats {
     }
 }
 
-pub struct Entry<'a> {
-    group: &'a mut GroupTally,
+/// One group's counters at one instant, ready to count what happens then.
+pub struct GroupCounters<'a> {
+    group: &'a mut GroupStats,
     now: Instant,
 }
 
-impl Entry<'_> {
+impl GroupCounters<'_> {
     /// Counts a new request, and gives its serial number.
     #[inline(always)]
     pub fn requested(&mut self) -> u64 {
@@ -189,7 +193,7 @@ impl Entry<'_> {
 
     #[inline(always)]
     pub fn decided(&mut self, attempt: &Attempt, verdict: Verdict, keyless: bool) {
-        let GroupTally { counters, clients, .. } = self.group;
+        let GroupStats { counters, clients, .. } = self.group;
         clients.attempted(attempt.request.client);
         counters.flow.retried += u64::from(attempt.number > 1);
         if keyless {

@@ -4,7 +4,8 @@ use hdrhistogram::Histogram;
 
 use crate::model::Span;
 
-/// Zeros are left to the caller to count, so that a run without waits does no work here.
+/// A histogram of lengths of time. It leaves zeros to the caller to count, so that a run without
+/// waits does no work here.
 #[derive(Clone, Debug, Default)]
 pub struct Spans {
     above_zero: Option<Histogram<u64>>,
@@ -47,8 +48,11 @@ impl Spans {
 
     /// The nearest-rank percentile of `total` spans, of which those not recorded were zero.
     pub fn percentile(&self, percent: u64, total: u64) -> Option<Span> {
+        if total == 0 {
+            return None;
+        }
         let mut seen = total - self.above_zero.as_ref().map_or(0, Histogram::len);
-        let rank = Some((total * percent).div_ceil(100)).filter(|_| total > 0)?;
+        let rank = (total * percent).div_ceil(100);
         if seen >= rank {
             return Some(Span::ZERO);
         }

@@ -17,6 +17,7 @@ impl Load {
     }
 }
 
+/// What happened in one bin of a timeline.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Bin {
     pub total: Flow,
@@ -36,6 +37,7 @@ impl Bin {
     }
 }
 
+/// A run's counts in bins of equal width, which widen as the run grows.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Timeline {
     /// Where the first bin starts: time 0, rounded down to a step.

@@ -10,9 +10,9 @@ use super::identity::Identity;
 use super::{Arrivals, GroupSpec, Spread};
 use crate::logs::Log;
 use crate::model::{
-    Attempt, ClientId, Column, CostTable, Costs, Error, Field, FieldIndex, Filter, GroupId,
-    Instant, Request, RotationCounts, Seed, Selection, Source, Span, Values, copies, copy_name,
-    numbered_name, thousands,
+    Attempt, ClientId, Column, CostTable, Costs, Error, ErrorKind, Field, FieldIndex, Filter,
+    GroupId, Instant, Request, RotationCounts, Seed, Selection, Source, Span, Values, copies,
+    copy_name, numbered_name, thousands,
 };
 
 /// A named group of clients, with its log if it replays one.
@@ -246,6 +246,22 @@ impl Traffic {
         if self.origin + self.expected_span() > Instant::HORIZON {
             return Err(Error::new("the run would end after the year 2262")
                 .help("lower `start` or `duration`"));
+        }
+        for group in &self.groups {
+            let Arrivals::OnOff(on_off) = &group.spec.arrivals else { continue };
+            let active = self.active(group);
+            let each = on_off.switches_per_second() * (active.end - active.start).seconds();
+            let switches = each * f64::from(group.spec.clients());
+            if switches > Self::MAX_REQUESTS / 2.0 {
+                let message = format!(
+                    "the clients of `traffic.{}` would switch between `on` and `off` about {} times, and the most is 10 billion",
+                    group.name,
+                    thousands(switches as u64)
+                );
+                return Err(Error::of(ErrorKind::TooLarge, message).help(
+                    "lengthen `on` and `off`, or use `poisson` arrivals, which such short bursts amount to",
+                ));
+            }
         }
         let requests = self.expected_requests();
         if requests > Self::MAX_REQUESTS {

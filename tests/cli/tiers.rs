@@ -95,6 +95,8 @@ fn runs_that_would_never_finish_are_refused() {
         "limits = [{ algorithm = 'fixed-window', rate = '1/d' }]",
     )
     .says(&["on course for more than 20 billion", "retry.attempts"]);
+    endless("arrivals = { kind = 'on-off', rate = '1/h', on = '1ms', off = '1ms' }", "limits = []")
+        .says(&["switch between `on` and `off`"]);
     endless("arrivals = { kind = 'closed' }", "limits = []\n[backend]\nservice = '1ms'")
         .says(&["`traffic.a` sends 1,000 requests a second", "think"]);
 }

@@ -111,9 +111,12 @@ fn with_no_backend_a_slot_is_held_for_the_logged_duration() {
 #[test]
 fn verify_frees_slots_when_the_backend_answers() {
     let trace = "time,ip,decision\n0,a,accept\n0,a,accept\n3,a,accept\n3,a,reject\n9,a,accept\n";
-    let verify = "verify l.csv --policy 'concurrency max=2' --set backend.service=2s";
+    let verify = "verify l.csv --time-unit s --policy 'concurrency max=2' --set backend.service=2s";
     let sandbox = Sandbox::with("l.csv", trace);
     assert_eq!(sandbox.json(&format!("{verify} --set backend.workers=1"))["mismatches"], 0);
     sandbox.run(verify).ends(1);
-    sandbox.run("run l.csv --policy 'concurrency max=2' --no-files").ends(2).says(&["[backend]"]);
+    sandbox
+        .run("run l.csv --time-unit s --policy 'concurrency max=2' --no-files")
+        .ends(2)
+        .says(&["[backend]"]);
 }

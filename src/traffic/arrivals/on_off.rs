@@ -28,6 +28,11 @@ impl OnOff {
         Ok(())
     }
 
+    /// How often one client switches on or off.
+    pub fn switches_per_second(&self) -> f64 {
+        2e9 / (self.on.typical() + self.off.typical())
+    }
+
     /// Arrivals and switches, for one client.
     pub fn steps_per_second(&self) -> f64 {
         let (on, off) = (self.on.typical(), self.off.typical());
