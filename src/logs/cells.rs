@@ -1,14 +1,16 @@
 //! The parts of a log's cells: addresses, request lines, decisions.
 
+use std::borrow::Cow;
 use std::net::IpAddr;
 use std::num::NonZeroUsize;
 
 /// `-` means absent, as an empty cell does.
 #[inline]
 pub fn present(cell: &[u8]) -> &[u8] {
-    match cell.trim_ascii() {
-        b"-" => b"",
-        text => text,
+    match cell {
+        [b'!'..=u8::MAX, .., b'!'..=u8::MAX] | [] => cell,
+        _ if cell.trim_ascii() == b"-" => b"",
+        _ => cell.trim_ascii(),
     }
 }
 
@@ -22,6 +24,18 @@ pub fn first_present<'a>(cells: &[&'a [u8]], columns: &[usize]) -> &'a [u8] {
         }
     }
     b""
+}
+
+/// Kong and PHP write each slash in JSON as `\/`, which would hide the parts of a URL.
+#[inline]
+pub fn with_plain_slashes(cell: &[u8]) -> Cow<'_, [u8]> {
+    match memchr::memchr(b'/', cell) {
+        Some(slash @ 1..) if cell[slash - 1] == b'\\' => {
+            let is_escape = |at: &usize| cell[*at..].starts_with(b"\\/");
+            (0..cell.len()).filter(|at| !is_escape(at)).map(|at| cell[at]).collect()
+        }
+        _ => cell.into(),
+    }
 }
 
 /// An IPv6 address can be written in many ways.

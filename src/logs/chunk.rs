@@ -159,13 +159,10 @@ impl<'a> Chunker<'a> {
 
     #[inline(never)]
     fn keep_other_fields(&mut self, layout: &Layout, row: usize, cells: Cells) {
-        let line =
-            (!layout.request_line.is_empty()).then(|| first_present(cells, &layout.request_line));
-        let request = RequestParts::new(
-            line,
-            first_present(cells, &layout.target),
-            layout.prefers_request_line,
-        );
+        let [line, target] = [&layout.request_line, &layout.target]
+            .map(|it| cells::with_plain_slashes(first_present(cells, it)));
+        let line = (!layout.request_line.is_empty()).then_some(&*line);
+        let request = RequestParts::new(line, &target, layout.prefers_request_line);
         let query = first_present(cells, &layout.query);
         let fields = self.query.fields.iter().zip(&layout.fields).zip(&mut self.interners);
         for ((field, choice), interner) in fields.skip(ACCOUNT + 1) {

@@ -46,4 +46,9 @@ impl ColumnPlan {
             first_late,
         })
     }
+
+    /// Whether the records say more about a request than its time and its status.
+    pub fn describes_requests(&self) -> bool {
+        self.layout.columns().any(|column| !self.layout.status.contains(&column))
+    }
 }

@@ -128,17 +128,22 @@ impl Recogniser<'_> {
         let mut best = self.bare(&sample);
         for envelope in envelopes {
             let inner = envelope.unwrap(sample.lines.clone(), outer);
-            let to_beat = match &best {
-                Ok(direct) if envelope.is_doubtful() => direct.requests.max(1),
-                _ => 1,
-            };
+            let direct = best.as_ref().ok().filter(|direct| direct.plan.describes_requests());
+            let to_beat =
+                direct.filter(|_| !envelope.is_certain()).map_or(1, |it| it.requests.max(1));
+            // Rows that have only a time and some text are not requests, whatever the text is.
+            let is_only_reading = direct.is_none() && envelope.is_column();
             match self.within(inner.lines(), Some(&inner), depth + 1) {
                 Ok(mut format) if format.requests >= to_beat => {
                     format.name = format!("{} in {}", format.name, envelope.name());
                     format.envelopes.insert(0, envelope);
                     return Ok(format);
                 }
-                Err(error) if envelope.is_bare() => best = Err(error),
+                failed if is_only_reading => {
+                    let unknown =
+                        || self.unknown(&Sample { lines: inner.lines(), origins: &inner.origins });
+                    best = Err(failed.err().unwrap_or_else(unknown));
+                }
                 _ => {}
             }
         }
@@ -233,7 +238,7 @@ impl Recogniser<'_> {
                     _ => "this is not a log in a known format".to_owned(),
                 },
                 format!(
-                    "give the server's own log_format or LogFormat string, such as `log_format = \"$time_iso8601 $remote_addr $request_uri $status\"`\nthe known formats are {}; a CSV file needs a header, and a scenario's name ends in .toml",
+                    "give the server's own log_format or LogFormat string, such as `log_format = \"$time_iso8601 $remote_addr $request_uri $status\"`\nthe known formats are {}; a CSV file needs a header and `field.time = \"NAME\"`, and a scenario's name ends in .toml",
                     KnownFormat::names().join(", ")
                 ),
             ),

@@ -191,6 +191,12 @@ impl Values {
     pub fn shown(&self, field: &Field, id: u32) -> Cow<'_, str> {
         match self.run_of(id) {
             (_, Names::Given(_)) if field.is_secret() => secret::masked(&self.text(id), id).into(),
+            (_, Names::Given(_))
+                if matches!(field, Field::Column(_)) && self.text(id).contains('?') =>
+            {
+                let text = self.text(id);
+                format!("{}?***#{}", text.split('?').next().unwrap_or_default(), id + 1).into()
+            }
             (first, Names::Given(dictionary)) => dictionary.shown(id - first),
             (_, Names::Numbered(_)) => self.text(id),
             (first, Names::Copies) => copy_name(self.shown(field, id % first), id / first),

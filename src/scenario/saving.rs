@@ -91,7 +91,11 @@ impl Draft {
 }
 
 fn seen_from(folder: &Path, file: &Path) -> PathBuf {
-    let real = |path: &Path| Path::new(".").join(path).canonicalize().ok();
+    let real = |path: &Path| {
+        // The folder may be one that saving is about to create.
+        let path = Path::new(".").join(path);
+        path.canonicalize().or_else(|_| std::path::absolute(path)).ok()
+    };
     let relative =
         || pathdiff::diff_paths(real(file.parent()?)?.join(file.file_name()?), real(folder)?);
     relative().filter(|_| file.is_relative() && file != "-").unwrap_or_else(|| file.to_owned())

@@ -12,7 +12,7 @@ use crate::model::Field;
 use prefix::{Prefix, Repeat};
 
 /// The columns in which collectors put a program's line, best first.
-const TEXT_COLUMNS: &str = "log message textPayload _raw line body content LogMessage LogEntry";
+const TEXT_COLUMNS: &str = "log message textPayload _raw line LogMessage LogEntry";
 const LINES_TO_JUDGE_BY: usize = 40;
 /// A few lines of syslog could otherwise stand for more records than memory holds.
 const MAX_REPEATS_IN_A_BLOCK: u64 = 5_000_000;
@@ -124,17 +124,13 @@ impl Envelope {
         }
     }
 
-    /// Whether what looks like this envelope could be the start of the log's own lines.
-    pub fn is_doubtful(&self) -> bool {
-        matches!(self.layer, Layer::Prefixed { prefix, .. } if prefix.may_be_part_of_the_line())
+    /// False if what looks like this envelope could be part of the log's own records.
+    pub fn is_certain(&self) -> bool {
+        matches!(self.layer, Layer::Prefixed { prefix: Prefix::Syslog | Prefix::Cri, .. })
     }
 
-    /// Whether its records say nothing about a request, apart from the text inside them.
-    pub fn is_bare(&self) -> bool {
-        let Layer::Column { syntax, .. } = &self.layer else { return false };
-        let names: Vec<_> = syntax.columns().iter().map(|name| plain(name)).collect();
-        let mut roles = Field::IDENTITIES.map(Role::Field).into_iter().chain([Role::Cost]);
-        roles.all(|role| role.find(&names).is_none())
+    pub fn is_column(&self) -> bool {
+        matches!(self.layer, Layer::Column { .. })
     }
 
     pub fn last_record_end(&self, text: &[u8]) -> Option<usize> {
@@ -211,9 +207,12 @@ impl Collector<'_> {
 
     fn strip(&mut self, lines: &mut BlockLines, prefix: Prefix, only_program: Option<&[u8]>) {
         let (mut last, mut repeats_left) = (lines.heading, MAX_REPEATS_IN_A_BLOCK);
-        for line in lines {
-            let Some(stripped) = prefix.strip(line.text) else {
-                self.add(line, line.text, b"", 1);
+        // The first part of a line that was split may end in a space.
+        while let Some(whole) = lines.next_whole() {
+            let text = whole.text.strip_suffix(b"\r").unwrap_or(whole.text).trim_ascii_start();
+            let line = Line { text, ..whole };
+            let Some(stripped) = prefix.strip(text) else {
+                self.add(line, text, b"", 1);
                 continue;
             };
             let (text, copies) = match Repeat::find(stripped.text) {

@@ -51,11 +51,6 @@ impl Prefix {
         }
     }
 
-    /// Whether a log's own format could start in the same way.
-    pub fn may_be_part_of_the_line(self) -> bool {
-        !matches!(self, Self::Syslog | Self::Cri)
-    }
-
     pub fn strip(self, line: &[u8]) -> Option<Stripped<'_>> {
         let stripped = |stamp, text| Stripped { stamp, text, ..Stripped::default() };
         match self {
@@ -124,7 +119,7 @@ impl<'a> Repeat<'a> {
         if last.is_some() {
             return Some(Self::OfLast(count));
         }
-        let inside = rest.strip_prefix(b"times: [")?;
+        let inside = rest.trim_ascii_end().strip_prefix(b"times: [")?;
         Some(Self::Of(inside.strip_suffix(b"]").unwrap_or(inside), count))
     }
 }
