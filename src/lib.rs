@@ -60,7 +60,7 @@ pub use study::{Axis, AxisValue, Grid, Point, Sweep};
 pub use study::{Call, Difference};
 pub use study::{Change, ChangeCounts};
 pub use study::{Check, Estimate, Progress, Results, Row, RunOptions};
-pub use study::{Explanation, explain};
+pub use study::{Explanation, Review, RouteReview, explain, review};
 pub use study::{Frontier, Goal, Recommendation, Tuner, Tuning};
 pub use study::{TrafficProfile, traffic_profile};
 pub use study::{Verification, verify};

@@ -119,11 +119,15 @@ Examples:
     /// Which limiter made the rejections in this log, and what pace is safe?
     Identify(Identify),
     /// What does this policy really permit?
-    #[command(after_help = "Example:\n  ratesim explain 'nginx 6000r/m burst=10'")]
+    #[command(
+        after_help = "Examples:\n  ratesim explain 'nginx 6000r/m burst=10'\n  ratesim explain --haproxy haproxy.cfg"
+    )]
     Explain {
-        /// A one-line policy
-        #[arg(required = true)]
-        policy: Vec<String>,
+        /// A one-line policy. To review a proxy's configuration, give its flag instead
+        #[arg(value_name = "POLICY")]
+        words: Vec<String>,
+        #[command(flatten)]
+        policies: super::policies::Policies,
         /// What goes to standard output
         #[arg(long, value_enum, default_value_t)]
         format: Format,

@@ -6,6 +6,7 @@ mod child;
 mod console;
 mod deliver;
 mod diff;
+mod explain;
 mod files;
 mod flags;
 mod identify;
@@ -72,9 +73,8 @@ fn dispatch(arguments: Arguments) -> Result<Exit, Error> {
         Command::Test(test) => return test.run(),
         Command::Identify(identify) => return identify.run(),
         Command::Serve { paths, changes, port } => serve::serve(&paths, &changes, port)?,
-        Command::Explain { policy, format, .. } => {
-            let found = ratesim::explain(&policy.join(" "))?;
-            format.print(&Report::explanation(&found).with_spelling(flags::respell))?;
+        Command::Explain { words, policies, format, .. } => {
+            explain::explain(&words, &policies, format)?
         }
         Command::Example { name } => console::print(&example(name.as_deref())?)?,
         Command::Schema => console::print(&ratesim::schema())?,

@@ -1,8 +1,7 @@
 //! Lines for HAProxy: a stick table, `track-sc` and `deny`.
 
 use super::{ExportedLimit, ExportedPolicy, Exporter, KeyPart, Lines};
-use crate::limiter::Algorithm;
-use crate::model::Span;
+use crate::limiter::{Algorithm, Haproxy};
 
 pub const EXPORTER: Exporter =
     Exporter { name: "haproxy", algorithm: "haproxy", starting_policy: "haproxy 10/10s", write };
@@ -29,11 +28,11 @@ fn write(policy: &ExportedPolicy) -> Lines {
         let (kind, sample) = key(limit)?;
         let period = haproxy.rate.window();
         let millions = (2 * limit.most_keys_within(period + period)).div_ceil(1 << 20);
-        let expire = haproxy.expire.map(|span| format!(" expire {}", timer(span)));
+        let expire = haproxy.expire.map(|span| format!(" expire {}", Haproxy::timer(span)));
         let table = format!(
             "stick-table type {kind} size {millions}m{} store http_req_rate({})",
             expire.unwrap_or_default(),
-            timer(period)
+            Haproxy::timer(period)
         );
         // A section has only one table.
         lines.push(if policy.limits.len() == 1 {
@@ -67,11 +66,4 @@ fn key(limit: &ExportedLimit) -> Result<(String, String), String> {
         [KeyPart::Header(name)] => (text, format!("req.fhdr({name})")),
         _ => return Err("a stick table's key has one part".to_owned()),
     })
-}
-
-fn timer(span: Span) -> String {
-    match span.nanos() / Span::MILLISECOND.nanos() {
-        millis if millis.is_multiple_of(1_000) => format!("{}s", millis / 1_000),
-        millis => format!("{millis}ms"),
-    }
 }

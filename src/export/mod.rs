@@ -3,10 +3,12 @@
 //! The lines decide as the policy does. Where a program cannot, there is a reason and no lines.
 
 mod changes;
+mod envoy;
 mod haproxy;
 mod ingress;
 mod limits;
 mod nginx;
+mod traefik;
 
 pub use changes::changed_lines;
 use limits::{ExportedLimit, ExportedPolicy, KeyPart};
@@ -32,7 +34,8 @@ pub struct Exporter {
 }
 
 /// Every program for which lines can be written. The first for an algorithm is its default.
-pub const EXPORTERS: &[Exporter] = &[nginx::EXPORTER, ingress::EXPORTER, haproxy::EXPORTER];
+pub const EXPORTERS: &[Exporter] =
+    &[nginx::EXPORTER, ingress::EXPORTER, haproxy::EXPORTER, traefik::EXPORTER, envoy::EXPORTER];
 
 impl Exporter {
     /// The program of this name.

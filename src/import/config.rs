@@ -1,5 +1,6 @@
 //! What every program's reader gives. The rest of the crate knows a configuration only as this.
 
+use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -28,6 +29,11 @@ pub struct ProxyConfig {
     pub needs: Vec<(Field, Error)>,
     /// The configuration's own log formats, which the log reader tries first.
     pub log_formats: Vec<String>,
+    /// The request headers that each HAProxy frontend puts in its log, in order.
+    pub captured_headers: BTreeMap<String, Vec<String>>,
+    /// Limits that are drawn on slowest first where a route has several in a row, as Envoy's
+    /// descriptors are. New rates can change their order.
+    pub slowest_first: Vec<usize>,
     /// Reasons why the proxy may refuse more than a simulation does: a limit that cannot be judged,
     /// or requests that meet a limit and are not logged.
     pub lower_bounds: Vec<LowerBound>,
@@ -57,6 +63,8 @@ impl ProxyConfig {
             places: Vec::new(),
             needs: Vec::new(),
             log_formats: Vec::new(),
+            captured_headers: BTreeMap::new(),
+            slowest_first: Vec::new(),
             lower_bounds: Vec::new(),
             ignores_forwarded_for: None,
             stand_ins: Vec::new(),
@@ -118,6 +126,15 @@ pub trait LimitSettings: Debug + Send + Sync {
 
     /// The limiter with this change made. The default change leaves it as written.
     fn algorithm(&self, change: &LimitChange) -> Result<Algorithm, Error>;
+
+    /// The same, for a limit whose numbers also follow the changes to other zones.
+    fn algorithm_among(
+        &self,
+        change: &LimitChange,
+        _others: &indexmap::IndexMap<String, LimitChange>,
+    ) -> Result<Algorithm, Error> {
+        self.algorithm(change)
+    }
 
     /// The edits to the files that make this change.
     fn edits(&self, change: &LimitChange) -> Vec<Edit>;

@@ -1,6 +1,7 @@
 //! Places in a configuration's files, and what is said or changed there.
 
 use std::fmt::{self, Display};
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -36,8 +37,11 @@ impl Excerpt {
     }
 
     pub fn error(&self, problem: impl Display, cure: impl Display) -> Error {
-        let place = Place::within(&self.file.name, &self.file.text, self.bytes.clone());
-        Error::new(problem).at(place).help(cure)
+        Error::new(problem).at(self.place()).help(cure)
+    }
+
+    pub fn place(&self) -> Place {
+        Place::within(&self.file.name, &self.file.text, self.bytes.clone())
     }
 
     pub fn remark(&self, problem: impl Display, cure: impl Display) -> Remark {
@@ -55,8 +59,16 @@ impl PartialEq for Excerpt {
     }
 }
 
+impl Eq for Excerpt {}
+
+impl Hash for Excerpt {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.bytes.hash(hasher);
+    }
+}
+
 /// Something that the user should know about one place in a configuration, with what to do.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Remark {
     pub at: Excerpt,
     pub problem: String,

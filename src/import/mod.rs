@@ -2,20 +2,29 @@
 
 mod blockers;
 mod config;
+mod decision_tree;
+mod envoy;
 mod excerpt;
+mod haproxy;
+mod http_text;
 mod ingress;
 mod listing;
 mod nginx;
 mod options;
 mod pattern;
 mod policy;
+mod probe;
+mod routing;
+mod setting_edits;
 mod sources;
+mod traefik;
 mod yaml;
 
 use std::path::Path;
 
 use blockers::Blockers;
 pub use config::{ConfigLimit, LimitChange, LimitSettings, LowerBound, ProxyConfig};
+pub use envoy::status_name as envoy_status_name;
 pub use excerpt::{ConfigFile, Edit, Excerpt, Remark};
 pub use options::ReadOptions;
 pub use policy::ConfiguredPolicy;
@@ -51,5 +60,8 @@ macro_rules! config_formats {
 
 config_formats! {
     nginx: "Take the limits from an nginx.conf, a fragment of one, a folder, or the output of `nginx -T`",
+    haproxy: "Take the limits from a haproxy.cfg, or from a folder of .cfg files",
+    traefik: "Take the limits from Traefik's YAML or TOML, a Compose file, Kubernetes resources, or a folder of them",
+    envoy: "Take the limits from Envoy's YAML, an Istio EnvoyFilter, or a folder of them",
     ingress: "Take the limits from ingress-nginx's annotations, in a Kubernetes manifest or a folder of them",
 }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use ordered_float::OrderedFloat;
 
 use super::{ConfigLimit, Edit, LimitChange, ProxyConfig, Remark};
 use crate::model::{Error, did_you_mean};
-use crate::policy::{Key, Limit, LimitOptions, Routes};
+use crate::policy::{Key, Limit, LimitOptions, Routes, Step};
 
 /// A configuration, with the changes that one policy makes to its numbers.
 #[derive(Clone, Debug)]
@@ -77,7 +78,8 @@ impl ConfiguredPolicy {
             }
         }
         let limit = |(position, written): (usize, &ConfigLimit)| {
-            let algorithm = written.settings.algorithm(&self.change(written))?;
+            let algorithm =
+                written.settings.algorithm_among(&self.change(written), &self.changes)?;
             let limit = Limit::new(position, algorithm, LimitOptions::default())
                 .map_err(|(_, error)| error)?;
             Ok(Limit {
@@ -90,6 +92,18 @@ impl ConfiguredPolicy {
     }
 
     pub fn routes(&self) -> Routes {
-        Routes { router: self.config.router.clone(), routes: self.config.routes.clone() }
+        let ProxyConfig { limits, slowest_first, router, .. } = &*self.config;
+        let is_sorted = |step: &Step| step.usage == 0 && slowest_first.contains(&step.limit);
+        let rate = |step: &Step| {
+            let limit = &limits[step.limit];
+            let algorithm = limit.settings.algorithm(&self.change(limit)).ok()?;
+            Some(OrderedFloat(algorithm.rate()?.per_second()))
+        };
+        let mut routes = self.config.routes.clone();
+        for route in &mut routes {
+            let together = |a: &Step, b: &Step| a.stage == b.stage && is_sorted(a) && is_sorted(b);
+            route.steps.chunk_by_mut(together).for_each(|steps| steps.sort_by_key(rate));
+        }
+        Routes { router: router.clone(), routes }
     }
 }

@@ -25,6 +25,7 @@ pub use interface::{Admission, Gauge, Hit, KeyIndex, KeyedLimiter, Level, Limite
 pub use pacer::Pacer;
 pub use per_key::PerKey;
 pub use real::envoy::Envoy;
+pub use real::haproxy::Haproxy;
 pub use real::haproxy_table::{HaproxyTable, TableAction, TableRule, TableUse, Threshold};
 pub use real::nginx::{Nginx, NginxUse};
 pub use real::traefik::Traefik;

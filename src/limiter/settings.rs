@@ -26,6 +26,8 @@ pub struct AlgorithmDefaults {
     pub counts_keyless: bool,
     /// Whether limits before the refusing one keep their charge.
     pub charges_in_order: bool,
+    /// Whether a later limit meets a request only when this one's delay has ended.
+    pub delays_in_turn: bool,
     /// Whether a request may cost more than 1.
     pub has_costs: bool,
     /// The default for `count_rejected`.
@@ -44,6 +46,7 @@ impl AlgorithmDefaults {
         headers: DefaultHeaders::RetryAfter,
         counts_keyless: false,
         charges_in_order: false,
+        delays_in_turn: false,
         has_costs: true,
         counts_rejected: false,
         holds_slots: false,

@@ -5,6 +5,7 @@ mod blocks;
 mod cells;
 mod chunk;
 mod clock;
+mod connections;
 mod dates;
 mod document;
 mod durations;
@@ -67,5 +68,7 @@ pub fn read(
     for path in BTreeSet::from_iter(&settings.files) {
         file::read_into(&mut merged, files, path, on_read)?;
     }
-    merged.finish()
+    let mut log = merged.finish()?;
+    connections::mark_new_connections(&mut log, wanted);
+    Ok(log)
 }

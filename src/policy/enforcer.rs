@@ -100,9 +100,9 @@ impl<'a, S: Stack> Enforcer<'a, S> {
         self.scale(now);
         self.apply_syncs(now);
         let route = self.router.number(attempt).map(|route| route as usize);
-        let mut steps = std::iter::successors(route, |stage| self.stages[*stage].next)
+        let steps = std::iter::successors(route, |stage| self.stages[*stage].next)
             .flat_map(|stage| &self.stages[stage].steps);
-        let usage = steps.find(|step| step.limit == limit)?.usage;
+        let usage = steps.filter(|step| step.limit == limit).last()?.usage;
         let state = &mut self.stack.as_mut()[limit];
         if !state.applies_to(attempt) {
             return None;

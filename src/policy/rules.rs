@@ -164,7 +164,7 @@ pub struct Route {
 }
 
 /// One use of a limit on a route. A route may use a limit more than once.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Step {
     pub limit: usize,
     /// Which of the limit's uses this is, such as one `limit_req` line of a shared zone.
@@ -328,11 +328,21 @@ impl Rules {
         self.status.or(step.status).unwrap_or_else(own)
     }
 
+    /// Whether each limit of the stack meets a request only when the one before has let it go.
+    pub(super) fn delays_in_turn(&self) -> bool {
+        self.limits.len() > 1
+            && self.charge == Charge::InOrder
+            && self.limits.iter().all(|limit| limit.algorithm.defaults().delays_in_turn)
+    }
+
     pub(super) fn all_routes(&self) -> Vec<Route> {
         match &self.routes {
             Some(routes) => routes.routes.clone(),
             None => {
-                let steps = (0..self.limits.len()).map(Step::to).collect();
+                let stage = |limit: usize| if self.delays_in_turn() { limit as u8 } else { 0 };
+                let steps = (0..self.limits.len())
+                    .map(|it| Step { stage: stage(it), ..Step::to(it) })
+                    .collect();
                 vec![Route { steps, answers: None }]
             }
         }

@@ -24,6 +24,7 @@ impl<'a> Enforcer<'a> {
     ) -> V::Output {
         let is_plain = rules.limits.iter().all(|limit| limit.ban.is_none())
             && rules.routes.is_none()
+            && !rules.delays_in_turn()
             && rules.replicas.count.most() == 1
             && !rules.has_schedule();
         let any = |keys| Self::starting_at(rules, keys, group_seeds, origin, costs);

@@ -8,7 +8,7 @@ use crate::model::{Span, counted, thousands};
 use crate::policy::Sharing;
 use crate::study::Explanation;
 
-fn pace(per_second: f64) -> String {
+pub(super) fn pace(per_second: f64) -> String {
     match per_second {
         0.0 => "none".to_owned(),
         ..1.0 => format!("one every {} s", rounded(1.0 / per_second, 4)),

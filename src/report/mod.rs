@@ -20,6 +20,7 @@ mod paste;
 pub mod plot;
 pub mod profile;
 mod prose;
+mod review;
 pub mod run;
 pub mod search;
 mod side_by_side;

@@ -236,6 +236,15 @@ impl Draft {
         Ok(())
     }
 
+    /// The name and the configuration of the draft's one policy.
+    pub(crate) fn only_config(&self) -> Result<(String, Arc<crate::import::ProxyConfig>), Error> {
+        let found = match self.section("policy").collect::<Vec<_>>()[..] {
+            [(name, policy)] => self.configs.get(policy)?.map(|config| (name.to_owned(), config)),
+            _ => None,
+        };
+        found.ok_or_else(|| Error::new("a review takes one policy, which names a configuration"))
+    }
+
     /// Removes the policies, with the baseline and the expectations that name them.
     pub fn drop_policies(&mut self) {
         self.root.entries_mut().shift_remove("baseline");

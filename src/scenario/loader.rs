@@ -128,6 +128,7 @@ impl Loader<'_> {
             let mut wanted = Wanted { optional: &fields - &needed.fields, fields, ..needed };
             for config in &configs {
                 wanted.hints.formats.extend(config.log_formats.iter().cloned());
+                wanted.hints.captured_headers.extend(config.captured_headers.clone());
             }
             self.on_log.inspect(|on_log| on_log(&settings.files));
             let read = || {

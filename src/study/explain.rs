@@ -48,18 +48,31 @@ pub fn explain(line: &str) -> Result<Explanation, Error> {
             "remove `store` and give one `replicas.count`, or measure the policy with `run`",
         ));
     }
+    explain_rules(&scenario, &policy.name, &policy.rules, WANTED_PASSES)
+        .map(|explanation| Explanation { has_filters, ..explanation })
+}
+
+/// `scenario` has one client. The long-run rate is measured over about `wanted_passes` requests.
+pub(super) fn explain_rules(
+    scenario: &Scenario,
+    name: &str,
+    written: &Rules,
+    wanted_passes: u64,
+) -> Result<Explanation, Error> {
     let on_one_replica = |limit: &Limit| {
-        Some(Limit { algorithm: policy.rules.enforced(limit)?, ban: None, ..limit.clone() })
+        Some(Limit { algorithm: written.enforced(limit)?, ban: None, ..limit.clone() })
     };
     let rules = Rules {
-        limits: policy.rules.limits.iter().filter_map(on_one_replica).collect(),
+        limits: written.limits.iter().filter_map(on_one_replica).collect(),
         replicas: Replicas::default(),
-        ..policy.rules.clone()
+        // This client is never refused, so it can meet all the limits in one stage.
+        charge: crate::policy::Charge::AllOrNothing,
+        ..written.clone()
     };
-    let replicas = policy.rules.replicas.open_to_one_client().into();
-    let rates = policy.rules.limits.iter().filter_map(|limit| limit.algorithm.rate());
+    let replicas = written.replicas.open_to_one_client().into();
+    let rates = written.limits.iter().filter_map(|limit| limit.algorithm.rate());
     let mut explanation = Explanation {
-        policy: policy.name.clone(),
+        policy: name.to_owned(),
         at_once: None,
         undelayed: None,
         per_second: None,
@@ -69,17 +82,17 @@ pub fn explain(line: &str) -> Result<Explanation, Error> {
         longest_delay: Span::ZERO,
         recovery: Some(Span::ZERO),
         replicas,
-        has_filters,
-        rules: policy.rules.clone(),
+        has_filters: false,
+        rules: written.clone(),
     };
     if rules.limits.is_empty() {
         return Ok(explanation);
     }
-    let fresh = || Greedy::new(&scenario, &rules);
+    let fresh = || Greedy::new(scenario, &rules);
     let mut client = fresh();
     client.holds_slots = true;
     let at_once = client.burst(Instant::EPOCH, u64::MAX)?;
-    let unaware = u64::from(policy.rules.replicas.open_at_one_instant());
+    let unaware = u64::from(written.replicas.open_at_one_instant());
     explanation.at_once = Some(at_once * unaware);
     explanation.undelayed = Some(client.undelayed * unaware);
     explanation.longest_delay = client.longest_delay;
@@ -88,7 +101,12 @@ pub fn explain(line: &str) -> Result<Explanation, Error> {
     explanation.has_edges = client.levels().any(|(limit, level)| {
         level.window_end.is_some() && limit.algorithm.rate().map(Rate::window) == window
     });
-    explanation.per_second = fresh().long_run()?.map(|per_second| per_second * replicas as f64);
+    // Where an idle key is forgotten, bursts with pauses between them beat a steady pace.
+    let pause = explanation.recovery.filter(|&pause| pause > Span::ZERO);
+    let in_bursts = pause.map_or(0.0, |pause| at_once as f64 / pause.seconds());
+    explanation.per_second = fresh().long_run(wanted_passes)?.map(|steady| {
+        replicas as f64 * if steady > 0.0 && in_bursts > 1.05 * steady { in_bursts } else { steady }
+    });
     if let Some((count, window)) = explanation.nominal.map(|rate| (rate.count(), rate.window())) {
         let last_start = window.nanos() - 1;
         let to_spend = fresh().time_to_pass(count, window)?.nanos();
@@ -179,7 +197,7 @@ impl<'a> Greedy<'a> {
     }
 
     /// Measured over the second half of a run that is long enough to have spent every burst.
-    fn long_run(mut self) -> Result<Option<f64>, Error> {
+    fn long_run(mut self, wanted_passes: u64) -> Result<Option<f64>, Error> {
         let levels: Vec<_> =
             self.levels().filter(|(limit, _)| !limit.algorithm.defaults().holds_slots).collect();
         if levels.iter().any(|(limit, _)| limit.algorithm.rate().is_none()) {
@@ -195,7 +213,7 @@ impl<'a> Greedy<'a> {
         };
         let Some(period) = rates().map(to_refill).max() else { return Ok(None) };
         let slowest = rates().map(|(rate, _)| rate.per_second()).fold(f64::INFINITY, f64::min);
-        let periods = ((WANTED_PASSES as f64 / (slowest * period as f64 / 1e9)) as u64)
+        let periods = ((wanted_passes as f64 / (slowest * period as f64 / 1e9)) as u64)
             .clamp(3, WANTED_PERIODS);
         let half = period.saturating_mul(periods.min(Instant::HORIZON.nanos() / 4 / period).max(1));
         let (mut now, mut marks) = (Instant::EPOCH, Vec::new());

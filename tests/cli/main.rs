@@ -16,6 +16,7 @@ mod misleading_logs;
 mod mutation;
 mod nginx;
 mod playground;
+mod proxies;
 mod random;
 mod real_clients;
 mod replicas_and_store;

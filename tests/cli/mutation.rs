@@ -54,7 +54,7 @@ fn mutated(dice: &mut Dice, text: &str) -> Vec<u8> {
     bytes
 }
 
-fn survives(samples: &[&str], read: impl Fn(&[u8]) -> Result<(), Error>) {
+pub fn survives(samples: &[&str], read: impl Fn(&[u8]) -> Result<(), Error>) {
     let count = std::env::var("MUTATIONS").map_or(300, |count| count.parse().unwrap());
     samples.iter().for_each(|sample| read(sample.as_bytes()).unwrap());
     let mut dice = Dice::new(count);

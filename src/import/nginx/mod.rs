@@ -50,6 +50,7 @@ use crate::model::{Error, FileSystem};
 use http::Http;
 pub use limits::keys_held;
 pub use syntax::{Directive, parse_directives};
+pub use uri::normalise;
 
 pub fn read(
     path: &Path,

@@ -15,7 +15,6 @@ use crate::limiter::token_bucket::{Bucket, Ticks};
 use crate::limiter::{Admission, Hit, KeyIndex, KeyedLimiter, Level, PerKey};
 use crate::model::{Cause, Instant, Rate, Span};
 
-const SHORTEST_INTERVAL: Span = Span::from_nanos(50 * Span::MILLISECOND.nanos());
 const LARGEST: u64 = u32::MAX as u64;
 
 /// One `token_bucket` of Envoy's HTTP filter `local_ratelimit`.
@@ -31,6 +30,8 @@ pub struct Envoy {
 }
 
 impl Envoy {
+    pub const SHORTEST_INTERVAL: Span = Span::from_nanos(50 * Span::MILLISECOND.nanos());
+
     /// The `Hit::usage` that marks a bucket as recently used and takes nothing. Envoy looks up
     /// all of a request's buckets before it draws on the first.
     pub const LOOK_UP: usize = 1;
@@ -55,7 +56,7 @@ impl AlgorithmSettings for Envoy {
     fn check(&self) -> SettingsCheck {
         let interval = self.rate.window();
         require(
-            interval >= SHORTEST_INTERVAL
+            interval >= Self::SHORTEST_INTERVAL
                 && interval.nanos().is_multiple_of(Span::MILLISECOND.nanos()),
             "rate",
             &format!("Envoy cannot refill a bucket every {interval}"),

@@ -26,6 +26,16 @@ pub struct Haproxy {
     pub expire: Option<Span>,
 }
 
+impl Haproxy {
+    /// A time as HAProxy's configuration writes it.
+    pub fn timer(span: Span) -> String {
+        match span.nanos() / MILLISECOND {
+            millis if millis.is_multiple_of(1_000) => format!("{}s", millis / 1_000),
+            millis => format!("{millis}ms"),
+        }
+    }
+}
+
 impl AlgorithmSettings for Haproxy {
     type KeyedLimiter = KeyedAlgorithm<StickTable>;
 

@@ -161,22 +161,35 @@ impl TableEntries {
         true
     }
 
-    /// How many more requests like this one would pass at this instant.
-    fn remaining(&self, hit: Hit, stored: Stored) -> u64 {
+    /// How many more requests like this one would pass at its instant, and the counter that
+    /// decides that. `None` if requests alone never reach a threshold, as with a rate of errors.
+    fn remaining(&self, hit: Hit, before: Stored) -> Option<(u64, usize)> {
         let TableUse { earlier, own } = &self.table.uses[hit.usage];
-        let now = hit.now.floor(Span::MILLISECOND);
-        let Some(test) = self.deciding(hit) else { return u64::MAX };
-        let mut after = stored;
-        if !(self.run(earlier, &mut after, now) && self.run(own, &mut after, now)) {
-            return 0;
+        let (now, mut after) = (hit.now.floor(Span::MILLISECOND), before);
+        let passes = self.run(earlier, &mut after, now) && self.run(own, &mut after, now);
+        let mut counted = Vec::new();
+        let mut fewest = None;
+        for TableRule { when, action } in earlier.iter().chain(own) {
+            match (action, &when[..]) {
+                (TableAction::Add(counter), []) => counted.push(*counter),
+                (_, [test, ..]) if !test.is_negated && self.counts_each(hit, test.counter) => {
+                    // A test above the rule that counts does not see its own request.
+                    let seen = self.value(&before, test.counter, now)
+                        + u64::from(counted.contains(&test.counter));
+                    let left = (test.from.saturating_sub(seen), test.counter);
+                    fewest = Some(fewest.map_or(left, |so_far: (u64, usize)| so_far.min(left)));
+                }
+                _ => {}
+            }
         }
-        test.from.saturating_sub(self.value(&after, test.counter, now)).max(1)
+        if passes { fewest } else { Some((0, fewest.map_or(0, |(_, counter)| counter))) }
     }
 
-    /// The threshold that a step's level is measured against: the first that tests a rate.
-    fn deciding(&self, hit: Hit) -> Option<&Threshold> {
-        let tests = || self.table.uses[hit.usage].own.iter().flat_map(|rule| &rule.when);
-        tests().find(|test| self.table.periods[test.counter].is_some()).or(tests().next())
+    fn counts_each(&self, hit: Hit, counter: usize) -> bool {
+        let TableUse { earlier, own } = &self.table.uses[hit.usage];
+        let adds =
+            |rule: &TableRule| rule.when.is_empty() && rule.action == TableAction::Add(counter);
+        earlier.iter().chain(own).any(adds)
     }
 
     /// A wait after which every rate is zero, and the entry has expired if it ever does.
@@ -226,9 +239,11 @@ impl KeyedLimiter for TableEntries {
 
     fn inspect(&self, hit: Hit) -> Level {
         let stored = |now: Instant| self.found(hit.key, now.floor(Span::MILLISECOND));
-        let capacity = self.remaining(hit, Stored::default());
-        let is_full = |now| self.remaining(Hit { now, ..hit }, stored(now)) >= capacity;
-        let counter = self.deciding(hit).map_or(0, |test| test.counter);
+        let left =
+            |now, stored| self.remaining(Hit { now, ..hit }, stored).unwrap_or((u64::MAX, 0));
+        let (capacity, _) = left(hit.now, Stored::default());
+        let (remaining, counter) = left(hit.now, stored(hit.now));
+        let is_full = |now| left(now, stored(now)).0 >= capacity;
         let now = hit.now.floor(Span::MILLISECOND);
         let period = self.table.periods.get(counter).copied().flatten();
         let pair = stored(now).counts[counter];
@@ -236,7 +251,7 @@ impl KeyedLimiter for TableEntries {
             gauge: if period.is_some() { Gauge::Estimate } else { Gauge::Count },
             reading: period.map_or(pair.current, |_| self.value(&stored(now), counter, now)) as f64,
             capacity,
-            remaining: self.remaining(hit, stored(now)),
+            remaining,
             full_at: bisect(hit.now, self.long_enough(), |then| {
                 admit_if(is_full(then), Cause::TooFast)
             }),

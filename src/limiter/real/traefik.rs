@@ -11,9 +11,6 @@ use crate::limiter::token_bucket::{Bucket, Ticks, check_burst};
 use crate::limiter::{Admission, Level};
 use crate::model::{Cause, Instant, Rate, Span};
 
-/// Traefik multiplies `average` by a second's nanoseconds, in 63 bits.
-const LARGEST_AVERAGE: u64 = 9_000_000_000;
-
 /// Traefik's `rateLimit` middleware.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -26,6 +23,17 @@ pub struct Traefik {
 }
 
 impl Traefik {
+    /// Traefik multiplies `average` by a second's nanoseconds, in 63 bits.
+    pub const LARGEST_AVERAGE: u64 = 9_000_000_000;
+
+    /// A rate's window in Go's notation, which has no days.
+    pub fn period(rate: Rate) -> String {
+        match rate.window() {
+            window if window < Span::DAY => window.to_string(),
+            window => format!("{}s", window.decimal_seconds()),
+        }
+    }
+
     /// Traefik works out its two times from the rate as a double, and so must we.
     fn per_second(&self) -> f64 {
         (self.rate.count() * Span::SECOND.nanos()) as f64 / self.rate.window().nanos() as f64
@@ -48,6 +56,7 @@ impl AlgorithmSettings for Traefik {
     const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults {
         counts_keyless: true,
         charges_in_order: true,
+        delays_in_turn: true,
         has_costs: false,
         ..AlgorithmDefaults::TEXTBOOK
     };
@@ -59,7 +68,7 @@ impl AlgorithmSettings for Traefik {
     }
 
     fn check(&self) -> SettingsCheck {
-        at_most("rate", self.rate.count(), LARGEST_AVERAGE)?;
+        at_most("rate", self.rate.count(), Self::LARGEST_AVERAGE)?;
         check_burst(self.burst)
     }
 

@@ -10,10 +10,10 @@ use crate::logs::query::Query;
 
 /// The captured headers follow, by position and then by name.
 const COLUMNS: &str = "client_ip client_port accept_date frontend backend duration_ms status bytes \
-    termination_state request x_forwarded_for";
+    termination_state tls request x_forwarded_for";
 const FRONTEND: usize = 3;
-const REQUEST: usize = 9;
-const FORWARDED_FOR: usize = 10;
+const REQUEST: usize = 10;
+const FORWARDED_FOR: usize = 11;
 const NUMBERED_CAPTURES: usize = 6;
 
 #[derive(Clone)]
@@ -71,9 +71,11 @@ fn request(line: &[u8]) -> Option<([&[u8]; REQUEST + 1], &[u8])> {
         return None;
     }
     let total = timers.rsplit(|byte| *byte == b'/').next()?;
+    let tls: &[u8] = if frontend.ends_with(b"~") { b"true" } else { b"false" };
     let (ip, frontend) = (without_port(client), frontend.strip_suffix(b"~").unwrap_or(frontend));
     let port = client.get(ip.len() + 1..).unwrap_or_default();
-    let cells = [ip, port, time, frontend, backend, total, status, bytes, termination, request];
+    let cells =
+        [ip, port, time, frontend, backend, total, status, bytes, termination, tls, request];
     Some((cells, split_once(split_once(before, b'{').1, b'}').0))
 }
 
