@@ -16,6 +16,14 @@ fn typed(flag: &str, values: impl IntoIterator<Item = impl ToString>) -> String 
     values.into_iter().map(|value| with_value(value.to_string())).collect()
 }
 
+/// The `--vary` flags for a report, which must not repeat a secret.
+fn typed_axes(vary: &[String]) -> String {
+    let shown = |text: &String| {
+        text.parse().ok().and_then(|axis: Axis| axis.masked()).unwrap_or_else(|| text.clone())
+    };
+    typed("--vary", vary.iter().map(shown))
+}
+
 pub fn sweep(input: &Input, vary: &[String], output: &Output) -> Result<Exit, Error> {
     let (axes, draft) = (axes(vary)?, input.draft()?);
     let grid = progress::reading(|loader| Grid::new(&draft, axes, output.loader(loader)))?;
@@ -27,7 +35,7 @@ pub fn sweep(input: &Input, vary: &[String], output: &Output) -> Result<Exit, Er
             Ok((format!("[{}]", sweep.setting(point)), grid.scenario(number)?))
         });
     files.add_labelled_events(output.events.as_deref(), labelled)?;
-    let command = format!("sweep scenario.toml{}", typed("--vary", vary));
+    let command = format!("sweep scenario.toml{}", typed_axes(vary));
     let report = Report::sweep(&draft, &scenario, &sweep).with_command(command);
     output.deliver(report, output.folder(&input.paths[0], "sweep").as_deref(), files)?;
     Ok(Exit::Done)
@@ -52,7 +60,7 @@ pub fn tune(input: &Input, flags: &TuneFlags, output: &Output) -> Result<Exit, E
     files.add_events(output.events.as_deref(), &tuning.scenario)?;
     let command = [
         "tune scenario.toml".to_owned(),
-        typed("--vary", &flags.vary),
+        typed_axes(&flags.vary),
         if flags.maximize { " --maximize" } else { "" }.to_owned(),
         typed("--holdout", flags.holdout),
         typed("--headroom", flags.headroom),

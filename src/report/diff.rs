@@ -109,7 +109,9 @@ fn ranking<'a, K: Ord + Copy>(
     let mut top: IndexMap<_, _> = sums.iter().copied().take(most - helped).enumerate().collect();
     let rest = sums.iter().copied().enumerate().skip(top.len());
     let mut rest: Vec<_> = rest.collect();
-    rest.sort_unstable_by_key(|&(rank, (_, counts))| (Reverse(counts.newly_succeeded), rank));
+    rest.sort_unstable_by_key(|&(rank, (_, counts))| {
+        (Reverse(counts.newly_succeeded.saturating_sub(counts.newly_failed)), rank)
+    });
     top.extend(rest.into_iter().take(helped));
     top.sort_unstable_keys();
     Ranking {
@@ -152,7 +154,7 @@ fn blocks(scenario: &Scenario, results: &Results) -> Vec<Block> {
             }
             let all = counted(total as u64, noun);
             let which = if total > top.len() {
-                format!("{} of the {all}", top.len())
+                format!("The most hurt and the most helped of the {all}")
             } else {
                 format!("The {all}")
             };

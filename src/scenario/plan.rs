@@ -132,7 +132,9 @@ impl<'a> Plan<'a> {
                 ));
             }
             let expectation = Expectation::parse(text.trim(), &plan.policies, &policy_names, &rows);
-            plan.expectations.push(expectation.map_err(|error| node.blame(error))?);
+            let expectation = expectation.map_err(|error| node.blame(error))?;
+            plan.expectations
+                .push(Expectation { text: draft.shown_expectation(text), ..expectation });
         }
         Ok(plan)
     }

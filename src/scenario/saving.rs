@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexSet;
 
 use super::Draft;
-use super::tree::{Node, Value};
+use super::expectation::split_name;
+use super::tree::{Node, Origin, Value};
 use crate::import::CONFIG_FORMATS;
+use crate::model::{Field, Seed, secret};
 
 impl Draft {
     /// The text of a file in `folder` that stands for the same scenario.
@@ -33,6 +35,9 @@ impl Draft {
         if let (Some(node), Some((name, policy))) = (root.get_mut("baseline"), baseline) {
             node.value = Value::Text(self.shown_name(name, policy));
         }
+        for line in root.get_mut("expect").into_iter().flat_map(Node::items_mut) {
+            line.value = Value::Text(self.shown_expectation(&line.spelled()));
+        }
         let mut text = String::new();
         let sections = ["traffic", "backend", "policy"];
         write_table(&mut text, None, root.entries().filter(|(key, _)| !sections.contains(key)));
@@ -57,6 +62,32 @@ impl Draft {
             }
         }
         text.trim_start().to_owned()
+    }
+
+    /// An expectation, with the policy that it names under the name that results give it.
+    pub(super) fn shown_expectation(&self, text: &str) -> String {
+        let policies: Vec<_> = self.section("policy").collect();
+        match split_name(text.trim(), policies.iter().map(|(name, _)| *name)) {
+            Some((at, rest)) => {
+                format!("{}.{rest}", self.shown_name(policies[at].0, policies[at].1))
+            }
+            None => text.trim().to_owned(),
+        }
+    }
+
+    /// The value for a path with its API keys and sessions masked, or `None` if it has none.
+    pub(crate) fn masked_value(path: &str, value: &str) -> Option<String> {
+        // The last two parts of the path say whether it is a field of a filter.
+        let mut parts = path.rsplit('.');
+        let (key, parent) = (parts.next()?, parts.next().unwrap_or_default());
+        let at = Origin::argument("vary", value);
+        let mut table = at.table([(parent, at.table([(key, at.typed(value).ok()?)]))]);
+        let mut has_secrets = false;
+        hide_secrets(&mut table, &mut |secret| {
+            has_secrets = true;
+            format!("{}{:04x}", super::HIDDEN, Seed(0).named(secret).0 as u16)
+        });
+        has_secrets.then(|| table.or_self(parent).or_self(key).spelled())
     }
 
     /// The lines of a scenario file that hold the settings at these paths.
@@ -120,23 +151,39 @@ fn write_table<'a>(
     }
 }
 
+/// Replaces each credential that a filter spells out. A pattern with a `*` is left as it is.
 pub(super) fn hide_secrets(node: &mut Node, stand_in: &mut dyn FnMut(&str) -> String) {
     match &mut node.value {
         Value::List(items) => items.iter_mut().for_each(|item| hide_secrets(item, stand_in)),
         Value::Table(entries) => {
-            for (key, entry) in entries.iter_mut().filter(|(key, _)| *key != "field") {
-                hide_secrets(entry, stand_in);
-                for item in
-                    entry.items_mut().iter_mut().filter(|_| key == "api_key" || key == "session")
-                {
-                    if let Value::Text(text) = &mut item.value
-                        && !text.contains('*')
-                    {
-                        *text = stand_in(text);
+            for (key, entry) in entries {
+                match (key.as_str(), &mut entry.value) {
+                    ("only" | "except", Value::Table(filter)) => {
+                        for (name, patterns) in filter {
+                            hide_patterns(&Field::named(name), patterns, stand_in);
+                        }
                     }
+                    ("api_key" | "session", Value::Text(_) | Value::List(_)) => {
+                        hide_patterns(&Field::named(key), entry, stand_in);
+                    }
+                    // It holds the names of columns, and not their values.
+                    ("field", _) => {}
+                    _ => hide_secrets(entry, stand_in),
                 }
             }
         }
         _ => {}
+    }
+}
+
+fn hide_patterns(field: &Field, patterns: &mut Node, stand_in: &mut dyn FnMut(&str) -> String) {
+    let names_a_client = matches!(field, Field::Account | Field::Client | Field::RemoteUser);
+    for pattern in patterns.items_mut() {
+        if let Value::Text(text) = &mut pattern.value
+            && !text.contains('*')
+            && (field.is_secret() || names_a_client && secret::looks_like_key(text))
+        {
+            *text = stand_in(text);
+        }
     }
 }

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use crate::model::{Error, ErrorKind, Rate, Span, share, thousands};
+use crate::scenario::Draft;
 
 const MAX_POINTS: u128 = 100_000;
 const BILLION: u128 = 1_000_000_000;
@@ -20,15 +21,28 @@ pub struct Axis {
 /// One value of a varied setting.
 #[derive(Clone, Debug, PartialEq)]
 pub struct AxisValue {
-    /// As it would be typed: `5`, `14/min`, `250ms` or `full`.
+    /// As it would be typed: `5`, `14/min`, `250ms` or `full`. An API key or a session is masked.
     pub text: String,
     /// Its size, comparable along the axis; `None` for a word.
     pub size: Option<f64>,
+    /// The value as typed, if `text` masks it.
+    secret: Option<String>,
 }
 
 impl Axis {
     pub(super) fn new(path: &str, values: impl IntoIterator<Item = String>) -> Self {
-        Self { path: path.to_owned(), values: values.into_iter().map(AxisValue::new).collect() }
+        let value = |text: String| match Draft::masked_value(path, &text) {
+            Some(masked) => AxisValue { text: masked, size: None, secret: Some(text) },
+            None => AxisValue::new(text),
+        };
+        Self { path: path.to_owned(), values: values.into_iter().map(value).collect() }
+    }
+
+    /// The axis as it would be typed but with its secrets masked, if it has any.
+    pub fn masked(&self) -> Option<String> {
+        let texts: Vec<_> = self.values.iter().map(|value| value.text.as_str()).collect();
+        let has_secrets = self.values.iter().any(|value| value.secret.is_some());
+        has_secrets.then(|| format!("{}={}", self.path, texts.join(",")))
     }
 
     /// Whether every value is a number, a rate or a duration.
@@ -43,7 +57,12 @@ impl AxisValue {
             .or_else(|| text.parse().ok().map(Rate::per_second))
             .or_else(|| text.parse().ok().map(Span::seconds))
             .or_else(|| share(&text));
-        Self { size: size.filter(|size| size.is_finite()), text }
+        Self { size: size.filter(|size| size.is_finite()), text, secret: None }
+    }
+
+    /// The text to set the setting to.
+    pub(super) fn unmasked(&self) -> String {
+        self.secret.as_ref().unwrap_or(&self.text).clone()
     }
 
     /// This value times `factor`, rounded up if that is above 1 and otherwise down, but not to

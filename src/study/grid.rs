@@ -48,9 +48,8 @@ pub(super) fn with_values(
     axes: &[Axis],
     values: &[AxisValue],
 ) -> Result<Draft, Error> {
-    draft.varied(
-        axes.iter().zip(values).map(|(axis, value)| (axis.path.as_str(), value.text.clone())),
-    )
+    draft
+        .varied(axes.iter().zip(values).map(|(axis, value)| (axis.path.as_str(), value.unmasked())))
 }
 
 impl Grid {

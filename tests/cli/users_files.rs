@@ -115,3 +115,25 @@ fn runs_into_one_folder_do_not_mix() {
     assert!(!sandbox.path("failed").exists());
     assert!(alone.contains(&contents(&sandbox.path("out"))));
 }
+
+#[test]
+fn a_key_that_is_varied_or_named_in_a_requirement_reaches_no_report() {
+    let rows = ["0.5,sk-first0123456789", "0.6,sk-first0123456789", "0.7,sk-second0123456789"];
+    let sandbox = Sandbox::with("l.csv", format!("time,auth_token\n{}\n", rows.join("\n")));
+    let policy = "gcra 1/h key=auth_token except.auth_token=sk-first0123456789";
+    let sweep = format!(
+        "sweep l.csv --policy '{policy}' --vary except.auth_token=sk-first0123456789,sk-second0123456789"
+    );
+    assert_eq!(crate::sandbox::totals(&sandbox.json(&sweep), "rejected"), [0.0, 1.0]);
+    for command in [
+        sweep,
+        format!("diff l.csv --policy '{policy}' --policy none --require '{policy}.rejected == 0'"),
+    ] {
+        let ran = sandbox.run(&format!("{command} --out out --events out/events.csv")).ends(0);
+        for (name, bytes) in
+            contents(&sandbox.path("out")).into_iter().chain([("-".to_owned(), ran.out.into())])
+        {
+            assert!(!String::from_utf8_lossy(&bytes).contains("t0123456789"), "{name}");
+        }
+    }
+}

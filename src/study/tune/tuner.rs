@@ -15,7 +15,7 @@ use crate::scenario::{Draft, Loader};
 use crate::stats::{RunStats, Totals};
 use crate::study::axis::{Axis, AxisValue};
 use crate::study::batch::RunOptions;
-use crate::study::grid::{Grid, with_values};
+use crate::study::grid::{Grid, Point, with_values};
 use crate::study::run::run_unless;
 
 /// A search for the best setting, with its logs and configurations read.
@@ -133,7 +133,10 @@ impl Tuner {
             to_hold_out.extend(frontier.answers.iter().map(|answer| answer.values.clone()));
         } else {
             to_hold_out.push(values.clone());
-            let point = PointRunner::new(&grid, tuned_part, options).run_one(values)?;
+            let point = match tuned_part {
+                LogPart::Whole => Point { values, results: results.clone() },
+                part => PointRunner::new(&grid, part, options).run_one(values)?,
+            };
             recommendation = Some(Recommendation { axes, without_headroom: found, point });
         }
         let held_out = match self.goal.holdout {
