@@ -4,11 +4,12 @@ use rustc_hash::FxHashMap;
 
 use crate::limiter::Level;
 use crate::model::{
-    Attempt, ClientId, Error, ErrorKind, FieldIndex, Instant, Request, Seed, Source, Span, Values,
-    Verdict,
+    Attempt, ClientId, Error, ErrorKind, Instant, Request, Seed, Source, Span, Values, Verdict,
 };
-use crate::policy::{CompiledKeys, Enforcer, ReplicaId, Rules};
+use crate::policy::Rules;
 use crate::scenario::Draft;
+use crate::study::{Replayed, Replayer};
+use crate::traffic::Traffic;
 
 /// A request with a numbered key, at a whole millisecond.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,12 +34,13 @@ pub struct Prediction {
 pub struct KeyedPolicy {
     pub name: String,
     pub rules: Rules,
-    keys: CompiledKeys,
+    /// Each field of a request has its client's number.
+    traffic: Traffic,
 }
 
 /// A keyed policy's counters, from idle.
 pub struct KeyedRun<'a> {
-    enforcer: Enforcer<'a>,
+    replayer: Replayer<'a>,
     limits: usize,
     clients: FxHashMap<u32, ClientId>,
 }
@@ -48,7 +50,8 @@ pub const NANOS_PER_MS: u64 = Span::MILLISECOND.nanos();
 impl KeyedPolicy {
     pub fn new(line: &str) -> Result<Self, Error> {
         let (draft, has_filters) = Draft::for_one_client(line)?;
-        let policy = draft.build()?.policies.remove(0);
+        let mut scenario = draft.build()?;
+        let policy = scenario.policies.remove(0);
         let rules = policy.rules;
         let unsupported = [
             (
@@ -63,6 +66,11 @@ impl KeyedPolicy {
             ),
             (rules.replicas.count.most() > 1, "`replicas`", "test one replica, without `replicas`"),
             (rules.has_schedule(), "outages of the `store`", "remove `store`"),
+            (
+                rules.takes_leases(),
+                "`reserve`",
+                "remove `reserve`, and charge the whole cost on arrival",
+            ),
         ];
         if let Some((_, what, cure)) = unsupported.into_iter().find(|(applies, ..)| *applies) {
             let message = format!(
@@ -72,14 +80,16 @@ impl KeyedPolicy {
         }
         let mut by_client = Values::default();
         by_client.sources = vec![Source::PerClient { first: 0 }];
-        let fields: FieldIndex =
+        let field_index =
             rules.fields().into_iter().map(|field| (field, by_client.clone())).collect();
-        Ok(Self { name: policy.name, keys: CompiledKeys::new(&rules, &fields), rules })
+        let mut traffic = Traffic::clone(&scenario.traffic);
+        traffic.field_index = field_index;
+        Ok(Self { name: policy.name, rules, traffic })
     }
 
     pub fn start(&self) -> KeyedRun<'_> {
-        let enforcer = Enforcer::new(&self.rules, self.keys.clone(), &[Seed(0)]);
-        KeyedRun { enforcer, limits: self.rules.limits.len(), clients: FxHashMap::default() }
+        let replayer = Replayer::of_rules(&self.rules, &self.traffic, &[Seed(0)]);
+        KeyedRun { replayer, limits: self.rules.limits.len(), clients: FxHashMap::default() }
     }
 
     /// What the policy does with each probe, from idle.
@@ -98,11 +108,11 @@ impl KeyedRun<'_> {
             Request { wanted: now, client, cost: probe.cost, ..Request::default() },
             0,
         );
-        let decision = self.enforcer.check(&attempt, now).commit();
+        let decision = self.replayer.check(&Replayed::new(attempt, None), now).commit();
         let (verdict, wait) =
             (decision.verdict(), decision.reply().ready_at.map(|ready| ready - now));
         let levels = (0..self.limits)
-            .filter_map(|limit| self.enforcer.level(limit, &attempt, ReplicaId(0), now))
+            .filter_map(|limit| self.replayer.level(limit, &attempt, now))
             .collect();
         match verdict {
             Verdict::Accept { delay } => Prediction { accepted: true, delay, wait: None, levels },

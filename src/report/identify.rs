@@ -21,10 +21,10 @@ fn rate(per_second: f64) -> String {
         .into_iter()
         .find(|(seconds, _)| per_second * seconds >= 3.0)
         .unwrap_or((86_400.0, "d"));
-    if per_second == 0.0 {
-        "0".to_owned()
-    } else {
-        format!("{}/{unit}", rounded(per_second * seconds, 3))
+    match per_second {
+        0.0 => "0".to_owned(),
+        f64::INFINITY => "any".to_owned(),
+        _ => format!("{}/{unit}", rounded(per_second * seconds, 3)),
     }
 }
 
@@ -67,7 +67,9 @@ fn doubts(found: &Identification) -> Vec<String> {
                 let [low, high, more] = [low, high, high + 1.0].map(|count| thousands(count as u64));
                 lines.push(format!("They pass from {low} to {high} at once. To tell them apart, let one client rest, send at least {more} requests at once, and count those that pass."));
             }
-            if let Some((low, high)) = found.spread_of(|one| one.per_second) {
+            if let Some((_, f64::INFINITY)) = found.spread_of(|one| one.per_second) {
+                lines.push("To tell a concurrency limit from a rate limit, have one client send each request as soon as the last is answered. A concurrency limit rejects none of those.".to_owned());
+            } else if let Some((low, high)) = found.spread_of(|one| one.per_second) {
                 let [low, high, double] = [low, high, 2.0 * high].map(rate);
                 lines.push(format!("Their long-run rates are from {low} to {high}. To tell them apart, have one client send at {double} until it has been rejected and let back in several times."));
             }
@@ -87,7 +89,18 @@ fn doubts(found: &Identification) -> Vec<String> {
 }
 
 fn safe_pace(found: &Identification) -> Option<String> {
-    let interval = found.safe_interval?;
+    if !found.conclusion.is_explained() {
+        return None;
+    }
+    let in_flight = found
+        .candidates
+        .iter()
+        .filter(|one| one.per_second.is_infinite())
+        .map(|one| one.at_once)
+        .min();
+    let in_flight = in_flight
+        .map(|most| format!("Keep at most {} in flight for each key.", counted(most, "request")));
+    let Some(interval) = found.safe_interval else { return in_flight };
     let at_once = found.candidates.iter().map(|one| one.at_once).min()?;
     let under = if found.conclusion == Conclusion::Conclusive {
         "A safe pace"
@@ -95,10 +108,11 @@ fn safe_pace(found: &Identification) -> Option<String> {
         "Under all of these, a safe pace"
     };
     Some(format!(
-        "{under} for each key is one request of cost 1 every {}, which is {}. After a rest, {} can go at once.",
+        "{under} for each key is one request of cost 1 every {}, which is {}. After a rest, {} can go at once. {}",
         span(interval),
         rate(1.0 / interval.as_secs_f64()),
-        thousands(at_once)
+        thousands(at_once),
+        in_flight.unwrap_or_default()
     ))
 }
 
@@ -124,7 +138,7 @@ fn blocks(found: &Identification) -> Vec<Block> {
 }
 
 fn candidates(found: &Identification) -> Vec<Value> {
-    let object = |one: &Candidate| json!({ "policy": one.policy, "mismatches": one.mismatches, "per_second": json::number(one.per_second), "at_once": one.at_once });
+    let object = |one: &Candidate| json!({ "policy": one.policy, "mismatches": one.mismatches, "per_second": one.per_second.is_finite().then(|| json::number(one.per_second)), "at_once": one.at_once });
     found.candidates.iter().map(object).collect()
 }
 

@@ -114,7 +114,9 @@ impl Loader<'_> {
                         requests.len() - 1
                     });
                 requests[index].1.fields.extend(plan.fields_needed(group));
-                requests[index].1.durations |= plan.workload.refusals.is_some();
+                // With decisions and no policy, the policy that is sought may be a concurrency limit.
+                let is_identifying = self.decisions && plan.policies.is_empty();
+                requests[index].1.durations |= plan.workload.refusals.is_some() || is_identifying;
             }
         }
         let extra = self.optional_columns(plans);

@@ -34,6 +34,7 @@ pub use grid::{Grid, Point, Sweep};
 pub use history::EarlierCharge;
 pub use levels::{LevelProbe, level_curve};
 pub use profile::{BusiestClient, BusiestMinutes, TrafficProfile, traffic_profile};
+pub use replayer::{Replayed, Replayer};
 pub use results::Results;
 pub use review::{Review, RouteReview, review};
 pub use row::Row;

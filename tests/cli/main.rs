@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod browser;
+mod child_limiters;
 mod client_rules;
 mod configs;
 mod diff;
@@ -10,6 +11,7 @@ mod docs;
 mod faulty_limiters;
 mod files;
 mod golden;
+mod identify;
 mod invariants;
 mod logs;
 mod misleading_logs;

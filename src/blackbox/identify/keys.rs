@@ -51,7 +51,12 @@ impl Observed {
                 reply.said == Some(LoggedDecision::NginxDelayed) || reply.delay > Some(Span::ZERO);
             let (time, cost) =
                 (log.times[row].nanos() as Nanos, log.costs.as_ref().map_or(1, |costs| costs[row]));
-            Some((row, Observation { time, cost, accepted, delayed: accepted && delayed }))
+            let duration =
+                log.durations.as_ref().map_or(0, |durations| durations[row].nanos() as Nanos);
+            Some((
+                row,
+                Observation { time, duration, cost, accepted, delayed: accepted && delayed },
+            ))
         };
         let mut rows: Vec<_> = decisions.replies.iter().enumerate().filter_map(observe).collect();
         if !decisions.in_decision_order {

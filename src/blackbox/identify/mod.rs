@@ -58,7 +58,7 @@ pub struct Candidate {
     pub policy: String,
     /// What [`verify`] counts for it on the same log.
     pub mismatches: u64,
-    /// The cost that it passes in a second, in the long run.
+    /// The cost that it passes in a second, in the long run; infinite for a concurrency limit.
     pub per_second: f64,
     /// The cost that it passes at once, from idle.
     pub at_once: u64,
@@ -276,7 +276,9 @@ impl Identification {
         (self.jitter, self.unexplained) =
             (Duration::from_nanos(jitter.nanos() + offset), unexplained as u64);
         let mut intervals = Vec::new();
-        for Candidate { policy, per_second, at_once, .. } in &self.candidates {
+        for Candidate { policy, per_second, at_once, .. } in
+            self.candidates.iter().filter(|one| one.per_second.is_finite())
+        {
             intervals.push(pace::safe_interval(
                 &KeyedPolicy::new(policy)?,
                 *per_second,
@@ -287,7 +289,9 @@ impl Identification {
         let longest = intervals
             .into_iter()
             .try_fold(Span::ZERO, |longest, interval| Some(longest.max(interval?)));
-        self.safe_interval = longest.map(|interval| Duration::from_nanos(interval.nanos()));
+        self.safe_interval = longest
+            .filter(|interval| *interval > Span::ZERO)
+            .map(|interval| Duration::from_nanos(interval.nanos()));
         Ok(())
     }
 

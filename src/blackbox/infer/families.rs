@@ -19,6 +19,9 @@ pub fn search_families<'a>(data: &'a Jittered) -> Vec<ShapeSearch<'a>> {
     } else {
         plain.extend([NginxBucket, TraefikBucket]);
         counted.push(HaproxyWindow);
+        if data.series.rows.iter().any(|row| row.duration > 0) {
+            plain.push(Concurrency);
+        }
     }
     let plain = plain.into_iter().map(|family| Shape::new(family, false));
     let shapes: Vec<_> =

@@ -84,6 +84,7 @@ impl<'a> Key<'a> {
                     key.weighted(row, time, start_of(time), LONG_AGO, shift)
                 });
             }
+            Family::Concurrency => self.in_flight(loads),
             Family::HaproxyWindow => self.haproxy(loads),
             Family::FirstRequestWindow => {
                 first_request::loads(self.rows, self.totals, self.shape, self.jitter, loads)
@@ -189,6 +190,16 @@ impl<'a> Key<'a> {
                 *own = load(*peak, row).max(*own);
             }
         }
+    }
+
+    fn in_flight(&mut self, loads: &mut Vec<u32>) {
+        let accepted = self.rows.iter().filter(|row| row.accepted);
+        let mut ends: Vec<_> = accepted.map(|row| row.time + row.duration.max(1)).collect();
+        ends.sort_unstable();
+        self.each(loads, |key, row, time, _| {
+            (key.totals[row] - key.totals[0])
+                .saturating_sub(ends.partition_point(|end| *end <= time) as u64)
+        });
     }
 
     fn haproxy(&mut self, loads: &mut Vec<u32>) {

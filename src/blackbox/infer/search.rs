@@ -111,7 +111,7 @@ impl<'a> ShapeSearch<'a> {
     /// Tries the whole range of intervals, and then looks closely at the best.
     pub fn scan_intervals(&mut self, shape: Shape) {
         let span = self.data.series.span();
-        if shape.family == Family::Quota {
+        if !shape.family.has_window() {
             return self.try_all([shape]);
         } else if shape.family.is_aligned() {
             // Windows far longer than the log all look alike.
@@ -211,7 +211,7 @@ impl<'a> ShapeSearch<'a> {
                 .into_iter()
                 .flat_map(|step| [(step, Axis::Interval), (step, Axis::Extra)])
             {
-                let Some(value) = axis.value(&best).filter(|_| best.family != Family::Quota) else {
+                let Some(value) = axis.value(&best).filter(|_| best.family.has_window()) else {
                     continue;
                 };
                 for steps in [0.0, -1.0, 1.0, -2.0, 2.0] {
@@ -233,10 +233,7 @@ impl<'a> ShapeSearch<'a> {
         let Some(&best) = shapes.first() else { return shapes };
         let near = |width: &f64| Axis::Interval.roundest(&best, &around(best.interval(), *width));
         shapes.extend(
-            [1e-1, 2e-2, 4e-3, 1e-3]
-                .iter()
-                .filter_map(near)
-                .filter(|_| best.family != Family::Quota),
+            [1e-1, 2e-2, 4e-3, 1e-3].iter().filter_map(near).filter(|_| best.family.has_window()),
         );
         let fewest = self.fewest_errors();
         let ties = || self.tried.iter().filter(|(_, sizes)| sizes.errors == fewest);

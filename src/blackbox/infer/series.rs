@@ -13,6 +13,8 @@ pub const LONG_AGO: Nanos = Nanos::MIN / 2;
 #[derive(Clone, Copy, Debug)]
 pub struct Observation {
     pub time: Nanos,
+    /// How long it took to be answered; zero if that is unknown.
+    pub duration: Nanos,
     pub cost: u32,
     pub accepted: bool,
     pub delayed: bool,

@@ -24,6 +24,7 @@ pub enum Family {
     /// With `Shape::extra`, a key that is silent for that long is forgotten.
     HaproxyWindow,
     Quota,
+    Concurrency,
 }
 
 /// Every setting of a limit but its size, which is a window's count or a bucket's burst.
@@ -45,6 +46,10 @@ impl Family {
             self,
             Self::Bucket | Self::NginxBucket | Self::TraefikBucket | Self::StepBucket | Self::Queue
         )
+    }
+
+    pub fn has_window(self) -> bool {
+        !matches!(self, Self::Quota | Self::Concurrency)
     }
 
     pub fn follows_the_clock(self) -> bool {
@@ -79,6 +84,7 @@ impl Shape {
     pub fn per_second(&self, size: u64) -> f64 {
         match self.family {
             Family::Quota => 0.0,
+            Family::Concurrency => f64::INFINITY,
             Family::StepBucket => size.min(self.refill) as f64 * 1e9 / self.window as f64,
             family if family.is_bucket() => 1e9 / self.interval(),
             _ => size as f64 * 1e9 / self.interval(),
@@ -89,7 +95,7 @@ impl Shape {
     /// alone could explain almost any decision.
     pub fn outlasts(&self, size: u32, jitter: Nanos) -> bool {
         match self.family {
-            Family::Quota => true,
+            family if !family.has_window() => true,
             family if family.is_bucket() => {
                 self.interval() * f64::from(size) >= 1.25 * jitter as f64
             }
@@ -102,7 +108,7 @@ impl Shape {
         let family = match self.family {
             Family::ClockWindow | Family::Bucket => 0.0,
             Family::FirstRequestWindow | Family::SlidingLog | Family::SlidingWindow => 0.5,
-            Family::NginxBucket | Family::Quota => 1.0,
+            Family::NginxBucket | Family::Quota | Family::Concurrency => 1.0,
             Family::StepBucket => 5.0,
             Family::TraefikBucket => 6.0,
             Family::HaproxyWindow | Family::Queue => 3.0,

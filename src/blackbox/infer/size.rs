@@ -79,7 +79,7 @@ mod tests {
         #[test]
         fn no_size_has_fewer_errors_than_the_best(decided in prop::collection::vec((0..40_u32, any::<bool>()), 1..60)) {
             let loads: Vec<_> = decided.iter().map(|(load, _)| *load).collect();
-            let rows: Vec<_> = decided.iter().map(|&(_, accepted)| Observation { time: 0, cost: 1, accepted, delayed: false }).collect();
+            let rows: Vec<_> = decided.iter().map(|&(_, accepted)| Observation { time: 0, duration: 0, cost: 1, accepted, delayed: false }).collect();
             let best = best_sizes(&rows, &loads);
             prop_assert_eq!((1..50).map(|size| errors(&rows, &loads, size)).min(), Some(best.errors));
             prop_assert!((best.least..=best.most).all(|size| errors(&rows, &loads, size) == best.errors));

@@ -38,6 +38,7 @@ pub fn spellings(guess: &Guess, ignores_costs: bool) -> Vec<Spelling> {
     let queue = || textbook(format!("leaky-bucket {rate} queue={}", size - 1));
     match (family, extra) {
         (Family::Quota, _) => vec![textbook(format!("quota total={size}"))],
+        (Family::Concurrency, _) => vec![proxy(format!("concurrency max={size}"), 429)],
         (Family::Queue, _) => vec![queue()],
         (Family::Bucket, _) if guess.undelayed.is_some() => vec![queue()],
         (Family::Bucket, _) if counts_rejected => {

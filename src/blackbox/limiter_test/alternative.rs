@@ -81,7 +81,7 @@ fn inferred(survey: &[(Probe, bool)]) -> Vec<String> {
             );
             (
                 if is_global { 0 } else { probe.key.into() },
-                Observation { time, cost, accepted, delayed: false },
+                Observation { time, duration: 0, cost, accepted, delayed: false },
             )
         }))
     };
