@@ -203,7 +203,15 @@ fn traffic(plan: &Plan, logs: &Logs, fields: &BTreeSet<Field>) -> Result<Traffic
                 limit.key.fields().contains(&field)
                     || limit.filters().any(|filter| filter.fields().any(|read| read == field))
             });
-            return Err(reader.map_or(&plan.draft.root, |(_, node)| node).blame(error));
+            let groups = plan.policies[0].behaviour.iter().zip(plan.draft.section("traffic"));
+            let sharers = groups.flat_map(|(behaviour, (_, node))| {
+                behaviour
+                    .keys()
+                    .filter(|(_, key)| **key == field)
+                    .map(move |(setting, _)| node.or_self(setting))
+            });
+            let place = reader.map(|(_, node)| node).into_iter().chain(sharers).next();
+            return Err(place.unwrap_or(&plan.draft.root).blame(error));
         }
     }
     let mut needs = plan.configs.iter().flatten().flat_map(|policy| &policy.config.needs);
