@@ -3,12 +3,14 @@
 use toml::{Table, Value};
 use toml_edit::Key;
 
-use super::protocol::{Control, ControlSection};
+use super::protocol::Control;
 use super::schema::{SettingSchema, ValueKind};
 use super::stops::stops;
 use crate::model::Rate;
 
-const MOST_SECTIONS: usize = 60;
+const MOST_ITEMS: usize = 6;
+/// Settings that a heading or another section shows.
+const SHOWN_ELSEWHERE: [&str; 3] = ["name", "limits", "zones"];
 /// Settings that say what the rest of their table means, or that are not quantities.
 const LEFT_TO_THE_TEXT: [&str; 5] = ["kind", "only", "except", "status", "zones"];
 /// What `retry` does without a preset, where the text is silent.
@@ -46,7 +48,7 @@ fn control_of_kind(
     Control { path, label, help: schema.description().to_owned(), value, options, is_slider }
 }
 
-fn spelled(value: &Value) -> String {
+pub fn spelled(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),
         Value::Array(items) => items.iter().map(spelled).collect::<Vec<_>>().join(","),
@@ -56,13 +58,17 @@ fn spelled(value: &Value) -> String {
 
 /// A place in the scenario: its path, what a control there is called, and its schema.
 #[derive(Clone)]
-struct Position {
+pub struct SettingPlace {
     path: String,
     label: String,
     schema: SettingSchema,
 }
 
-impl Position {
+impl SettingPlace {
+    pub fn root() -> Self {
+        Self { path: String::new(), label: String::new(), schema: SettingSchema::root() }
+    }
+
     fn inner(&self, key: &str, schema: SettingSchema) -> Self {
         let join = |above: &str, separator: &str, own: &str| {
             if above.is_empty() { own.to_owned() } else { [above, separator, own].concat() }
@@ -73,11 +79,11 @@ impl Position {
         Self { path: join(&self.path, ".", &dotted([key])), label, schema }
     }
 
-    fn member(&self, key: &str) -> Self {
+    pub fn member(&self, key: &str) -> Self {
         self.inner(key, self.schema.member(key))
     }
 
-    fn unlabelled(self) -> Self {
+    pub fn unlabelled(self) -> Self {
         Self { label: String::new(), ..self }
     }
 
@@ -94,7 +100,7 @@ impl Position {
     }
 
     /// Each table of a list, or the one table that stands for a list.
-    fn tables<'a>(&self, value: &'a Value) -> Vec<(Self, &'a Table)> {
+    pub fn tables<'a>(&self, value: &'a Value) -> Vec<(Self, &'a Table)> {
         let items = value.as_array().into_iter().flatten().enumerate();
         let items = items.filter_map(|(index, item)| {
             let at = self.inner(&index.to_string(), self.schema.clone());
@@ -104,7 +110,7 @@ impl Position {
     }
 
     /// The controls for what is written in a table, apart from the keys in `except`.
-    fn written(&self, table: &Table, except: &[&str]) -> Vec<Control> {
+    pub fn written(&self, table: &Table, except: &[&str]) -> Vec<Control> {
         let here = self.fitting(table);
         let mut controls = Vec::new();
         for (key, value) in table {
@@ -116,7 +122,7 @@ impl Position {
         controls
     }
 
-    fn of_value(self, value: &Value) -> Vec<Control> {
+    pub fn of_value(self, value: &Value) -> Vec<Control> {
         if value.is_table() || value.is_array() {
             self.tables(value).iter().flat_map(|(at, table)| at.written(table, &[])).collect()
         } else {
@@ -124,7 +130,7 @@ impl Position {
         }
     }
 
-    fn of_limit(&self, limit: &Table, keys: &[String]) -> Vec<Control> {
+    pub fn of_limit(&self, limit: &Table, keys: &[String]) -> Vec<Control> {
         let (here, own) = (self.fitting(limit), self.schema.algorithm_settings(limit));
         let written = |key: &str| limit.get(key).map(spelled);
         let algorithms = self.schema.algorithms_for(limit);
@@ -147,7 +153,7 @@ impl Position {
         controls
     }
 
-    fn of_group(&self, group: &Table) -> Vec<Control> {
+    pub fn of_group(&self, group: &Table) -> Vec<Control> {
         let mut controls = Vec::new();
         let arrivals = group.get("arrivals");
         if arrivals.is_none_or(|arrivals| arrivals.get("files").is_none()) {
@@ -171,7 +177,7 @@ impl Position {
     }
 
     /// A policy's `set`, whose keys are paths from the top of the scenario.
-    fn of_overrides(&self, overrides: &Table) -> Vec<Control> {
+    pub fn of_overrides(&self, overrides: &Table) -> Vec<Control> {
         let each = overrides.iter().flat_map(|(path, value)| {
             let schema = path.split('.').fold(SettingSchema::root(), |at, key| at.member(key));
             self.inner(path, schema).of_value(value)
@@ -179,81 +185,26 @@ impl Position {
         each.collect()
     }
 
-    /// A policy or a tier. Its other settings join its limit's, if it has only one.
-    fn of_service(&self, title: &str, table: &Table, keys: &[String]) -> Vec<ControlSection> {
-        let limits = table.get("limits").map(|limits| self.member("limits").tables(limits));
-        let limits = limits.unwrap_or_default();
-        let mut sections = Vec::new();
-        for (index, (at, limit)) in limits.iter().enumerate() {
-            let name = limit.get("name").map_or(format!("limit {}", index + 1), spelled);
-            let title =
-                if limits.len() > 1 { format!("{title}, {name}") } else { title.to_owned() };
-            sections.push(section(title, at.clone().unlabelled().of_limit(limit, keys)));
+    /// The settings of a table that have no control, as a note, so that the page hides none.
+    pub fn uncontrolled(&self, table: &Table, controls: &[Control]) -> Option<String> {
+        let mut settings = Vec::new();
+        let mut unseen = vec![(self.clone(), table)];
+        while let Some((above, table)) = unseen.pop() {
+            for (key, value) in
+                table.iter().filter(|(key, _)| !SHOWN_ELSEWHERE.contains(&key.as_str()))
+            {
+                let at = above.member(key);
+                let inner = at.tables(value);
+                if inner.is_empty() && controls.iter().all(|control| control.path != at.path) {
+                    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+                    let mut shown: Vec<_> = items.iter().take(MOST_ITEMS).map(spelled).collect();
+                    shown.extend((items.len() > MOST_ITEMS).then(|| "…".to_owned()));
+                    let shown = if shown.is_empty() { "none".to_owned() } else { shown.join(", ") };
+                    settings.push(format!("{}: {shown}", at.label));
+                }
+                unseen.extend(inner);
+            }
         }
-        let mut rest = self.written(table, &["limits", "set"]);
-        if let Some(Value::Table(overrides)) = table.get("set") {
-            rest.extend(self.member("set").of_overrides(overrides));
-        }
-        match &mut sections[..] {
-            [only] => only.controls.extend(rest),
-            _ => sections.push(section(title.to_owned(), rest)),
-        }
-        sections
+        (!settings.is_empty()).then(|| settings.join("; "))
     }
-}
-
-fn section(title: String, controls: Vec<Control>) -> ControlSection {
-    ControlSection { title, notes: Vec::new(), controls }
-}
-
-/// What the controls need to know that the text does not say.
-pub struct ControlContext<'a> {
-    /// The name to show for each policy, in order.
-    pub policy_names: &'a [String],
-    /// The fields that a limit can use as its key.
-    pub keys: &'a [String],
-    /// Gives the sections for the configuration of the policy with this position and written name.
-    pub of_config: &'a dyn Fn(usize, &str) -> Vec<ControlSection>,
-}
-
-/// The policies' controls come first, and then those of the traffic and the backend.
-pub fn sections(scenario: &Table, context: &ControlContext) -> Vec<ControlSection> {
-    let root =
-        Position { path: String::new(), label: String::new(), schema: SettingSchema::root() };
-    let each = |key: &str| {
-        let above = root.member(key);
-        let tables = scenario.get(key).and_then(Value::as_table).into_iter().flatten();
-        tables.filter_map(move |(name, table)| {
-            Some((name, above.member(name).unlabelled(), table.as_table()?))
-        })
-    };
-    let mut sections = Vec::new();
-    for (index, (name, at, policy)) in each("policy").enumerate() {
-        let title = format!("Policy: {}", context.policy_names.get(index).unwrap_or(name));
-        let mut of_config = (context.of_config)(index, name);
-        if let (true, Some(zones)) = (of_config.is_empty(), policy.get("zones")) {
-            // The scenario has an error, which may be in one of these.
-            of_config.push(section(title.clone(), at.member("zones").unlabelled().of_value(zones)));
-        }
-        sections.extend(of_config);
-        sections.extend(at.of_service(&title, policy, context.keys));
-    }
-    for (name, at, group) in each("traffic") {
-        sections.push(section(format!("Traffic: {name}"), at.of_group(group)));
-    }
-    if let Some(Value::Table(backend)) = scenario.get("backend") {
-        let controls = root.member("backend").unlabelled().written(backend, &[]);
-        sections.push(section("Backend".to_owned(), controls));
-    }
-    for (name, at, tier) in each("tier") {
-        sections.extend(at.of_service(&format!("Tier: {name}"), tier, context.keys));
-    }
-    let rest = root.written(scenario, &["policy", "traffic", "backend", "tier"]);
-    sections.push(section("The run".to_owned(), rest));
-    sections.retain(|section| !section.controls.is_empty() || !section.notes.is_empty());
-    if sections.len() > MOST_SECTIONS {
-        sections.truncate(MOST_SECTIONS);
-        sections.push(section("The other settings are in the text".to_owned(), Vec::new()));
-    }
-    sections
 }

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 use toml_edit::Document;
 
+use crate::model::Metric;
 use crate::report::number;
 use crate::scenario::ALL_TRAFFIC;
 use crate::study::Results;
@@ -25,7 +26,10 @@ pub fn question_and_answer(text: &str) -> (Option<String>, Option<String>) {
 /// The metrics that the first `expect` lines are about, with their values in this run.
 pub fn figures(results: &Results) -> Vec<Value> {
     let mut figures = IndexMap::new();
-    for check in results.checks() {
+    // No policy changes the number of requests, so there is nothing to predict in it.
+    for check in
+        results.checks().iter().filter(|check| check.expectation.metric != Metric::Requests)
+    {
         let (traffic, metric) = (&check.expectation.traffic, &check.expectation.metric);
         let who = match traffic.as_str() {
             ALL_TRAFFIC => check.policy.clone(),

@@ -16,6 +16,7 @@ mod page;
 mod protocol;
 mod schema;
 mod script;
+mod sections;
 mod stops;
 mod story;
 #[cfg(test)]
@@ -33,9 +34,9 @@ pub use page::page_file;
 
 use crate::model::{Error, ErrorKind};
 use crate::scenario::{Draft, EXAMPLES, Loader};
-use controls::ControlContext;
 use editing::EditedText;
 use protocol::{PageCall, RunCall};
+use sections::ControlContext;
 use workspace::Workspace;
 
 /// The most bytes that a call from the page may have.
@@ -130,7 +131,7 @@ impl Playground {
                 policy.map(|policy| config_controls::sections(name, policy)).unwrap_or_default()
             },
         };
-        let sections = settings.map(|settings| controls::sections(&settings, &context));
+        let sections = settings.map(|settings| sections::sections(&settings, &context));
         let (question, answer) = lesson::question_and_answer(&text);
         let mut reply =
             json!({ "text": text, "question": question, "answer": answer, "sections": sections });

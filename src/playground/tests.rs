@@ -93,6 +93,13 @@ fn the_controls_show_the_defaults_that_are_used() {
 }
 
 #[test]
+fn a_setting_with_no_control_is_shown_as_a_note() {
+    let reply = run(&format!("{BURST}traffic.app.ip = 'nat'\npolicy.p.limits = []"), &[]);
+    let notes: Vec<_> = items(&reply["sections"]).iter().map(|section| &section["notes"]).collect();
+    assert_eq!(json!(notes), json!([["limits: none"], ["ip: nat; kind: script; at: 0s, 100ms"]]));
+}
+
+#[test]
 fn a_change_of_algorithm_loses_nothing() {
     let scenario = format!(
         "{BURST}[policy.'a.b'] # mine\nlimits = [{{ algorithm = \"nginx\", rate = '2/s', burst = 5, nodelay = true }}]\n"

@@ -46,7 +46,7 @@ fn each_tab_has_its_own_files_and_runs() {
         let url = format!("{}tabs/{tab}/files/a.csv", playground.url);
         assert_eq!(agent().post(url).send(log).unwrap().status(), 200);
     }
-    let text = "expect = ['requests > 0']\npolicy.p.limits = []\ntraffic.a.arrivals = { kind = 'log', files = ['a.csv'] }";
+    let text = "expect = ['accepted > 0']\npolicy.p.limits = []\ntraffic.a.arrivals = { kind = 'log', files = ['a.csv'] }";
     let [one, two, three] = std::thread::scope(|scope| {
         let runs = ["one", "two", "three"].map(|tab| scope.spawn(|| playground.run_in(tab, text)));
         runs.map(|run| run.join().unwrap())
