@@ -15,7 +15,7 @@ pub struct RequestFields<'a> {
 /// A function of a request. It knows which fields it reads, and why it cannot be trusted if it
 /// rests on something that is not modelled. That is an error only where a decision depends on it.
 #[derive(Clone)]
-pub struct Probe<T> {
+pub struct RequestProbe<T> {
     /// With a place, the log must have the field.
     pub reads: Vec<(Field, Option<Excerpt>)>,
     pub blockers: Vec<Remark>,
@@ -25,17 +25,17 @@ pub struct Probe<T> {
 }
 
 /// A test of a request.
-pub type Condition = Probe<bool>;
+pub type Condition = RequestProbe<bool>;
 /// Text that a request may lack.
-pub type TextProbe = Probe<Option<String>>;
+pub type TextProbe = RequestProbe<Option<String>>;
 
-impl<T> fmt::Debug for Probe<T> {
+impl<T> fmt::Debug for RequestProbe<T> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_list().entries(self.reads.iter().map(|(field, _)| field)).finish()
     }
 }
 
-impl<T: Clone + Send + Sync + 'static> Probe<T> {
+impl<T: Clone + Send + Sync + 'static> RequestProbe<T> {
     pub fn constant(value: T) -> Self {
         let constant = Some(value.clone());
         Self { reads: vec![], blockers: vec![], constant, run: Arc::new(move |_| value.clone()) }
@@ -60,27 +60,30 @@ impl<T: Clone + Send + Sync + 'static> Probe<T> {
     pub fn map<U: Clone + Send + Sync + 'static>(
         self,
         change: impl Fn(T) -> U + Send + Sync + 'static,
-    ) -> Probe<U> {
+    ) -> RequestProbe<U> {
         let Self { reads, blockers, constant, run } = self;
         match constant {
-            Some(value) => Probe::constant(change(value)),
+            Some(value) => RequestProbe::constant(change(value)),
             None => {
                 let run = Arc::new(move |request: &RequestFields| change(run(request)));
-                Probe { reads, blockers, constant: None, run }
+                RequestProbe { reads, blockers, constant: None, run }
             }
         }
     }
 
-    pub fn zip<U: Clone + Send + Sync + 'static>(self, other: Probe<U>) -> Probe<(T, U)> {
+    pub fn zip<U: Clone + Send + Sync + 'static>(
+        self,
+        other: RequestProbe<U>,
+    ) -> RequestProbe<(T, U)> {
         let Self { mut reads, mut blockers, constant, run } = self;
         absorb((&mut reads, &mut blockers), &other);
         let constant = constant.zip(other.constant);
         let run = Arc::new(move |request: &RequestFields| (run(request), (other.run)(request)));
-        Probe { reads, blockers, constant, run }
+        RequestProbe { reads, blockers, constant, run }
     }
 
     /// The values of all the probes, in order.
-    pub fn list(parts: Vec<Self>) -> Probe<Vec<T>> {
+    pub fn list(parts: Vec<Self>) -> RequestProbe<Vec<T>> {
         let constant = parts.iter().map(|part| part.constant.clone()).collect();
         Self::over(parts, constant, |parts, request| parts.iter().map(|p| p.run(request)).collect())
     }
@@ -89,10 +92,15 @@ impl<T: Clone + Send + Sync + 'static> Probe<T> {
         parts: Vec<Self>,
         constant: Option<U>,
         run: fn(&[Self], &RequestFields) -> U,
-    ) -> Probe<U> {
+    ) -> RequestProbe<U> {
         let (mut reads, mut blockers) = (Vec::new(), Vec::new());
         parts.iter().for_each(|part| absorb((&mut reads, &mut blockers), part));
-        Probe { reads, blockers, constant, run: Arc::new(move |request| run(&parts, request)) }
+        RequestProbe {
+            reads,
+            blockers,
+            constant,
+            run: Arc::new(move |request| run(&parts, request)),
+        }
     }
 
     /// The same probe for a log that may lack its fields.
@@ -105,7 +113,7 @@ impl<T: Clone + Send + Sync + 'static> Probe<T> {
 type Reads = Vec<(Field, Option<Excerpt>)>;
 
 /// Adds what a part reads and what blocks it, each once.
-fn absorb<T>((reads, blockers): (&mut Reads, &mut Vec<Remark>), part: &Probe<T>) {
+fn absorb<T>((reads, blockers): (&mut Reads, &mut Vec<Remark>), part: &RequestProbe<T>) {
     for (field, needed_by) in &part.reads {
         match reads.iter_mut().find(|(known, _)| known == field) {
             Some((_, known)) => *known = known.take().or(needed_by.clone()),

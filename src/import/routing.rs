@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::decision_tree::{DecisionTree, NodeId};
 use super::listing::{capped, some_of};
-use super::probe::{Condition, Probe, RequestFields, TextProbe, header_setting};
+use super::probe::{Condition, RequestFields, RequestProbe, TextProbe, header_setting};
 use super::{Blockers, ConfigLimit, Excerpt, LimitSettings, ProxyConfig, Remark};
 use crate::model::{Error, ErrorKind, Field, Formula, printable};
 use crate::policy::{Route, Step};
@@ -150,7 +150,7 @@ impl RouteBuilder {
             });
             Route { steps: renumbered.collect(), answers: answers.map(|status| status..=status) }
         };
-        let positions = (0..reached.len()).map(Probe::constant).collect();
+        let positions = (0..reached.len()).map(RequestProbe::constant).collect();
         let router = self.tree.project(|outcome| reached.get_index_of(&outcome));
         let places = (self.places.iter())
             .filter_map(|(place, outcome)| Some((place.clone(), reached.get_index_of(outcome)?)));
@@ -188,6 +188,14 @@ impl RouteBuilder {
 }
 
 impl ProxyConfig {
+    /// Notes the first limit that has this key, which is the address of the connection.
+    pub(super) fn note_key_of_peer(&mut self, key: &str, cure: &str) {
+        let problem =
+            "this limit goes by the address of the connection, whatever X-Forwarded-For says";
+        let limit = self.limits.iter().find(|limit| limit.written_key == key);
+        self.ignores_forwarded_for = limit.map(|limit| limit.at.remark(problem, cure));
+    }
+
     /// Where nothing is limited, a trap is the likely reason, so the summary shows the first few.
     pub(super) fn explain_if_unlimited(&mut self) {
         if self.limits.is_empty() {
@@ -231,7 +239,7 @@ struct Needed<'a> {
 }
 
 impl Needed<'_> {
-    fn add<T>(&mut self, probe: &Probe<T>) {
+    fn add<T>(&mut self, probe: &RequestProbe<T>) {
         probe.blockers.iter().for_each(|blocker| self.blockers.add(unsupported(blocker)));
         for (field, at) in &probe.reads {
             if let Some(at) = at {
@@ -273,12 +281,12 @@ impl Needed<'_> {
 #[derive(Debug)]
 struct TreeFormula<T> {
     tree: DecisionTree,
-    probes: Arc<[Probe<T>]>,
+    probes: Arc<[RequestProbe<T>]>,
     fields: Vec<Field>,
 }
 
 impl<T> TreeFormula<T> {
-    fn new(tree: DecisionTree, probes: Arc<[Probe<T>]>) -> Self {
+    fn new(tree: DecisionTree, probes: Arc<[RequestProbe<T>]>) -> Self {
         let of_leaves = tree.leaves().flat_map(|leaf| &probes[leaf].reads);
         let reads = tree.tests().flat_map(|test| &test.reads).chain(of_leaves);
         let fields: BTreeSet<_> = reads.map(|(field, _)| field.clone()).collect();

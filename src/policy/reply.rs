@@ -3,7 +3,7 @@
 use super::ban::Ban;
 use super::enforcer::steps;
 use super::{Decision, HeaderStyle, Stack, Step, Store};
-use crate::limiter::{Admission, Hit, KeyedLimiter, Level};
+use crate::limiter::{Admission, Algorithm, Hit, KeyedLimiter, Level};
 use crate::model::{Cause, Instant, Obey, RateLimitHeaders, Span, Verdict};
 
 /// The exact facts about a decision from which its headers are rounded.
@@ -13,6 +13,8 @@ pub struct Reply {
     pub status: Option<u16>,
     /// When a rejected attempt would pass every limit, if waiting is known to be enough.
     pub ready_at: Option<Instant>,
+    /// The instant that `Retry-After` names.
+    pub retry_at: Option<Instant>,
     /// The limit that refused, else the one with least remaining.
     pub described: Option<(usize, Level)>,
     /// When the described limit next has more remaining, if the policy sends `ietf-10`.
@@ -47,15 +49,27 @@ impl<S: Stack> Decision<'_, '_, S> {
     pub fn reply(&self) -> Reply {
         let described = self.described();
         let sends_ietf = self.enforcer.rules.headers.contains(&HeaderStyle::Ietf10);
+        let ready_at = self.ready_at();
         Reply {
             status: self.status(),
             replicas: self.enforcer.replica_set.count(),
-            ready_at: self.ready_at(),
+            ready_at,
+            retry_at: ready_at.map(|ready| self.retry_at(ready)),
             described: described.map(|described| (described.limit, described.level)),
             more_quota_at: match described {
                 Some(described) if sends_ietf => self.more_quota_at(described),
                 _ => None,
             },
+        }
+    }
+
+    /// Traefik names the instant at which its bucket has a token, though it would take the request
+    /// a little earlier and let it wait.
+    fn retry_at(&self, ready: Instant) -> Instant {
+        let Verdict::Reject { limit, cause: Cause::TooFast } = self.verdict else { return ready };
+        match &self.enforcer.rules.limits[limit].algorithm {
+            Algorithm::Traefik(traefik) => ready + traefik.longest_wait(),
+            _ => ready,
         }
     }
 
@@ -67,7 +81,8 @@ impl<S: Stack> Decision<'_, '_, S> {
         };
         let mut headers = RateLimitHeaders::default();
         if let Some(style) = style(Obey::RetryAfter) {
-            headers.retry_after = self.ready_at().map(|ready| style.moment(ready, now));
+            headers.retry_after =
+                self.ready_at().map(|ready| style.moment(self.retry_at(ready), now));
         }
         if let Some(style) = style(Obey::Reset).or_else(|| style(Obey::Remaining))
             && let Some(described) = self.described()

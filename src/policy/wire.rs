@@ -84,7 +84,7 @@ pub fn wire_headers(rules: &Rules, reply: &Reply, now: Instant) -> Vec<(&'static
     for &style in &rules.headers {
         if style.carries(Obey::RetryAfter) {
             headers
-                .extend(reply.ready_at.map(|ready| (style.time_header(), style.spell(ready, now))));
+                .extend(reply.retry_at.map(|ready| (style.time_header(), style.spell(ready, now))));
         } else if let Some((limit, level)) = reply.described {
             headers.extend(style.describe(rules, &rules.limits[limit], level, reply, now));
         }

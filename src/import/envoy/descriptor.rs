@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use super::matcher::Matchers;
 use super::typed::{filled, is_off, is_on, items, not_modelled, number, text};
 use crate::import::http_text::address;
-use crate::import::probe::{Condition, Probe, TextProbe};
+use crate::import::probe::{Condition, RequestProbe, TextProbe};
 use crate::import::yaml::{Node, is_same_name};
 use crate::import::{Excerpt, Remark};
 use crate::model::Field;
@@ -79,13 +79,13 @@ impl ActionContext<'_> {
         } else if is("query_parameters") {
             ("query_param", self.matchers.query(text(body, "query_parameter_name"), at))
         } else if is("generic_key") {
-            ("generic_key", Probe::constant(fixed.clone()))
+            ("generic_key", RequestProbe::constant(fixed.clone()))
         } else if is("header_value_match") {
             ("header_match", fixed_where(self.matchers.headers(items(body, "headers"))))
         } else if is("query_parameter_value_match") {
             ("query_match", fixed_where(self.matchers.queries(items(body, "query_parameters"))))
         } else if is("destination_cluster") && self.cluster.is_some() {
-            ("destination_cluster", Probe::constant(known(self.cluster)?))
+            ("destination_cluster", RequestProbe::constant(known(self.cluster)?))
         } else {
             let key = known(body.field("descriptor_key"))?.unwrap_or(kind.name().to_owned());
             let value = match options.define.get(&key) {
@@ -94,7 +94,7 @@ impl ActionContext<'_> {
                     let cure = format!(
                         "give its value with `define.{key} = \"VALUE\"`, which may be $remote_addr"
                     );
-                    Probe::unknown(Remark { cure, ..not_modelled(kind, kind.name()) })
+                    RequestProbe::unknown(Remark { cure, ..not_modelled(kind, kind.name()) })
                 }
             };
             return Ok(EntrySource { key, value, fixed: None, is_optional: false });
@@ -125,19 +125,21 @@ impl RateLimitActions {
         }) && wanted.next().is_none()
     }
 
-    fn entries(&self) -> Probe<Option<Entries>> {
+    fn entries(&self) -> RequestProbe<Option<Entries>> {
         let names: Vec<_> = self.0.iter().map(|it| (it.key.clone(), it.is_optional)).collect();
-        Probe::list(self.0.iter().map(|source| source.value.clone()).collect()).map(move |values| {
-            let pairs = names
-                .iter()
-                .zip(values)
-                .filter(|((_, is_optional), value)| value.is_some() || !is_optional);
-            pairs.map(|((key, _), value)| Some((key.clone(), value?))).collect()
-        })
+        RequestProbe::list(self.0.iter().map(|source| source.value.clone()).collect()).map(
+            move |values| {
+                let pairs = names
+                    .iter()
+                    .zip(values)
+                    .filter(|((_, is_optional), value)| value.is_some() || !is_optional);
+                pairs.map(|((key, _), value)| Some((key.clone(), value?))).collect()
+            },
+        )
     }
 
     /// The position of the descriptor that a request picks: an equal one, else the first that fits.
-    pub fn pick(&self, descriptors: Arc<[Entries]>) -> Probe<Option<usize>> {
+    pub fn pick(&self, descriptors: Arc<[Entries]>) -> RequestProbe<Option<usize>> {
         self.entries().map(move |own| {
             let own = own?;
             let fits = |entries: &Entries| {
@@ -157,10 +159,10 @@ impl RateLimitActions {
     /// What tells apart the buckets of a descriptor that has no value.
     pub fn key(&self) -> TextProbe {
         let varying = self.0.iter().map(|source| match &source.fixed {
-            Some(value) => Probe::constant(Some(value.clone())),
+            Some(value) => RequestProbe::constant(Some(value.clone())),
             None => source.value.clone(),
         });
-        Probe::list(varying.collect())
+        RequestProbe::list(varying.collect())
             .map(|values| Some(values.into_iter().flatten().collect::<Vec<_>>().join("\n")))
     }
 }

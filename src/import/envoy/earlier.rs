@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::matcher::Matchers;
 use super::typed::{is_on, items, text, unwrapped};
-use crate::import::probe::{Condition, Probe, TextProbe};
+use crate::import::probe::{Condition, RequestProbe, TextProbe};
 use crate::import::yaml::Node;
 use crate::model::Field;
 
@@ -18,11 +18,12 @@ pub fn stops(filter: &Node, matchers: Matchers, assumptions: &mut IndexSet<Strin
     let reached_no_server =
         TextProbe::column("upstream_host", at).map(|host| host.is_none_or(|it| it == "-"));
     if matchers.options.define.contains_key(name) || is_on(filter, "disabled") {
-        Probe::constant(false)
+        RequestProbe::constant(false)
     } else if is_one_of(&["health_check"]) {
         let answers =
             config.and_then(|it| it.body).filter(|body| !is_on(body, "pass_through_mode"));
-        answers.map_or(Probe::constant(false), |body| matchers.headers(items(body, "headers")))
+        answers
+            .map_or(RequestProbe::constant(false), |body| matchers.headers(items(body, "headers")))
     } else if is_one_of(&[
         "jwt_authn",
         "ext_authz",
@@ -56,10 +57,10 @@ pub fn stops(filter: &Node, matchers: Matchers, assumptions: &mut IndexSet<Strin
         "composite",
     ]) {
         let problem = format!("`{name}` may answer or change a request before a limit counts it");
-        Probe::unknown(
+        RequestProbe::unknown(
             at.remark(problem, format!("if it does neither, say so with `define.{name} = \"\"`")),
         )
     } else {
-        Probe::constant(false)
+        RequestProbe::constant(false)
     }
 }

@@ -7,7 +7,7 @@ use super::matcher::Matchers;
 use super::typed::{filled, find_all, items, text};
 use crate::import::ReadOptions;
 use crate::import::http_text::without_port;
-use crate::import::probe::{Probe, TextProbe};
+use crate::import::probe::{RequestProbe, TextProbe};
 use crate::import::yaml::Node;
 
 /// One item of `configPatches`.
@@ -119,7 +119,7 @@ fn virtual_host<'a>(
     {
         let wanted = name.name().to_owned();
         let logged = match options.define.get("route_name") {
-            Some(given) => Probe::constant(Some(given.clone())),
+            Some(given) => RequestProbe::constant(Some(given.clone())),
             None => {
                 TextProbe::field(crate::model::Field::Column("route_name".to_owned()), &name.at)
             }

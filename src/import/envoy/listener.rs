@@ -2,7 +2,7 @@
 
 use super::matcher::Matchers;
 use super::typed::{filled, find_all, is_local_limit, is_on, items, text};
-use crate::import::probe::{Condition, Probe};
+use crate::import::probe::{Condition, RequestProbe};
 use crate::import::yaml::Node;
 use crate::import::{Excerpt, ReadOptions};
 
@@ -41,7 +41,7 @@ pub struct HostRoute<'a> {
 
 impl<'a> HostRoute<'a> {
     pub fn for_everything(settings: Vec<&'a Node>) -> Self {
-        let (label, matches) = ("every path".to_owned(), Probe::constant(true));
+        let (label, matches) = ("every path".to_owned(), RequestProbe::constant(true));
         Self { label, matches, settings, is_forwarded: true }
     }
 }
@@ -114,7 +114,7 @@ impl<'a> Listener<'a> {
             });
             HostRoute {
                 label: parts.collect::<Vec<_>>().join(" "),
-                matches: matcher.map_or(Probe::constant(false), |it| matchers.route(it)),
+                matches: matcher.map_or(RequestProbe::constant(false), |it| matchers.route(it)),
                 settings: vec![route],
                 is_forwarded: route.get("route").is_some(),
             }
@@ -122,7 +122,7 @@ impl<'a> Listener<'a> {
         let host = |host: &'a Node| {
             let mut routes: Vec<_> = items(host, "routes").iter().map(route).collect();
             if let Some(tree) = host.get("matcher") {
-                let matches = Probe::unknown(super::typed::not_modelled(tree, "matcher"));
+                let matches = RequestProbe::unknown(super::typed::not_modelled(tree, "matcher"));
                 routes.push(HostRoute { matches, ..HostRoute::for_everything(vec![tree]) });
             }
             VirtualHost {

@@ -2,7 +2,7 @@
 
 use super::typed::{filled, is_off, is_on, items, not_modelled, text};
 use crate::import::http_text::{normalised, query_values, regex};
-use crate::import::probe::{Condition, Probe, TextProbe};
+use crate::import::probe::{Condition, RequestProbe, TextProbe};
 use crate::import::yaml::{Node, is_same_name};
 use crate::import::{Excerpt, ReadOptions, Remark};
 use crate::model::Field;
@@ -42,7 +42,7 @@ impl Matchers<'_> {
             let path = || self.path(&value.at);
             let is = |wanted: &str| is_same_name(name.name(), wanted);
             Ok(match name.name() {
-                "prefix" if ["", "/"].contains(&value.name()) => Probe::constant(true),
+                "prefix" if ["", "/"].contains(&value.name()) => RequestProbe::constant(true),
                 "prefix" if value.name().contains('?') => {
                     self.compare(self.header(":path", &value.at), "prefix", value, ignores_case)?
                 }
@@ -56,7 +56,7 @@ impl Matchers<'_> {
                     self.compare(path(), "folder", value, ignores_case)?
                 }
                 _ if is("query_parameters") => self.queries(value.items()),
-                _ if is("case_sensitive") => Probe::constant(true),
+                _ if is("case_sensitive") => RequestProbe::constant(true),
                 "grpc" => self
                     .header("content-type", &name.at)
                     .is(|it| it.starts_with("application/grpc")),
@@ -64,7 +64,11 @@ impl Matchers<'_> {
             })
         };
         Condition::all(
-            matcher.entries().iter().map(|it| test(it).unwrap_or_else(Probe::unknown)).collect(),
+            matcher
+                .entries()
+                .iter()
+                .map(|it| test(it).unwrap_or_else(RequestProbe::unknown))
+                .collect(),
         )
     }
 
@@ -82,7 +86,9 @@ impl Matchers<'_> {
             // Inverted or not, a test of a header's value fails where there is no header.
             Ok(holds.zip(value).map(move |(holds, value)| value.is_some() && holds != is_inverted))
         };
-        Condition::all(matchers.iter().map(|it| one(it).unwrap_or_else(Probe::unknown)).collect())
+        Condition::all(
+            matchers.iter().map(|it| one(it).unwrap_or_else(RequestProbe::unknown)).collect(),
+        )
     }
 
     pub fn queries(&self, matchers: &[Node]) -> Condition {
@@ -92,7 +98,9 @@ impl Matchers<'_> {
             let test = self.named_value(value.clone(), matcher)?;
             Ok(test.unwrap_or_else(|| value.map(move |value| value.is_some() == is_wanted)))
         };
-        Condition::all(matchers.iter().map(|it| one(it).unwrap_or_else(Probe::unknown)).collect())
+        Condition::all(
+            matchers.iter().map(|it| one(it).unwrap_or_else(RequestProbe::unknown)).collect(),
+        )
     }
 
     /// The test that a header's or a parameter's matcher makes of the value, if it makes one.
@@ -164,17 +172,20 @@ impl Matchers<'_> {
                 }
                 "headers" => each(&|key| self.header(key.name(), &key.at)),
                 "queryParams" => each(&|key| self.query(key.name(), &key.at)),
-                "name" | "port" | "gateways" => Ok(Probe::constant(true)),
+                "name" | "port" | "gateways" => Ok(RequestProbe::constant(true)),
                 other => Err(not_modelled(name, other)),
             }
         };
         let all = |item: &Node| {
             Condition::all(
-                item.entries().iter().map(|it| test(it).unwrap_or_else(Probe::unknown)).collect(),
+                item.entries()
+                    .iter()
+                    .map(|it| test(it).unwrap_or_else(RequestProbe::unknown))
+                    .collect(),
             )
         };
         match items(route, "match") {
-            [] => Probe::constant(true),
+            [] => RequestProbe::constant(true),
             items => Condition::any(items.iter().map(all).collect()),
         }
     }

@@ -7,6 +7,7 @@ mod filter;
 mod istio;
 mod listener;
 mod matcher;
+mod picks;
 mod routes;
 mod typed;
 
@@ -99,6 +100,11 @@ pub fn read(
     config.summary.extend(assumptions.iter().map(|line| printable(line).into_owned()));
     config.traps = traps.into_iter().collect();
     config.explain_if_unlimited();
+    let trusts_a_proxy =
+        listener.settings.is_some_and(|it| !["", "0"].contains(&text(it, "xff_num_trusted_hops")));
+    if listener.is_on("use_remote_address") && !trusts_a_proxy {
+        config.note_key_of_peer("remote_address", "set `xff_num_trusted_hops`");
+    }
     config.lower_bounds = other_limiters(&documents, listener).map(LowerBound::Always).collect();
     if let Some(own) = configs().find(|config| config.is_per_connection) {
         let problem =

@@ -4,21 +4,17 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
-use ordered_float::OrderedFloat;
 
-use super::descriptor::ActionContext;
 use super::filter::{Declarations, FilterConfig};
 use super::listener::{HostRoute, Listener, VirtualHost};
 use super::matcher::Matchers;
-use super::typed::{is_local_limit, is_on, items, not_modelled, number, text, unwrapped};
+use super::typed::{is_local_limit, is_on, items, not_modelled, text, unwrapped};
 use crate::import::Remark;
 use crate::import::decision_tree::NodeId;
 use crate::import::http_text::without_port;
-use crate::import::probe::{Condition, Probe, TextProbe};
+use crate::import::probe::{Condition, RequestProbe, TextProbe};
 use crate::import::routing::{KeyedStep, RouteBuilder, RouteOutcome};
 use crate::import::yaml::Node;
-use crate::limiter::Envoy;
-use crate::policy::Step;
 
 const MAX_WAYS: usize = 20_000;
 
@@ -40,20 +36,17 @@ pub type Owner = (Option<usize>, Option<usize>);
 
 /// One way through the filters so far.
 #[derive(Clone)]
-struct Way {
-    tests: Vec<Condition>,
-    steps: Vec<KeyedStep>,
+pub struct Way {
+    pub tests: Vec<Condition>,
+    pub steps: Vec<KeyedStep>,
 }
-
-/// A descriptor that a request picks, by its position, with the key of its bucket.
-type Pick = (usize, usize);
 
 impl<'a> ListenerRoutes<'a> {
     pub fn root(&mut self, assumed_host: Option<String>) -> NodeId {
         let listener = self.listener;
         let mut host = TextProbe::header("host", &listener.at, self.declarations.options);
         if assumed_host.is_some() {
-            host = host.or(Probe::constant(assumed_host));
+            host = host.or(RequestProbe::constant(assumed_host));
         }
         let settings =
             ["strip_any_host_port", "strip_matching_host_port", "ignore_port_in_host_matching"];
@@ -79,10 +72,10 @@ impl<'a> ListenerRoutes<'a> {
         });
         let choice = |(domain, node): (String, NodeId)| {
             let test = match domain.split_once("${").and_then(|it| it.1.split_once('}')) {
-                _ if domain == "*" => Probe::constant(true),
+                _ if domain == "*" => RequestProbe::constant(true),
                 Some((name, _)) => {
                     let cure = format!("give it with `define.{} = \"VALUE\"`", name.to_uppercase());
-                    Probe::unknown(
+                    RequestProbe::unknown(
                         listener
                             .at
                             .remark(format!("the domain `{domain}` has a placeholder"), cure),
@@ -143,7 +136,7 @@ impl<'a> ListenerRoutes<'a> {
         Ok(self.builder.first_of(&choices, last))
     }
 
-    fn spend(&mut self, ways: usize, filter: &Node) -> Result<(), Remark> {
+    pub fn spend(&mut self, ways: usize, filter: &Node) -> Result<(), Remark> {
         self.ways += ways;
         if self.ways <= MAX_WAYS {
             return Ok(());
@@ -152,11 +145,11 @@ impl<'a> ListenerRoutes<'a> {
         Err(filter.at.remark(problem, "give a copy with fewer routes or descriptors"))
     }
 
-    fn matchers(&self) -> Matchers<'a> {
+    pub fn matchers(&self) -> Matchers<'a> {
         Matchers { options: self.declarations.options, normalises_path: false }
     }
 
-    fn parts(&self, (host, route): (usize, usize)) -> (&'a VirtualHost<'a>, &'a HostRoute<'a>) {
+    pub fn parts(&self, (host, route): (usize, usize)) -> (&'a VirtualHost<'a>, &'a HostRoute<'a>) {
         let host = &self.listener.hosts[host];
         (host, &host.routes[route])
     }
@@ -202,136 +195,5 @@ impl<'a> ListenerRoutes<'a> {
             self.configs.insert((position, owner), config);
         }
         Ok(self.configs[&(position, owner)].clone())
-    }
-
-    /// The items of `rate_limits` that make descriptors on this route.
-    fn rate_limits(
-        &self,
-        config: &FilterConfig<'a>,
-        route: Option<(usize, usize)>,
-    ) -> Vec<&'a Node> {
-        let own = items(config.body, "rate_limits");
-        let Some((host, route)) =
-            route.map(|it| self.parts(it)).filter(|it| own.is_empty() && it.1.is_forwarded)
-        else {
-            return own.iter().collect();
-        };
-        let actions = || route.settings.iter().filter_map(|node| node.get("route"));
-        let mut all: Vec<_> = actions().flat_map(|action| items(action, "rate_limits")).collect();
-        let includes_host = match text(config.body, "vh_rate_limits") {
-            _ if actions().any(|action| is_on(action, "include_vh_rate_limits")) => true,
-            "INCLUDE" => true,
-            "IGNORE" => false,
-            _ => all.is_empty(),
-        };
-        if includes_host {
-            all.extend(host.settings.iter().flat_map(|node| items(node, "rate_limits")));
-        }
-        let stage = |node: &Node| text(node, "stage").parse().unwrap_or(0);
-        all.retain(|item| {
-            stage(item) == stage(config.body) && text(item, "disable_key").is_empty()
-        });
-        all
-    }
-
-    /// One way for each combination of descriptors that a request can pick.
-    fn ways(
-        &mut self,
-        config: &FilterConfig<'a>,
-        route: Option<(usize, usize)>,
-        stage: u8,
-    ) -> Result<Vec<Way>, Remark> {
-        let options = self.declarations.options;
-        let hops = self.listener.settings.map(|it| number(it, "xff_num_trusted_hops", options));
-        let cluster = route.and_then(|it| {
-            self.parts(it).1.settings.iter().find_map(|it| it.path(&["route", "cluster"]))
-        });
-        let trusted_hops = hops.transpose()?.flatten().unwrap_or(0) as usize;
-        let context = ActionContext { matchers: self.matchers(), trusted_hops, cluster };
-        let mut scope = Probe::constant(Some(String::new()));
-        if config.is_per_connection {
-            let [id, peer] = ["connection_id", "downstream_remote_address"]
-                .map(|it| TextProbe::column(it, &config.body.at));
-            scope = id.or(peer);
-        }
-        let for_all = self.builder.key(scope.clone());
-        let mut combinations: Vec<(Vec<Condition>, Vec<Pick>)> = vec![(vec![], vec![])];
-        let items = if config.descriptors.is_empty() {
-            Vec::new()
-        } else {
-            self.rate_limits(config, route)
-        };
-        for item in items {
-            let actions = context.actions(item)?;
-            let pick = actions.pick(config.descriptors.clone());
-            let own_key =
-                scope.clone().zip(actions.key()).map(|(scope, key)| Some(scope? + "\n" + &key?));
-            let own_key = self.builder.key(own_key);
-            let mut longer = Vec::new();
-            for (position, entries) in
-                config.descriptors.iter().enumerate().filter(|it| actions.may_pick(it.1))
-            {
-                self.picked.insert(config.buckets[position].0);
-                self.spend(combinations.len(), item)?;
-                let is_picked = pick.clone().map(move |own| own == Some(position));
-                let key = if entries.iter().any(|(_, value)| value.is_empty()) {
-                    own_key
-                } else {
-                    for_all
-                };
-                for (tests, picks) in &combinations {
-                    if picks.iter().any(|&(earlier, _)| earlier == position) {
-                        return Err(not_modelled(
-                            item,
-                            "two items of rate_limits that pick one descriptor",
-                        ));
-                    }
-                    longer.push((
-                        [tests, &[is_picked.clone()][..]].concat(),
-                        [picks, &[(position, key)][..]].concat(),
-                    ));
-                }
-            }
-            // Those with more picks come first, so that each is tried before what it extends.
-            longer.append(&mut combinations);
-            combinations = longer;
-        }
-        let way = |(tests, picks): (Vec<Condition>, Vec<Pick>)| Way {
-            tests,
-            steps: self.steps(config, picks, for_all, stage),
-        };
-        Ok(combinations.into_iter().map(way).collect())
-    }
-
-    fn steps(
-        &self,
-        config: &FilterConfig,
-        mut picks: Vec<Pick>,
-        for_all: usize,
-        stage: u8,
-    ) -> Vec<KeyedStep> {
-        let step = |limit: usize, key, usage| KeyedStep {
-            step: Step {
-                usage,
-                status: Some(config.status),
-                dry_run: !config.is_enforced,
-                stage,
-                ..Step::to(limit)
-            },
-            key,
-            words: if usage == 0 {
-                self.declarations.limits[limit].name.clone()
-            } else {
-                String::new()
-            },
-        };
-        picks.sort_by_key(|&(position, _)| OrderedFloat(config.buckets[position].1.per_second()));
-        let dynamic = picks.iter().filter(|&&(_, key)| key != for_all && picks.len() > 1);
-        let looked_up =
-            dynamic.map(|&(position, key)| step(config.buckets[position].0, key, Envoy::LOOK_UP));
-        let drawn = picks.iter().map(|&(position, key)| step(config.buckets[position].0, key, 0));
-        let default =
-            config.default_bucket.filter(|_| picks.is_empty() || config.always_takes_default);
-        looked_up.chain(drawn).chain(default.map(|limit| step(limit, for_all, 0))).collect()
     }
 }

@@ -9,14 +9,14 @@ pub const FILTER_NAME: &str = "envoy.filters.http.local_ratelimit";
 const FILTER_TYPE: &str = "filters.http.local_ratelimit.v3.LocalRateLimit";
 
 /// A typed configuration without its `TypedStruct` or `FilterConfig` wrapper.
-pub struct Unwrapped<'a> {
+pub struct TypedConfig<'a> {
     pub type_name: &'a str,
     /// `None` if a wrapper is empty.
     pub body: Option<&'a Node>,
     pub is_disabled: bool,
 }
 
-pub fn unwrapped(node: &Node) -> Unwrapped<'_> {
+pub fn unwrapped(node: &Node) -> TypedConfig<'_> {
     let type_name = node.get("@type").map_or("", Node::name);
     let (type_name, body) = match type_name.rsplit('.').next() {
         Some("TypedStruct") => (text(node, "type_url"), node.get("value")),
@@ -26,9 +26,9 @@ pub fn unwrapped(node: &Node) -> Unwrapped<'_> {
         Some(wrapper) => {
             let inner = wrapper.get("config").filter(|it| !it.entries().is_empty()).map(unwrapped);
             let (type_name, body) = inner.map_or(("", None), |inner| (inner.type_name, inner.body));
-            Unwrapped { type_name, body, is_disabled: is_on(wrapper, "disabled") }
+            TypedConfig { type_name, body, is_disabled: is_on(wrapper, "disabled") }
         }
-        None => Unwrapped { type_name, body, is_disabled: false },
+        None => TypedConfig { type_name, body, is_disabled: false },
     }
 }
 

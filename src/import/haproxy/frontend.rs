@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use super::rules::{Action, Phase, Rule};
 use super::sample::call;
 use super::scope::{ListFiles, Scope};
-use super::syntax::{Line, Section};
-use crate::import::probe::{Condition, Probe, TextProbe};
+use super::syntax::{ConfigLine, Section};
+use crate::import::probe::{Condition, RequestProbe, TextProbe};
 use crate::import::{Blockers, ReadOptions, Remark};
 use crate::model::Field;
 
@@ -17,7 +17,7 @@ pub const NEW_CONNECTION: &str = "new_connection";
 pub struct Frontend<'a> {
     pub section: &'a Section,
     pub rules: Vec<Rule>,
-    pub backends: IndexMap<String, Backend<'a>>,
+    pub backends: IndexMap<String, BackendRules<'a>>,
     pub opens_connection: Condition,
     /// Whether the logged status is 4xx.
     pub is_client_error: Condition,
@@ -28,17 +28,17 @@ pub struct Frontend<'a> {
 }
 
 /// A backend's rules, as they are for requests from one frontend.
-pub struct Backend<'a> {
+pub struct BackendRules<'a> {
     pub section: &'a Section,
     pub rules: Vec<Rule>,
     pub is_tcp: bool,
 }
 
-impl Backend<'_> {
+impl BackendRules<'_> {
     /// What a backend that serves nothing does with every request.
     pub fn only_answer(&self) -> Option<Action> {
         let has_server =
-            |line: &Line| line.word(0).starts_with("server") || line.word(0) == "dispatch";
+            |line: &ConfigLine| line.word(0).starts_with("server") || line.word(0) == "dispatch";
         match self.rules.first() {
             Some(rule) if rule.terms.is_empty() && matches!(rule.action, Action::Answer { .. }) => {
                 Some(rule.action.clone())
@@ -76,7 +76,8 @@ impl<'a> Frontend<'a> {
             {
                 let mut rules = scope.clone().rules(section, sections, blockers);
                 rules.retain(|rule| (Phase::Content..Phase::Switch).contains(&rule.phase));
-                backends.insert(name.clone(), Backend { section, rules, is_tcp: is_tcp(section) });
+                backends
+                    .insert(name.clone(), BackendRules { section, rules, is_tcp: is_tcp(section) });
             }
         }
         let option = |names: &[&str]| {
@@ -88,8 +89,8 @@ impl<'a> Frontend<'a> {
             .is_some_and(|line| line.has("httpclose") || line.has("forceclose"));
         let at = &section.head.at;
         let opens_connection = match options.define.get(NEW_CONNECTION) {
-            Some(value) => Probe::constant(value == "true"),
-            None if closes => Probe::constant(true),
+            Some(value) => RequestProbe::constant(value == "true"),
+            None if closes => RequestProbe::constant(true),
             // The log reader works the first column out from the second.
             None => (TextProbe::column(NEW_CONNECTION, at)
                 .zip(TextProbe::column("client_port", at)))
@@ -99,7 +100,7 @@ impl<'a> Frontend<'a> {
             line.at
                 .remark("requests that succeed are counted, but not logged", "remove this option")
         });
-        let tests_tls = |line: &Line| line.has("ssl_fc") || line.has("dst_port");
+        let tests_tls = |line: &ConfigLine| line.has("ssl_fc") || line.has("dst_port");
         Self {
             section,
             is_tcp: is_tcp(section),
@@ -144,13 +145,16 @@ impl<'a> Frontend<'a> {
 }
 
 /// The lines of a section and then of its defaults, each with the last first.
-fn section_lines<'a>(section: &'a Section, all: &'a [Section]) -> impl Iterator<Item = &'a Line> {
+fn section_lines<'a>(
+    section: &'a Section,
+    all: &'a [Section],
+) -> impl Iterator<Item = &'a ConfigLine> {
     section.with_defaults(all).flat_map(|owner| owner.lines.iter().rev())
 }
 
 /// The request headers that a frontend's log shows between braces, in order.
 pub fn captures(section: &Section) -> Vec<String> {
-    let captured = |line: &Line| match [line.word(0), line.word(1), line.word(2)] {
+    let captured = |line: &ConfigLine| match [line.word(0), line.word(1), line.word(2)] {
         ["capture", "request", "header"] => Some(line.word(3).to_owned()),
         ["declare", "capture", "request"] => Some(String::new()),
         ["http-request" | "tcp-request", ..] if line.has("len") => {

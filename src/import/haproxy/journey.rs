@@ -1,22 +1,15 @@
 //! One way through the rules: what is known of the request, and what it has done in the tables.
 
-use super::acl::{RequestTest, Term, TermTest};
 use super::rules::{Phase, Rule, TRACKERS};
 use super::table::BoundTest;
-use super::tables::Tables;
+use super::tables::{Tables, Tracked};
+use super::term::{RequestTest, Term, TermTest};
 use crate::import::Remark;
 use crate::import::routing::KeyedStep;
 use crate::limiter::{TableAction, TableRule, TableUse};
 use crate::policy::Step;
 
 const ERRORS: [&str; 2] = ["http_err_rate", "http_err_cnt"];
-
-/// The entry of one key in one table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tracked {
-    pub table: usize,
-    pub key: usize,
-}
 
 /// One thing that a rule does to an entry.
 #[derive(Clone)]

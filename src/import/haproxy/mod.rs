@@ -1,15 +1,19 @@
 //! Reads haproxy.cfg: stick tables, the rules that count in them, and the rules that test them.
 
 mod acl;
+mod acl_line;
+mod fetch;
 mod frontend;
 mod journey;
 mod patterns;
+mod reading;
 mod rules;
 mod sample;
 mod scope;
 mod syntax;
 mod table;
 mod tables;
+mod term;
 mod traps;
 mod walk;
 
@@ -23,12 +27,13 @@ use super::routing::{RouteBuilder, RouteOutcome};
 use super::sources::Sources;
 use super::{Blockers, LowerBound, ProxyConfig, ReadOptions};
 use crate::model::{Error, Field, FileSystem, did_you_mean};
-use acl::TermTest;
 use frontend::{Frontend, NEW_CONNECTION};
+use reading::counter_name;
 use scope::ListFiles;
 use syntax::Section;
 use tables::Tables;
-use walk::{Walk, counter_name};
+use term::TermTest;
+use walk::Walk;
 
 const HOST_CURE: &str =
     "capture the Host header in the log, or name the host with `define.http_host = \"NAME\"`";
@@ -79,6 +84,9 @@ pub fn read(
 
     config.traps = traps::traps(&frontends, &tables);
     config.explain_if_unlimited();
+    if !sections.iter().flat_map(|it| &it.lines).any(|line| line.has("set-src")) {
+        config.note_key_of_peer("src", "track `req.hdr_ip(x-forwarded-for)`, or use `set-src`");
+    }
     config.lower_bounds = lower_bounds(&frontends, &tables);
     config.summary.extend(frontends.iter().flat_map(Frontend::assumptions));
     let captures = |section: &Section| (section.name().to_owned(), frontend::captures(section));

@@ -11,7 +11,7 @@ use crate::import::sources::Filled;
 use crate::import::{Excerpt, Remark};
 
 /// The patterns of one ACL line or map file, in one way of matching.
-pub enum Patterns {
+pub enum AclPatterns {
     /// By text, with each one's position.
     Exact(FxHashMap<String, usize>, Case),
     Parts(Vec<String>, Case, fn(&str, &str) -> bool),
@@ -34,7 +34,7 @@ impl Case {
     }
 }
 
-impl Patterns {
+impl AclPatterns {
     /// `method` is what follows `-m`.
     pub fn new(method: &str, case: Case, words: &[Filled], at: &Excerpt) -> Result<Self, Remark> {
         let texts = words.iter().map(|word| Ok(case.fold(word.known()?)));
@@ -119,7 +119,7 @@ pub fn ranges(words: &[Filled]) -> Result<Vec<(i64, i64)>, Remark> {
 }
 
 /// A map file: patterns, each with a value.
-pub struct PatternMap(Patterns, Vec<String>);
+pub struct PatternMap(AclPatterns, Vec<String>);
 
 impl PatternMap {
     pub fn value(&self, text: &str) -> Option<&str> {
@@ -141,6 +141,6 @@ impl Scope<'_> {
             entries.sort_by_key(|(key, _)| std::cmp::Reverse(key.text.len()));
         }
         let (keys, values): (Vec<_>, _) = entries.into_iter().unzip();
-        Ok(PatternMap(Patterns::new(method, Case::Matters, &keys, at)?, values))
+        Ok(PatternMap(AclPatterns::new(method, Case::Matters, &keys, at)?, values))
     }
 }

@@ -1,10 +1,10 @@
 //! The rules of a section, in the order in which HAProxy runs them.
 
-use super::acl::{Alternatives, Term, TermTest, without_counters};
-use super::sample::{NOT_MODELLED, REMOVE, RequestSample, Sample, SampleKind, call};
+use super::sample::{NOT_MODELLED, REMOVE, RequestSample, SampleKind, SampleResult, call};
 use super::scope::Scope;
-use super::syntax::{Line, Section};
-use crate::import::probe::{Condition, Probe, TextProbe};
+use super::syntax::{ConfigLine, Section};
+use super::term::{Alternatives, Term, TermTest, without_counters};
+use crate::import::probe::{Condition, RequestProbe, TextProbe};
 use crate::import::sources::Filled;
 use crate::import::{Blockers, Excerpt, Remark};
 
@@ -70,7 +70,7 @@ impl Rule {
     }
 }
 
-fn phase(line: &Line) -> Option<(Phase, usize)> {
+fn phase(line: &ConfigLine) -> Option<(Phase, usize)> {
     Some(match (line.word(0), line.word(1)) {
         ("tcp-request", "connection") => (Phase::Connection, 2),
         ("tcp-request", "session") => (Phase::Session, 2),
@@ -98,7 +98,7 @@ impl<'a> Scope<'a> {
         let mut lines: Vec<_> =
             lines.filter_map(|(it, line)| Some((it, line, phase(line)?))).collect();
         // Of several `default_backend` lines the last counts, and a `listen` is its own.
-        let is_default = |line: &Line| line.word(0) == "default_backend";
+        let is_default = |line: &ConfigLine| line.word(0) == "default_backend";
         let default = lines.iter().rfind(|it| is_default(it.1)).copied();
         lines.retain(|it| !is_default(it.1));
         lines.sort_by_key(|&(_, _, (phase, start))| (phase, start));
@@ -112,12 +112,12 @@ impl<'a> Scope<'a> {
             let is_condition = |word: &Filled| ["if", "unless"].contains(&word.text.as_str());
             let (words, condition) =
                 words.split_at(words.iter().position(is_condition).unwrap_or(words.len()));
-            let head = Line { words: words.to_vec(), ..line.clone() };
+            let head = ConfigLine { words: words.to_vec(), ..line.clone() };
             let actions = self.actions(&head, section, sections, condition);
             for (action, extra) in
                 blockers.note(actions.map_err(|it| it.error())).unwrap_or_default()
             {
-                let doubt = line.doubt.clone().map(Probe::unknown);
+                let doubt = line.doubt.clone().map(RequestProbe::unknown);
                 let has_extra_test = doubt.is_some() || extra.constant.is_none();
                 for terms in self.condition(condition) {
                     let plain =
@@ -142,7 +142,7 @@ impl<'a> Scope<'a> {
     /// What a line does, each with a test that it needs besides the line's condition.
     fn actions(
         &mut self,
-        line: &Line,
+        line: &ConfigLine,
         section: &Section,
         sections: &[Section],
         condition: &[Filled],
@@ -199,7 +199,7 @@ impl<'a> Scope<'a> {
                 }
             }
             _ if name.starts_with("track-sc") => {
-                let Sample::Request(key) = self.sample(&argument?.clone()) else {
+                let SampleResult::Request(key) = self.sample(&argument?.clone()) else {
                     return Err(line.at.remark(NOT_MODELLED, REMOVE));
                 };
                 let table = line.after("table").map_or(section.name(), |word| &word.text);
@@ -214,7 +214,7 @@ impl<'a> Scope<'a> {
                 let cure = format!("if it never does, say so with `define.{name} = \"\"`");
                 return Ok(vec![(
                     answer(200, false),
-                    Probe::unknown(line.at.remark(problem, cure)),
+                    RequestProbe::unknown(line.at.remark(problem, cure)),
                 )]);
             }
             _ => {
@@ -222,15 +222,15 @@ impl<'a> Scope<'a> {
                 return Ok(Vec::new());
             }
         };
-        Ok(vec![(action, Probe::constant(true))])
+        Ok(vec![(action, RequestProbe::constant(true))])
     }
 
     /// Notes what an action makes of a variable, a header or the path.
-    fn assign(&mut self, line: &Line, condition: &Alternatives) {
+    fn assign(&mut self, line: &ConfigLine, condition: &Alternatives) {
         let unknown = || TextProbe::unknown(line.at.remark(NOT_MODELLED, REMOVE));
         // The place keeps apart the values that one name has at different times.
         let label = format!("the value set at {}", line.at.position());
-        let text = |text| Sample::Request(RequestSample::new(&label, SampleKind::Text, text));
+        let text = |text| SampleResult::Request(RequestSample::new(&label, SampleKind::Text, text));
         let formatted =
             |position| line.words.get(position).map_or_else(unknown, |it| self.formatted(it));
         let (name, arguments) = call(line.word(0));
@@ -238,17 +238,17 @@ impl<'a> Scope<'a> {
         let of_header = |new: TextProbe| {
             (format!("hdr({header})"), text(new), Some(self.header(&header, &line.at)))
         };
-        let of_variable = |new: Sample| match self.assigned.get(&variable) {
-            Some(Sample::Request(old)) => (variable.clone(), new, Some(old.last())),
-            Some(Sample::Counter(_)) => (variable.clone(), new, None),
-            None => (variable.clone(), new, Some(Probe::constant(None))),
+        let of_variable = |new: SampleResult| match self.assigned.get(&variable) {
+            Some(SampleResult::Request(old)) => (variable.clone(), new, Some(old.last())),
+            Some(SampleResult::Counter(_)) => (variable.clone(), new, None),
+            None => (variable.clone(), new, Some(RequestProbe::constant(None))),
         };
         let (target, new, old) = match name {
             "set-var" if line.words.len() > 1 => of_variable(self.sample(&line.words[1])),
             "set-var-fmt" => of_variable(text(formatted(1))),
-            "unset-var" => of_variable(text(Probe::constant(None))),
+            "unset-var" => of_variable(text(RequestProbe::constant(None))),
             "set-header" => of_header(formatted(2)),
-            "del-header" => of_header(Probe::constant(None)),
+            "del-header" => of_header(RequestProbe::constant(None)),
             "add-header" => {
                 of_header(self.header(&header, &line.at).zip(formatted(2)).map(|(old, new)| {
                     old.into_iter().chain(new).reduce(|old, new| format!("{old},{new}"))
@@ -268,10 +268,10 @@ impl<'a> Scope<'a> {
         let sample = match (holds, new, old) {
             _ if line.doubt.is_some() => text(unknown()),
             (Some(holds), new, _) if holds.constant == Some(true) => new,
-            (Some(holds), Sample::Request(new), Some(old)) => {
+            (Some(holds), SampleResult::Request(new), Some(old)) => {
                 let either = holds.zip(new.last()).zip(old);
                 let value = either.map(|((holds, new), old)| if holds { new } else { old });
-                Sample::Request(RequestSample::new(&label, new.kind, value))
+                SampleResult::Request(RequestSample::new(&label, new.kind, value))
             }
             _ => text(unknown()),
         };

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::sample::Assigned;
 use super::syntax::Section;
-use crate::import::probe::{Condition, Probe, TextProbe};
+use crate::import::probe::{Condition, RequestProbe, TextProbe};
 use crate::import::sources::{Filled, Sources};
 use crate::import::{Excerpt, ReadOptions, Remark};
 
@@ -43,7 +43,7 @@ impl<'a> Scope<'a> {
         };
         let (plain, secure) = (ports(false), ports(true));
         let is_tls = if plain.is_empty() || secure.is_empty() {
-            Probe::constant(!secure.is_empty())
+            RequestProbe::constant(!secure.is_empty())
         } else {
             let logged = TextProbe::column("tls", &frontend.head.at);
             logged.map(|logged| logged.is_none_or(|it| it == "true"))

@@ -13,7 +13,7 @@ const SECTIONS: &str = "global defaults frontend backend listen peers resolvers 
 
 /// One directive.
 #[derive(Clone, Debug)]
-pub struct Line {
+pub struct ConfigLine {
     /// Never empty.
     pub words: Vec<Filled>,
     pub at: Excerpt,
@@ -21,7 +21,7 @@ pub struct Line {
     pub doubt: Option<Remark>,
 }
 
-impl Line {
+impl ConfigLine {
     /// Empty past the end of the line.
     pub fn word(&self, position: usize) -> &str {
         self.words.get(position).map_or("", |word| &word.text)
@@ -40,8 +40,8 @@ impl Line {
 /// A `frontend`, `backend` or other section.
 #[derive(Debug)]
 pub struct Section {
-    pub head: Line,
-    pub lines: Vec<Line>,
+    pub head: ConfigLine,
+    pub lines: Vec<ConfigLine>,
     /// The position of the `defaults` section that it starts from.
     pub defaults: Option<usize>,
 }
@@ -60,7 +60,7 @@ impl Section {
         std::iter::successors(Some(self), |own| Some(&all[own.defaults?]))
     }
 
-    pub fn named<'a>(&'a self, keyword: &str) -> impl DoubleEndedIterator<Item = &'a Line> {
+    pub fn named<'a>(&'a self, keyword: &str) -> impl DoubleEndedIterator<Item = &'a ConfigLine> {
         self.lines.iter().filter(move |line| line.word(0) == keyword)
     }
 }
@@ -99,7 +99,7 @@ pub fn sections(files: &[Arc<ConfigFile>], options: &ReadOptions) -> Result<Vec<
                 None => {
                     let words =
                         ["frontend", "main"].map(|word| Filled::new(word, &line.at, &options));
-                    let head = Line { words: words.into(), ..line.clone() };
+                    let head = ConfigLine { words: words.into(), ..line.clone() };
                     sections.push(Section { head, lines: vec![line], defaults: None });
                 }
             }
@@ -109,7 +109,7 @@ pub fn sections(files: &[Arc<ConfigFile>], options: &ReadOptions) -> Result<Vec<
 }
 
 /// `None` for a line with no words.
-fn line(whole: Excerpt, options: &ReadOptions) -> Result<Option<Line>, Error> {
+fn line(whole: Excerpt, options: &ReadOptions) -> Result<Option<ConfigLine>, Error> {
     let text = whole.text().trim_end();
     let part = |from: usize, to: usize| Excerpt {
         file: whole.file.clone(),
@@ -131,7 +131,7 @@ fn line(whole: Excerpt, options: &ReadOptions) -> Result<Option<Line>, Error> {
             return Err(whole.error(problem, "split the line, or move its values to a file"));
         }
     }
-    Ok((!words.is_empty()).then(|| Line { words, at: part(0, end), doubt: None }))
+    Ok((!words.is_empty()).then(|| ConfigLine { words, at: part(0, end), doubt: None }))
 }
 
 /// The first word of the text without its quotes and escapes, and how many bytes it takes.
@@ -187,7 +187,7 @@ struct Block {
 
 impl Blocks {
     /// Says whether the line opens, switches or closes a block.
-    fn follow(&mut self, line: &Line, options: &ReadOptions) -> bool {
+    fn follow(&mut self, line: &ConfigLine, options: &ReadOptions) -> bool {
         let text = line.at.text();
         let Some(inside) = ["{%", "{{", "."].iter().find_map(|mark| text.strip_prefix(mark)) else {
             return false;

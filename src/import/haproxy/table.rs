@@ -2,7 +2,7 @@
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::syntax::{Line, Section};
+use super::syntax::{ConfigLine, Section};
 use crate::import::http_text::address;
 use crate::import::sources::Filled;
 use crate::import::{Edit, Excerpt, LimitChange, LimitSettings, Remark};
@@ -15,7 +15,7 @@ type LimitChanges = IndexMap<String, LimitChange>;
 
 /// One stick table, with the tests that rules make of it.
 #[derive(Clone, Debug)]
-pub struct Table {
+pub struct DeclaredTable {
     /// Its section's name, or `PEERS/NAME`.
     pub name: String,
     pub at: Excerpt,
@@ -60,21 +60,21 @@ pub struct Bound {
     pub owner: Option<(String, Option<Rate>)>,
 }
 
-/// A position in `Table::bounds`, and whether the test holds below the bound.
+/// A position in `DeclaredTable::bounds`, and whether the test holds below the bound.
 pub type BoundTest = (usize, bool);
 
-pub fn tables(sections: &[Section]) -> impl Iterator<Item = Result<Table, Remark>> {
+pub fn tables(sections: &[Section]) -> impl Iterator<Item = Result<DeclaredTable, Remark>> {
     sections.iter().flat_map(|section| {
         let own =
             section.named("stick-table").next_back().map(|line| (section.name().to_owned(), line));
         let shared = section.named("table").filter(|_| section.kind() == "peers");
         let shared = shared.map(|line| (format!("{}/{}", section.name(), line.word(1)), line));
-        own.into_iter().chain(shared).map(|(name, line)| Table::read(name, line))
+        own.into_iter().chain(shared).map(|(name, line)| DeclaredTable::read(name, line))
     })
 }
 
-impl Table {
-    fn read(name: String, line: &Line) -> Result<Self, Remark> {
+impl DeclaredTable {
+    fn read(name: String, line: &ConfigLine) -> Result<Self, Remark> {
         let length = line.after("len").map(|word| word.parsed("a number of bytes", count));
         let length = length.transpose()?;
         let key_type = match line.after("type").map_or("", |word| word.text.as_str()) {
@@ -180,7 +180,7 @@ impl Table {
     }
 }
 
-impl LimitSettings for Table {
+impl LimitSettings for DeclaredTable {
     fn adjustable(&self) -> &'static [&'static str] {
         if self.main_counter().is_some() { &["rate"] } else { &[] }
     }

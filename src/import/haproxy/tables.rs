@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::acl::CounterTest;
-use super::journey::Tracked;
+use super::term::CounterTest;
+
 use super::rules::Rule;
 use super::sample::{RequestSample, SampleKind};
-use super::table::{Bound, KeyType, Table};
+use super::table::{Bound, DeclaredTable, KeyType};
 use crate::import::http_text::address;
-use crate::import::probe::{Condition, Probe};
+use crate::import::probe::{Condition, RequestProbe};
 use crate::import::routing::{DeclaredLimit, RouteBuilder, zone_name};
 use crate::import::{Excerpt, Remark};
 use crate::limiter::HaproxyTable;
@@ -20,10 +20,17 @@ use crate::model::did_you_mean;
 const MODELLED: &str = "http_req_rate http_req_cnt http_err_rate http_err_cnt conn_rate conn_cnt \
     sess_rate sess_cnt gpc0 gpc1 gpc0_rate gpc1_rate gpt0";
 
+/// The entry of one key in one table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tracked {
+    pub table: usize,
+    pub key: usize,
+}
+
 /// The tables, and what was learned about them while following the rules.
 #[derive(Default)]
 pub struct Tables {
-    pub all: Vec<Table>,
+    pub all: Vec<DeclaredTable>,
     /// For each table, what it stores and the simulation leaves out.
     omitted: Vec<Vec<String>>,
     keys: IndexMap<usize, TableKey>,
@@ -44,8 +51,8 @@ struct TableKey {
 
 impl Tables {
     /// `tested` has the names of the counters that any rule reads.
-    pub fn new(mut all: Vec<Table>, tested: &BTreeSet<&str>) -> Self {
-        let omit = |table: &mut Table| {
+    pub fn new(mut all: Vec<DeclaredTable>, tested: &BTreeSet<&str>) -> Self {
+        let omit = |table: &mut DeclaredTable| {
             let mut room = 0..HaproxyTable::MAX_COUNTERS;
             let omitted = table.counters.extract_if(.., |counter| {
                 let is_modelled = MODELLED.split_whitespace().any(|name| name == counter.name);
@@ -90,7 +97,7 @@ impl Tables {
         let is_always_there =
             is_source || sample.name.starts_with("base32") || sample.name.starts_with("url32");
         let is_present = if is_always_there && key_type != KeyType::Ipv4 {
-            Probe::constant(true)
+            RequestProbe::constant(true)
         } else {
             text.clone().map(|key| key.is_some())
         };
@@ -114,16 +121,17 @@ impl Tables {
     pub fn stand_in(&mut self, rule: &Rule, section: &str, builder: &mut RouteBuilder) -> Tracked {
         let name = format!("{section}-untracked");
         let table = self.all.iter().position(|table| table.name == name).unwrap_or_else(|| {
-            self.all.push(Table::empty(name, &rule.at));
+            self.all.push(DeclaredTable::empty(name, &rule.at));
             self.omitted.push(Vec::new());
             self.all.len() - 1
         });
         let known = self.keys.iter().find(|(_, own)| own.table == table).map(|(&key, _)| key);
         let key = known.unwrap_or_else(|| {
-            let text = Probe::constant(Some(String::new()));
+            let text = RequestProbe::constant(Some(String::new()));
             let sample = RequestSample::new("", SampleKind::Text, text.clone());
             let key = builder.key(text);
-            self.keys.insert(key, TableKey { table, sample, is_present: Probe::constant(true) });
+            self.keys
+                .insert(key, TableKey { table, sample, is_present: RequestProbe::constant(true) });
             key
         });
         Tracked { table, key }

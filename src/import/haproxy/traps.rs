@@ -1,10 +1,10 @@
 //! Settings that do not do what they seem to.
 
-use super::acl::TermTest;
 use super::frontend::Frontend;
 use super::rules::{Action, Rule};
 use super::table::KeyType;
 use super::tables::Tables;
+use super::term::TermTest;
 use crate::import::Remark;
 
 pub fn traps(frontends: &[Frontend], tables: &Tables) -> Vec<Remark> {

@@ -2,16 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::acl::{CounterTest, RequestTest, Term, TermTest};
-use super::frontend::{Backend, Frontend};
-use super::journey::{Journey, Tracked};
+use super::frontend::{BackendRules, Frontend};
+use super::journey::Journey;
+use super::reading::{Reading, TWO_ENTRIES, read_counters};
 use super::rules::{Action, Phase, Rule};
-use super::sample::{CounterKey, NOT_MODELLED, REMOVE};
+use super::sample::REMOVE;
 use super::tables::Tables;
-use crate::import::Remark;
+use super::term::RequestTest;
 use crate::import::decision_tree::NodeId;
 use crate::import::routing::{RouteBuilder, RouteOutcome};
-use crate::limiter::TableAction;
 use crate::model::{Error, ErrorKind, thousands};
 
 const MAX_WAYS: usize = 100_000;
@@ -29,17 +28,9 @@ pub struct Walk<'a, 'b> {
 /// A place among the rules of a frontend, or of one of its backends.
 #[derive(Clone, Copy)]
 struct Position<'a> {
-    backend: Option<&'a Backend<'a>>,
+    backend: Option<&'a BackendRules<'a>>,
     rule: usize,
     depth: usize,
-}
-
-/// What a rule's counter terms come to for one request.
-enum Reading {
-    Fails,
-    Holds,
-    /// They depend on what one entry has counted.
-    Depends(Tracked, Vec<super::table::BoundTest>),
 }
 
 impl<'a> Walk<'a, '_> {
@@ -119,19 +110,22 @@ impl<'a> Walk<'a, '_> {
             }
         }
         let before = journey.operations.len();
-        let (entry, when) = match self.read_counters(rule, at, &mut journey) {
-            Ok(Reading::Fails) if journey.operations.len() == before => return Ok(Next::Unchanged),
-            Ok(Reading::Fails) => return Ok(Next::GoesOn(at, journey)),
-            Ok(Reading::Holds) => (None, Vec::new()),
-            Ok(Reading::Depends(entry, when)) => (Some(entry), when),
-            Err(blocker) => return Ok(Next::Ends(self.builder.blocked(blocker))),
-        };
+        let (entry, when) =
+            match read_counters(rule, self.section(at), &mut journey, self.tables, self.builder) {
+                Ok(Reading::Fails) if journey.operations.len() == before => {
+                    return Ok(Next::Unchanged);
+                }
+                Ok(Reading::Fails) => return Ok(Next::GoesOn(at, journey)),
+                Ok(Reading::Holds) => (None, Vec::new()),
+                Ok(Reading::Depends(entry, when)) => (Some(entry), when),
+                Err(blocker) => return Ok(Next::Ends(self.builder.blocked(blocker))),
+            };
         let action = match &rule.action {
             Action::UseBackend(name) if entry.is_some() => self
                 .frontend
                 .backends
                 .get(name)
-                .and_then(Backend::only_answer)
+                .and_then(BackendRules::only_answer)
                 .unwrap_or(rule.action.clone()),
             action => action.clone(),
         };
@@ -214,70 +208,6 @@ impl<'a> Walk<'a, '_> {
         at.backend.map_or(self.frontend.section, |backend| backend.section).name()
     }
 
-    /// Terms such as `sc0_inc_gpc0` change the entry as they are read.
-    fn read_counters(
-        &mut self,
-        rule: &Rule,
-        at: Position<'a>,
-        journey: &mut Journey<'a>,
-    ) -> Result<Reading, Remark> {
-        let (mut found, mut when, mut has_changed) = (None, Vec::new(), false);
-        for Term { test, is_negated, at: place } in &rule.terms {
-            let TermTest::Counter(test) = test else {
-                if has_changed {
-                    let cure = "put the ACL that changes a counter last in the condition";
-                    return Err(place.remark(NOT_MODELLED, cure));
-                }
-                continue;
-            };
-            let CounterTest { read, from, is_below, .. } = test;
-            let entry = match &read.key {
-                CounterKey::Unreadable(blocker) => return Err(blocker.clone()),
-                CounterKey::Given(key) => {
-                    let table = read.table.as_deref().unwrap_or(self.section(at));
-                    Some(self.tables.entry(table, key, place, self.builder)?)
-                }
-                CounterKey::Tracked(tracker) => match (journey.trackers.get(*tracker), &read.table)
-                {
-                    (Some(&Some(own)), Some(table)) => {
-                        Some(self.tables.same_key_in(table, own, place, self.builder)?)
-                    }
-                    (own, _) => own.copied().flatten(),
-                },
-            };
-            let counter = counter_name(&read.name);
-            let stored = entry.and_then(|entry| self.tables.all[entry.table].counter(counter));
-            let holds_at_zero = (*from == 0) != *is_below;
-            let holds = match (entry, stored) {
-                (Some(_), _) if counter == "tracked" => true,
-                (Some(entry), Some(stored)) if found.is_none_or(|own| own == entry) => {
-                    if counter != read.name && !read.name.starts_with("get_") {
-                        has_changed = true;
-                        let to = read.name.starts_with("clr_").then_some(0);
-                        journey.push(entry, when.clone(), TableAction::Track, None);
-                        journey.change(entry, counter, to, &when, self.tables);
-                    }
-                    self.tables.read.insert(place.clone());
-                    if *from > 0 {
-                        found = Some(entry);
-                        when.push((self.tables.bound(entry, stored, test), is_below != is_negated));
-                        continue;
-                    }
-                    holds_at_zero
-                }
-                (Some(_), Some(_)) => return Err(place.remark(TWO_ENTRIES, REMOVE)),
-                (Some(entry), None) => {
-                    self.tables.leaves_out(entry, counter, place) && holds_at_zero
-                }
-                (None, _) => false,
-            };
-            if holds == *is_negated {
-                return Ok(Reading::Fails);
-            }
-        }
-        Ok(found.map_or(Reading::Holds, |entry| Reading::Depends(entry, when)))
-    }
-
     /// The request goes on to a server, whose 4xx reply is an error.
     fn served(&mut self, at: Position<'a>, mut journey: Journey<'a>) -> NodeId {
         journey.count_request(self.tables);
@@ -337,12 +267,4 @@ enum Next<'a> {
     Unchanged,
     GoesOn(Position<'a>, Journey<'a>),
     Ends(NodeId),
-}
-
-const TWO_ENTRIES: &str =
-    "this rule ties together the counters of two tables or keys, which is not modelled";
-
-/// The stored counter that a fetch reads.
-pub fn counter_name(fetch: &str) -> &str {
-    ["get_", "inc_", "clr_"].iter().find_map(|verb| fetch.strip_prefix(verb)).unwrap_or(fetch)
 }

@@ -9,7 +9,7 @@ use super::limit::RateLimit;
 use super::source::{client, networks, source};
 use crate::import::decision_tree::NodeId;
 use crate::import::http_text::is_within;
-use crate::import::probe::{Condition, Probe, TextProbe};
+use crate::import::probe::{Condition, RequestProbe, TextProbe};
 use crate::import::routing::{DeclaredLimit, KeyedStep, RouteBuilder, RouteOutcome, zone_name};
 use crate::import::{Excerpt, Remark};
 use crate::model::Field;
@@ -110,7 +110,7 @@ impl Chains<'_> {
                 }
                 _ if Some(position) < last_limit => {
                     let outcome = RouteOutcome { steps: steps.clone(), ..RouteOutcome::default() };
-                    let stops = self.stops(middleware).unwrap_or_else(Probe::unknown);
+                    let stops = self.stops(middleware).unwrap_or_else(RequestProbe::unknown);
                     exits.push((stops, self.builder.end(None, outcome)));
                 }
                 _ => {}
@@ -153,7 +153,7 @@ impl Chains<'_> {
         let (mut source, written_key) = source(middleware, self.catalogue.options)?;
         let overwritten = format!("headers.customrequestheaders.{}", written_key.to_lowercase());
         if earlier.iter().any(|other| other.has(&overwritten)) {
-            source = Probe::constant(None);
+            source = RequestProbe::constant(None);
         }
         self.traps.extend(limit.traps().into_iter().chain(source_trap(middleware)));
         if written_key.contains("X-Forwarded-For")
@@ -163,7 +163,7 @@ impl Chains<'_> {
             self.assumptions.insert(line.to_owned());
         }
         let is_shared = middleware.has("ratelimit.redis");
-        let router = if is_shared { Probe::constant(None) } else { router.clone() };
+        let router = if is_shared { RequestProbe::constant(None) } else { router.clone() };
         let key = router.zip(source).map(|(router, source)| {
             Some(format!("{}\n{}", router.unwrap_or_default(), source.unwrap_or_default()))
         });
@@ -205,7 +205,7 @@ impl Chains<'_> {
             "basicauth" | "digestauth" => |status| status == "401",
             "redirectscheme" | "redirectregex" => |status| status.starts_with('3'),
             "forwardauth" | "plugin" => |status| status != "429" && status.starts_with(['3', '4']),
-            _ => return Ok(Probe::constant(false)),
+            _ => return Ok(RequestProbe::constant(false)),
         };
         let name = &middleware.name;
         self.assumptions.insert(format!(

@@ -75,6 +75,7 @@ pub fn read(
     ));
     config.traps = traps.into_iter().collect();
     config.explain_if_unlimited();
+    config.note_key_of_peer("address", "set `sourceCriterion.ipStrategy.depth`");
     config.lower_bounds = left_out.into_iter().map(LowerBound::Always).collect();
     config.files = sources.paths;
     Ok(config)

@@ -9,7 +9,7 @@ use super::definitions::{Catalogue, Definition};
 use super::rule::{RuleContext, hosts};
 use crate::import::Remark;
 use crate::import::decision_tree::NodeId;
-use crate::import::probe::{Condition, Probe, TextProbe};
+use crate::import::probe::{Condition, RequestProbe, TextProbe};
 use crate::import::routing::RouteOutcome;
 use crate::import::sources::Filled;
 
@@ -108,8 +108,11 @@ impl<'a> Chains<'a> {
                     } else {
                         format!("{name} {own}")
                     };
-                    let end =
-                        self.route(format!("router {own}"), &Probe::constant(Some(buckets)), &list);
+                    let end = self.route(
+                        format!("router {own}"),
+                        &RequestProbe::constant(Some(buckets)),
+                        &list,
+                    );
                     choices.push((takes.clone(), end));
                 }
             }

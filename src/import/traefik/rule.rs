@@ -3,7 +3,7 @@
 use wildmatch::WildMatch;
 
 use crate::import::http_text::{is_within, network, normalised, query_values, regex, without_port};
-use crate::import::probe::{Condition, Probe, TextProbe};
+use crate::import::probe::{Condition, RequestProbe, TextProbe};
 use crate::import::sources::Filled;
 use crate::import::{ReadOptions, Remark};
 use crate::model::Field;
@@ -34,7 +34,7 @@ impl RuleContext<'_> {
             let malformed = || {
                 rule.at.remark(problem, "write one like Host(`example.com`) && PathPrefix(`/api`)")
             };
-            Probe::unknown(rule.known().err().unwrap_or_else(malformed))
+            RequestProbe::unknown(rule.known().err().unwrap_or_else(malformed))
         })
     }
 
@@ -42,7 +42,7 @@ impl RuleContext<'_> {
     pub fn host(&self, rule: &Filled) -> TextProbe {
         let logged = TextProbe::header("host", &rule.at, self.options);
         let host = match &self.assumed_host {
-            Some(assumed) => logged.or(Probe::constant(Some(assumed.clone()))),
+            Some(assumed) => logged.or(RequestProbe::constant(Some(assumed.clone()))),
             None => logged,
         };
         host.map(|host| Some(without_port(&host?).trim_end_matches('.').to_lowercase()))
@@ -68,7 +68,7 @@ impl RuleContext<'_> {
         let rivals: Vec<_> =
             self.hosts.iter().filter(|it| **it != name && own.matches(it)).collect();
         if let (Some(_), Err(blocker)) = (rivals.iter().find(|it| open(it) == own), rule.known()) {
-            return Probe::unknown(blocker);
+            return RequestProbe::unknown(blocker);
         }
         let rivals: Vec<_> = rivals.into_iter().map(|it| open(it)).collect();
         self.host(rule)
@@ -114,7 +114,7 @@ impl RuleContext<'_> {
             ("pathprefix", _) => {
                 each(&|prefix| match (template(prefix, "[^/]+"), prefix.to_owned()) {
                     (Some(pattern), _) => matches(path(), &pattern),
-                    (None, prefix) if prefix == "/" => Ok(Probe::constant(true)),
+                    (None, prefix) if prefix == "/" => Ok(RequestProbe::constant(true)),
                     (None, prefix) => Ok(path().is(move |path| path.starts_with(&prefix))),
                 })
             }
@@ -212,6 +212,6 @@ impl Parser<'_> {
             self.takes(",");
         }
         let condition = self.context.matcher(name.trim(), &arguments, self.rule);
-        self.takes(")").then(|| condition.unwrap_or_else(Probe::unknown))
+        self.takes(")").then(|| condition.unwrap_or_else(RequestProbe::unknown))
     }
 }

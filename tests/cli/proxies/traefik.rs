@@ -91,3 +91,11 @@ fn every_fault_is_listed_with_its_line() {
     let said = ["a.yml:3", "not a rule", "a.yml:8", "`1d`", "names itself"];
     Proxy::new("traefik", "a.yml", text).run("run", "0").ends(2).says(&said);
 }
+
+#[test]
+fn retry_after_is_the_wait_for_a_whole_token() {
+    let script = "traffic.a.arrivals = { kind = 'script', at = ['0s', '800ms'] }";
+    let sandbox = crate::sandbox::Sandbox::with("s.toml", script);
+    let events = sandbox.events("run s.toml --policy 'traefik 30/min'");
+    assert_eq!(events[1]["headers"], "Retry-After: 2");
+}
