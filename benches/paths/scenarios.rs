@@ -134,6 +134,25 @@ pub fn all(requests: u64) -> Vec<(String, String)> {
     ] {
         add(name, POISSON, &format!("{bucket}{policy}"));
     }
+    let retrying = format!("{RETRY}\ntimeout = '200ms'");
+    let tokens = "costs = { input = 90, output = { kind = 'lognormal', median = 20, p99 = 200 } }";
+    for (name, more) in [
+        ("lifo", "order = 'lifo'"),
+        ("fair-queue", "order = 'fair'\nqueue = 20"),
+        ("error-rate", "error_rate = '10%'"),
+        ("per-cost", "per_cost = { output = '100us' }"),
+        ("tier", "calls = { to = 'db', retry = { attempts = 2 } }\n[tier.db]\nservice = '5ms'"),
+    ] {
+        add(name, &with(&format!("{retrying}\n{tokens}\n{backend}\n{more}")), &bucket);
+    }
+    let counting =
+        "algorithm = 'token-bucket', rate = '120/s', burst = 900, counts = 'input+output'";
+    add("named-costs", &with(tokens), &limits(&[counting]));
+    add(
+        "reserve",
+        &with(&format!("{retrying}\n{tokens}\n{backend}")),
+        &limits(&[&format!("{counting}, reserve = 400")]),
+    );
     add(
         "concurrency",
         &with(backend),

@@ -2,7 +2,6 @@
 
 mod ban;
 mod compiled_keys;
-
 mod decision;
 mod enforcer;
 mod headers;

@@ -1,71 +1,16 @@
-//! Replays a log that has decisions, and compares them with a policy's.
+//! Takes each logged request through the policy's limits, and notes where the two differ.
 
 use std::ops::Range;
-use std::path::PathBuf;
 
-use super::history::{self, EarlierCharge};
-use super::replayer::{Replayed, Replayer};
-use super::{RunOptions, run};
+use super::findings::{ComparedDecision, Mismatch, Verification};
 use crate::limiter::{Gauge, Level};
 use crate::logs::{Decisions, Log, LoggedDecision, LoggedReply};
-use crate::model::{Attempt, Counts, Error, GroupId, Instant, Metric, Span, Verdict};
-use crate::policy::{Decision, Routing, Rules};
+use crate::model::{Attempt, GroupId, Instant, Seed, Span, Verdict};
+use crate::policy::{Decision, Rules};
 use crate::scenario::Scenario;
-use crate::traffic::{Spread, Traffic};
-
-/// A decision in the terms in which a log and a policy are compared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ComparedDecision {
-    /// With the delay, where it is known.
-    Accept(Option<Span>),
-    /// Accepted after a delay of unknown length.
-    Delay,
-    Reject,
-}
-
-impl ComparedDecision {
-    /// Whether a simulated decision is this logged one. Delays may differ by a millisecond.
-    fn agrees_with(self, simulated: Self) -> bool {
-        match (self, simulated) {
-            (Self::Accept(Some(theirs)), Self::Accept(Some(ours))) => {
-                ours.nanos().abs_diff(theirs.nanos()) <= Span::MILLISECOND.nanos()
-            }
-            (Self::Delay, Self::Accept(ours)) => ours != Some(Span::ZERO),
-            (Self::Accept(_), Self::Accept(_)) | (Self::Reject, Self::Reject) => true,
-            _ => false,
-        }
-    }
-}
-
-/// A request that the log and the policy decided differently.
-#[derive(Clone, Debug)]
-pub struct Mismatch {
-    pub file: PathBuf,
-    pub line: u64,
-    pub time: Instant,
-    pub logged: ComparedDecision,
-    pub simulated: ComparedDecision,
-    /// The limit that refused or came closest: its name, the key, and its level before charging.
-    pub state: Option<(String, String, Level)>,
-    /// The key's earlier requests that fill that limit.
-    pub history: Vec<EarlierCharge>,
-}
-
-/// How a log's decisions compare with a policy's.
-#[derive(Clone, Debug, Default)]
-pub struct Verification {
-    /// How many records were compared.
-    pub requests: u64,
-    /// How many of them the real limiter rejected.
-    pub logged_rejections: u64,
-    /// How many the policy would have decided otherwise.
-    pub mismatches: u64,
-    /// Decisions that one tick of the log's clock would turn, and so are not held against anyone.
-    pub too_close_to_call: u64,
-    pub(crate) first_few: Vec<Mismatch>,
-    /// With whole-second stamps nothing is compared; this is the fewest and most rejections simulated.
-    pub coarse: Option<(u64, u64)>,
-}
+use crate::study::history::{self, EarlierCharge};
+use crate::study::replayer::{Replayed, Replayer};
+use crate::traffic::Traffic;
 
 /// What nginx answers to a request that it cannot read, before any limit.
 const MALFORMED: [u16; 7] = [400, 405, 408, 413, 414, 494, 505];
@@ -73,82 +18,9 @@ const SHOWN: usize = 5;
 const SEARCHED_FOR_HISTORY: usize = 200_000;
 const MOST_PASSES_OVER_A_TIE: usize = 8;
 
-/// Compares a log's decisions with a policy's. Build the scenario with [`Loader::decisions`](crate::Loader::decisions).
-/// With no `reject_statuses`, a logged status is a rejection if it is the policy's own.
-pub fn verify(scenario: &Scenario, reject_statuses: &[u16]) -> Result<Verification, Error> {
-    let traffic = &*scenario.traffic;
-    let ([policy], [group]) = (&scenario.policies[..], &traffic.groups[..]) else {
-        return Err(Error::new("`verify` takes one log and one policy")
-            .help("give one policy or one configuration, and stack limits with ` + `"));
-    };
-    let logged = group.log.as_deref().and_then(|log| Some((log, log.decisions.as_ref()?)));
-    let (log, decisions) =
-        logged.ok_or_else(|| Error::new("`verify` needs a log with decisions or statuses"))?;
-    let rules = &policy.rules;
-    if rules.replicas.views() > 1
-        && !(rules.replicas.routing == Routing::RoundRobin && decisions.in_decision_order)
-    {
-        return Err(Error::new("the log does not say which replica took each request")
-            .help("verify each replica's own log, without `replicas`"));
-    }
-    if rules.takes_leases() && policy.tiers.iter().any(|tier| tier.depth.is_some()) {
-        let error = Error::new(
-            "`verify` cannot tell how long a backend that `calls` a tier holds a request",
-        );
-        return Err(error.help("remove `calls`, and give the whole time as `backend.service`"));
-    }
-    // A limiter's own trace has the very times that it decided by, however round they are.
-    let is_exact = decisions.in_decision_order || group.spread() == Some(Spread::None);
-    let mut replayer = Replayer::new(scenario, policy);
-    let mut replay = LogComparison {
-        statuses: if reject_statuses.is_empty() {
-            rules.statuses().into_iter().collect()
-        } else {
-            reject_statuses.to_vec()
-        },
-        statuses_are_given: !reject_statuses.is_empty(),
-        tick: if is_exact { Span::ZERO } else { log.summary.resolution },
-        clock: traffic.origin,
-        has_delayed: false,
-        found: Verification { requests: log.times.len() as u64, ..Verification::default() },
-        traffic,
-        rules,
-        log,
-        decisions,
-    };
-    let mut start = 0;
-    for tied in log.times.chunk_by(|a, b| a == b && !decisions.in_decision_order) {
-        replay.arrive(&mut replayer, start..start + tied.len());
-        start += tied.len();
-    }
-    replay.catch_up(&mut replayer, Instant::HORIZON);
-    if decisions.are_stamped_at_the_end && replay.has_delayed && replay.found.mismatches > 0 {
-        let error = Error::new(
-            "this policy delays requests, and `$msec` alone says only when their replies ended",
-        );
-        return Err(error.help("add request_time=$request_time to the log_format"));
-    }
-    if is_exact || group.spread().is_none() {
-        return Ok(replay.found);
-    }
-    let results = run(scenario, &RunOptions::default())?;
-    let rows = results
-        .rows
-        .first()
-        .into_iter()
-        .chain(results.spread_rows.iter().flat_map(|rows| rows.first()));
-    let rejected =
-        rows.filter_map(|row| row.value(&Metric::Rejected)).map(|rejected| rejected as u64);
-    let Verification { requests, logged_rejections, .. } = replay.found;
-    Ok(Verification {
-        requests,
-        logged_rejections,
-        coarse: rejected.clone().min().zip(rejected.max()),
-        ..Verification::default()
-    })
-}
-
-struct LogComparison<'a> {
+/// One log and one policy, compared request by request.
+pub struct LogComparison<'a> {
+    seeds: Vec<Seed>,
     traffic: &'a Traffic,
     rules: &'a Rules,
     log: &'a Log,
@@ -159,11 +31,47 @@ struct LogComparison<'a> {
     /// How far a logged time may be from the one that the limiter saw.
     tick: Span,
     clock: Instant,
-    has_delayed: bool,
-    found: Verification,
+    pub has_delayed: bool,
+    pub found: Verification,
 }
 
-impl LogComparison<'_> {
+impl<'a> LogComparison<'a> {
+    /// The scenario has one policy, and this log is its one group.
+    pub fn run(
+        scenario: &'a Scenario,
+        (log, decisions): (&'a Log, &'a Decisions),
+        reject_statuses: &[u16],
+        tick: Span,
+    ) -> Self {
+        let (traffic, policy) = (&*scenario.traffic, &scenario.policies[0]);
+        let rules = &policy.rules;
+        let mut replayer = Replayer::new(scenario, policy);
+        let mut replay = Self {
+            seeds: scenario.first_run_seeds(),
+            statuses: if reject_statuses.is_empty() {
+                rules.statuses().into_iter().collect()
+            } else {
+                reject_statuses.to_vec()
+            },
+            statuses_are_given: !reject_statuses.is_empty(),
+            tick,
+            clock: traffic.origin,
+            has_delayed: false,
+            found: Verification { requests: log.times.len() as u64, ..Verification::default() },
+            traffic,
+            rules,
+            log,
+            decisions,
+        };
+        let mut start = 0;
+        for tied in log.times.chunk_by(|a, b| a == b && !decisions.in_decision_order) {
+            replay.arrive(&mut replayer, start..start + tied.len());
+            start += tied.len();
+        }
+        replay.catch_up(&mut replayer, Instant::HORIZON);
+        replay
+    }
+
     /// Compares the records that have one stamp.
     fn arrive(&mut self, replayer: &mut Replayer, rows: Range<usize>) {
         let now = self.log.times[rows.start];
@@ -362,6 +270,7 @@ impl LogComparison<'_> {
         if let Some((position, level)) = described {
             let (limit, key, now) =
                 (&self.rules.limits[position], key_of(position, row), self.log.times[row]);
+            let meter = self.traffic.costs(&self.seeds).meter(&limit.counts);
             let horizon = history::horizon(limit, &level, now);
             let rows = (0..row)
                 .rev()
@@ -373,7 +282,7 @@ impl LogComparison<'_> {
                 let is_charged = (accepted || limit.count_rejected)
                     && key_of(position, row) == key
                     && replayer.level(position, &attempt, self.clock).is_some();
-                let cost = if limit.counts == Counts::Cost { attempt.request.cost } else { 1 };
+                let cost = meter.of(&attempt).try_into().unwrap_or(u32::MAX);
                 is_charged.then(|| EarlierCharge {
                     line: self.decisions.line(row).1,
                     time: self.log.times[row],
