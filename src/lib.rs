@@ -58,7 +58,7 @@ pub use report::limiter_test::test_junit;
 pub use scenario::{Draft, EXAMPLES, Example, Loader, LogCache, Scenario, schema};
 pub use study::{Axis, AxisValue, Grid, Point, Sweep};
 pub use study::{Call, Difference};
-pub use study::{Change, ChangeCounts};
+pub use study::{ChangeCounts, ChangedRequests};
 pub use study::{Check, Estimate, Progress, Results, Row, RunOptions};
 pub use study::{Explanation, Review, RouteReview, explain, review};
 pub use study::{Frontier, Goal, Recommendation, Tuner, Tuning};

@@ -6,8 +6,9 @@ use ratesim::{CheckedFile, Draft, Error, Loader, Report, Results, RunOptions, Sc
 use rayon::prelude::*;
 
 use super::arguments::{Changes, Output};
+use super::exit::Exit;
 use super::files::OutputFiles;
-use super::{Exit, console, flags, input};
+use super::{console, flags, input};
 
 fn scenarios_in(path: &Path) -> Vec<PathBuf> {
     if !path.is_dir() {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use clap::CommandFactory;
 
-use super::arguments::Arguments;
+use super::commands::Arguments;
 
 static LONG_FLAGS: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
     let program = Arguments::command();

@@ -3,7 +3,8 @@
 use ratesim::{Error, IdentifyOptions, Report};
 
 use super::arguments::Identify;
-use super::{Exit, progress};
+use super::exit::Exit;
+use super::progress;
 
 impl Identify {
     pub fn run(&self) -> Result<Exit, Error> {

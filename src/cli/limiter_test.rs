@@ -6,8 +6,9 @@ use ratesim::{Error, LimiterTest, Report, TestOutcome, TestRequest};
 
 use super::arguments::Test;
 use super::child::ChildLimiter;
+use super::exit::Exit;
 use super::files::OutputFiles;
-use super::{Exit, console, flags};
+use super::{console, flags};
 
 const TRACE: &str = "trace.csv";
 

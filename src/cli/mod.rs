@@ -3,9 +3,11 @@
 mod arguments;
 mod check;
 mod child;
+mod commands;
 mod console;
 mod deliver;
 mod diff;
+mod exit;
 mod explain;
 mod files;
 mod flags;
@@ -27,21 +29,8 @@ use clap::{CommandFactory, Parser};
 use ratesim::text::did_you_mean;
 use ratesim::{EXAMPLES, Error, Report};
 
-use arguments::{Arguments, Command};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Exit {
-    Done = 0,
-    /// An expectation failed, decisions differ, or no setting qualifies.
-    Unmet = 1,
-    BadInput = 2,
-}
-
-impl Exit {
-    fn unless_met(is_met: bool) -> Self {
-        if is_met { Self::Done } else { Self::Unmet }
-    }
-}
+use commands::{Arguments, Command};
+use exit::Exit;
 
 /// The `ratesim` program.
 pub fn main() -> ExitCode {

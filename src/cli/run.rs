@@ -3,7 +3,8 @@
 use ratesim::{Error, Report};
 
 use super::arguments::{Input, Output};
-use super::{Exit, progress};
+use super::exit::Exit;
+use super::progress;
 
 pub fn run(input: &Input, output: &Output) -> Result<Exit, Error> {
     let draft = input.draft()?;

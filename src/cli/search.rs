@@ -3,7 +3,8 @@
 use ratesim::{Axis, Error, Exporter, Goal, Grid, Report, Tuner};
 
 use super::arguments::{Input, Output, TuneFlags};
-use super::{Exit, progress};
+use super::exit::Exit;
+use super::progress;
 
 fn axes(vary: &[String]) -> Result<Vec<Axis>, Error> {
     vary.iter().map(|text| text.parse()).collect()

@@ -3,7 +3,8 @@
 use ratesim::{Allowance, Error, Loader, Report};
 
 use super::arguments::{Format, Input, Output};
-use super::{Exit, progress};
+use super::exit::Exit;
+use super::progress;
 
 pub fn verify(
     input: &Input,

@@ -11,7 +11,7 @@ use crate::scenario::Scenario;
 /// One client's requests to one endpoint that end otherwise than they do under the baseline.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Change<'a> {
+pub struct ChangedRequests<'a> {
     /// The policy that is compared with the baseline.
     pub policy: &'a str,
     /// The traffic group.
@@ -56,14 +56,17 @@ impl Scenario {
 impl Results {
     /// Who and what changed from the baseline in the first run, as logged: policy by policy, with
     /// the most newly failed first. It is empty unless the scenario was run with `details`.
-    pub fn changes<'a>(&'a self, scenario: &'a Scenario) -> impl Iterator<Item = Change<'a>> {
+    pub fn changes<'a>(
+        &'a self,
+        scenario: &'a Scenario,
+    ) -> impl Iterator<Item = ChangedRequests<'a>> {
         let traffic = &*scenario.traffic;
         scenario.policies.iter().zip(&self.changes).flat_map(move |(policy, changes)| {
             let mut changes: Vec<_> = changes.iter().map(|(key, counts)| (*key, *counts)).collect();
             changes.sort_unstable_by_key(|&(key, counts)| (std::cmp::Reverse(counts), key));
             changes.into_iter().map(move |((group, client, endpoint), counts)| {
                 let group = &traffic.groups[group.index()];
-                Change {
+                ChangedRequests {
                     policy: &policy.name,
                     traffic: &group.name,
                     client: group.is_named(client).then(|| group.client_name(client)),

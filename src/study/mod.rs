@@ -27,7 +27,7 @@ pub(crate) use baseline::{ChangeKey, PolicyChanges, endpoint_name};
 pub use batch::{Progress, RunOptions};
 pub use check::Check;
 pub use compare::{Call, Difference};
-pub use diff::Change;
+pub use diff::ChangedRequests;
 pub use estimate::Estimate;
 pub use explain::{Explanation, explain};
 pub use grid::{Grid, Point, Sweep};
