@@ -19,7 +19,10 @@ pub(super) fn cannot_qualify<'a>(
     }
     let (policy, traffic) = (&scenario.policies[position], &scenario.traffic);
     let has_closed_loop = traffic.groups.iter().any(|group| group.spec.arrivals.is_closed());
-    let sample = if has_closed_loop { None } else { sample };
+    // A client whose every request was shed is missing from the sample's count of clients.
+    let has_shed =
+        |sample: &&Results| sample.rows.iter().any(|row| row.value(&Metric::Shed) > Some(0.0));
+    let sample = sample.filter(|sample| !has_closed_loop && !has_shed(sample));
     // Where an accepted attempt can be retried, the number still to be accepted has no bound.
     let retries_accepted = policy.metrics().contains(&Metric::TimedOut);
     let mut ceilings = Vec::new();
