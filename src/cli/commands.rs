@@ -6,7 +6,6 @@ use clap::{Parser, Subcommand, value_parser};
 use ratesim::Allowance;
 
 use super::arguments::{Changes, Format, Identify, Input, Output, Test, TuneFlags};
-use super::policies::Policies;
 
 /// Simulates rate limiters, and the clients that retry against them.
 #[derive(Parser)]
