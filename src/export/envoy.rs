@@ -1,6 +1,7 @@
 //! Lines for Envoy's `http_filters`: a `local_ratelimit` filter for each limit.
 
-use super::{ExportedLimit, ExportedPolicy, Exporter, KeyPart, Lines};
+use super::exporter::{Exporter, Lines};
+use super::limits::{ExportedLimit, ExportedPolicy, KeyPart};
 use crate::import::envoy_status_name;
 use crate::limiter::{Algorithm, Envoy};
 use crate::model::Span;

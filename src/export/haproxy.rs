@@ -1,6 +1,7 @@
 //! Lines for HAProxy: a stick table, `track-sc` and `deny`.
 
-use super::{ExportedLimit, ExportedPolicy, Exporter, KeyPart, Lines};
+use super::exporter::{Exporter, Lines};
+use super::limits::{ExportedLimit, ExportedPolicy, KeyPart};
 use crate::limiter::{Algorithm, Haproxy};
 
 pub const EXPORTER: Exporter =

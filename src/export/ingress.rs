@@ -1,7 +1,8 @@
 //! Annotations for ingress-nginx.
 
+use super::exporter::{Exporter, Lines};
+use super::limits::{ExportedPolicy, KeyPart};
 use super::nginx::{bytes_needed, settings};
-use super::{ExportedPolicy, Exporter, KeyPart, Lines};
 use crate::limiter::NginxUse;
 use crate::model::Span;
 

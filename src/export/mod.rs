@@ -4,6 +4,7 @@
 
 mod changes;
 mod envoy;
+mod exporter;
 mod haproxy;
 mod ingress;
 mod limits;
@@ -11,27 +12,10 @@ mod nginx;
 mod traefik;
 
 pub use changes::changed_lines;
-use limits::{ExportedLimit, ExportedPolicy, KeyPart};
+pub use exporter::Exporter;
 
 use crate::model::{Error, did_you_mean};
 use crate::policy::Rules;
-use crate::traffic::Traffic;
-
-/// Lines to paste, or the reason why the program cannot do what the policy does. A reason reads on
-/// from "There are no lines for nginx, because".
-pub type Lines = Result<String, String>;
-
-/// A program for which lines can be written.
-#[derive(Clone, Copy, Debug)]
-pub struct Exporter {
-    /// The name, such as `nginx`.
-    pub name: &'static str,
-    /// The algorithm that decides as the program does.
-    pub algorithm: &'static str,
-    /// A one-line policy by address, for `tune` to start from.
-    pub starting_policy: &'static str,
-    write: fn(&ExportedPolicy) -> Lines,
-}
 
 /// Every program for which lines can be written. The first for an algorithm is its default.
 pub const EXPORTERS: &[Exporter] =
@@ -50,10 +34,5 @@ impl Exporter {
     pub(crate) fn of(rules: &Rules) -> Option<&'static Self> {
         let algorithm = rules.limits.first()?.algorithm.name();
         EXPORTERS.iter().find(|exporter| exporter.algorithm == algorithm)
-    }
-
-    /// The traffic tells how many keys the program must hold, and where each key comes from.
-    pub(crate) fn lines(&self, rules: &Rules, traffic: &Traffic) -> Lines {
-        (self.write)(&ExportedPolicy::new(rules, traffic, self.algorithm)?)
     }
 }

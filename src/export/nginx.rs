@@ -1,6 +1,7 @@
 //! Lines for nginx: `limit_req_zone` and `limit_req`.
 
-use super::{ExportedLimit, ExportedPolicy, Exporter, KeyPart, Lines};
+use super::exporter::{Exporter, Lines};
+use super::limits::{ExportedLimit, ExportedPolicy, KeyPart};
 use crate::limiter::{Algorithm, Nginx, NginxUse};
 use crate::model::Span;
 

@@ -1,6 +1,7 @@
 //! Lines for Traefik's file provider: a `rateLimit` middleware for each limit.
 
-use super::{ExportedPolicy, Exporter, KeyPart, Lines};
+use super::exporter::{Exporter, Lines};
+use super::limits::{ExportedPolicy, KeyPart};
 use crate::limiter::{Algorithm, Traefik};
 
 pub const EXPORTER: Exporter = Exporter {

@@ -1,9 +1,17 @@
 //! Numbers one field's cells, a block at a time.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
 
 use super::addresses::{AddressTable, PackedAddress};
 use crate::model::{Column, Texts};
+
+/// Past this many bytes of cells an interner forgets them, so that a log of distinct URLs is not
+/// held twice. A cell that comes again gets a second number, and the merge makes the two one.
+const MOST_BYTES_KEPT: usize = 4 << 20;
 
 /// Gives each distinct cell of one field a number.
 #[derive(Default)]
@@ -12,8 +20,11 @@ pub struct Interner {
     /// With many clients most lookups miss the cache, so they wait until their place is fetched.
     deferred: Vec<(PackedAddress, usize)>,
     addresses: AddressTable,
-    others: FxHashMap<Box<[u8]>, u32>,
-    new_others: Vec<Box<[u8]>>,
+    /// Every other cell, as its place in `bytes`, with its number.
+    others: HashTable<(Range<u32>, u32)>,
+    bytes: Vec<u8>,
+    new_others: Vec<Range<u32>>,
+    forgotten: usize,
 }
 
 impl Interner {
@@ -37,7 +48,14 @@ impl Interner {
     /// The ids of the rows up to the last that was noted since the last call, and the texts of the new ids.
     pub fn take(&mut self, text_of: impl Fn(&[u8]) -> String) -> (Vec<u32>, Texts) {
         let mut texts = Texts::default();
-        self.new_others.drain(..).for_each(|cell| texts.push([text_of(&cell)]));
+        for place in self.new_others.drain(..) {
+            texts.push([text_of(cell_at(&self.bytes, &place))]);
+        }
+        if self.bytes.len() > MOST_BYTES_KEPT {
+            self.forgotten += self.others.len();
+            self.others.clear();
+            self.bytes.clear();
+        }
         let rows = self.deferred.last().map_or(0, |(_, row)| row + 1);
         let mut ids = std::mem::take(&mut self.ids);
         ids.resize(ids.len().max(rows), Column::ABSENT);
@@ -53,17 +71,45 @@ impl Interner {
     }
 
     fn count(&self) -> u32 {
-        (self.addresses.len() + self.others.len()) as u32
+        (self.addresses.len() + self.others.len() + self.forgotten) as u32
     }
 
     fn note_other(&mut self, row: usize, cell: &[u8]) {
-        let id = self.others.get(cell).copied().unwrap_or_else(|| {
-            let id = self.count();
-            self.others.insert(cell.into(), id);
-            self.new_others.push(cell.into());
+        let hash = FxBuildHasher.hash_one(cell);
+        let known = self.others.find(hash, |(place, _)| cell_at(&self.bytes, place) == cell);
+        let id = known.map(|(_, id)| *id).unwrap_or_else(|| {
+            let (id, start) = (self.count(), self.bytes.len() as u32);
+            self.bytes.extend_from_slice(cell);
+            let place = start..self.bytes.len() as u32;
+            self.new_others.push(place.clone());
+            let rehash = |(place, _): &_| FxBuildHasher.hash_one(cell_at(&self.bytes, place));
+            self.others.insert_unique(hash, (place, id), rehash);
             id
         });
         self.ids.resize(row, Column::ABSENT);
         self.ids.push(id);
+    }
+}
+
+#[inline]
+fn cell_at<'a>(bytes: &'a [u8], place: &Range<u32>) -> &'a [u8] {
+    &bytes[place.start as usize..place.end as usize]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_forgotten_cell_gets_a_new_number_with_the_same_text() {
+        let (mut interner, long) = (Interner::default(), vec![b'x'; MOST_BYTES_KEPT]);
+        let mut block = |cells: &[&[u8]]| {
+            cells.iter().enumerate().for_each(|(row, cell)| interner.note(row, cell));
+            let (ids, texts) = interner.take(|cell| String::from_utf8_lossy(&cell[..1]).into());
+            (ids, (0..texts.len()).map(|index| texts.get(index)).collect::<String>())
+        };
+        assert_eq!(block(&[b"a", b"b", b"a"]), (vec![0, 1, 0], "ab".to_owned()));
+        assert_eq!(block(&[b"b", &long]), (vec![1, 2], "x".to_owned()));
+        assert_eq!(block(&[b"b", b"b"]), (vec![3, 3], "b".to_owned()));
     }
 }

@@ -51,7 +51,7 @@ pub fn read(
     }
     let controller = Controller::new(of_kind("ConfigMap"));
     let read = servers::directives(&ingresses, &controller, options)
-        .and_then(|directives| nginx::from_directives(&directives, path, options));
+        .and_then(|directives| nginx::from_directives(directives, path, options));
     let mut config = blockers.settle(read)?;
 
     for limit in &mut config.limits {

@@ -49,7 +49,6 @@ pub fn gather(
     if named(&directives, "http").next().is_none() {
         gatherer.complete(&mut directives, is_site_folder)?;
     }
-    add_defined_zones(&mut directives, options)?;
     let Gatherer { reader, beside, .. } = gatherer;
     let mut notes = Vec::new();
     if !beside.is_empty() {
@@ -229,7 +228,10 @@ fn undeclared_zones(http: &[Directive]) -> BTreeSet<String> {
 }
 
 /// Declares each missing zone for which the user gives `zone_NAME`, as a key and a rate.
-fn add_defined_zones(directives: &mut Vec<Directive>, options: &ReadOptions) -> Result<(), Error> {
+pub fn add_defined_zones(
+    directives: &mut Vec<Directive>,
+    options: &ReadOptions,
+) -> Result<(), Error> {
     let http = match directives.iter().position(|line| line.name == "http") {
         Some(position) => directives[position].block.get_or_insert_default(),
         None => directives,

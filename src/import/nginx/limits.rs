@@ -189,12 +189,13 @@ impl<'a> ZoneTable<'a> {
         blockers: &Blockers,
     ) -> Result<ZoneUse, Error> {
         let name = zone_named_by(line).ok_or_else(|| line.malformed("limit_req zone=NAME;"))?;
-        let allowance = expect_filled(&line.args, line).and_then(|()| allowance(line, kind));
+        let allowance = expect_numbers_filled(line, name).and_then(|()| allowance(line, kind));
         let allowance = blockers.note(allowance).unwrap_or(ZoneAllowance::Connections(1));
         let found = self.zones.get_full(name).filter(|(.., zone)| zone.kind == kind);
         let (zone, _, declared) = found.ok_or_else(|| self.undeclared(name, line))?;
-        if declared.directive.name == line.name && !name.contains('$') {
-            blockers.add(self.undeclared(name, line));
+        if declared.directive.name == line.name {
+            let unfilled = expect_filled(&[name.to_owned()], line).err();
+            blockers.add(unfilled.unwrap_or_else(|| self.undeclared(name, line)));
         }
         Ok(ZoneUse { zone, allowance })
     }
@@ -241,7 +242,7 @@ fn declared<'a>(
     let (name, size) =
         setting("zone=").and_then(|zone| zone.split_once(':')).ok_or_else(malformed)?;
     let rate = || {
-        expect_filled(settings, directive)?;
+        expect_numbers_filled(directive, name)?;
         // `sync` shares a zone among the machines of NGINX Plus.
         if settings.iter().filter(|word| *word != "sync").count() != 2 {
             return Err(malformed());
@@ -255,6 +256,13 @@ fn declared<'a>(
     };
     let rate = if kind == ZoneKind::Rate { blockers.note(rate()) } else { None };
     Ok(DeclaredZone { directive, name, key, kind, rate })
+}
+
+/// A zone's name may stay a placeholder, since it only has to be the same wherever it is used.
+fn expect_numbers_filled(line: &Directive, zone: &str) -> Result<(), Error> {
+    let settings = line.args.iter().skip(usize::from(line.name != "limit_req"));
+    let numbers: Vec<_> = settings.map(|word| word.replace(&format!("zone={zone}"), "")).collect();
+    expect_filled(&numbers, line)
 }
 
 fn rate_in(written: &str, directive: &Directive) -> Result<Rate, Error> {

@@ -58,18 +58,19 @@ pub fn read(
     files: &dyn FileSystem,
 ) -> Result<ProxyConfig, Error> {
     let gathered = layout::gather(path, options, files)?;
-    let mut config = from_directives(&gathered.directives, path, options)?;
+    let mut config = from_directives(gathered.directives, path, options)?;
     config.summary.splice(0..0, gathered.notes);
     Ok(ProxyConfig { files: gathered.files, ..config })
 }
 
 /// Reads a configuration whose includes are in place. `path` is for messages.
 pub fn from_directives(
-    directives: &[Directive],
+    mut directives: Vec<Directive>,
     path: &Path,
     options: &ReadOptions,
 ) -> Result<ProxyConfig, Error> {
-    let http = Http::new(directives, path, options)?;
+    layout::add_defined_zones(&mut directives, options)?;
+    let http = Http::new(&directives, path, options)?;
     let chosen = site::choose(&http, options.server.as_deref());
     http.blockers.settle(chosen.and_then(|chosen| lower::lower(&http, chosen)))
 }

@@ -16,6 +16,8 @@ fn a_placeholder_that_changes_no_decision_needs_no_value() {
              location / { limit_req zone=a; proxy_pass http://${HOST}:{{ port }}; } }",
     );
     assert_eq!(zones(&config, &get("/")), "a");
+    let named = load("limit_req_zone all zone=$ZONE:1m rate=1r/s; limit_req zone=$ZONE;", None);
+    assert_eq!(zones(&named.unwrap(), &[]), "$ZONE");
 }
 
 #[test]
