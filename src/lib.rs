@@ -52,6 +52,7 @@ pub use report::Report;
 pub use report::check::CheckedFile;
 #[cfg(feature = "junit")]
 pub use report::check::junit;
+pub use report::event::Event;
 pub use report::events::EventWriter;
 #[cfg(feature = "junit")]
 pub use report::limiter_test::test_junit;
@@ -64,6 +65,10 @@ pub use study::{Explanation, Review, RouteReview, explain, review};
 pub use study::{Frontier, Goal, Recommendation, Tuner, Tuning};
 pub use study::{TrafficProfile, traffic_profile};
 pub use study::{Verification, verify};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryManual;
 
 /// Text as people type and read it.
 pub mod text {

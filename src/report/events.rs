@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use super::csv::inert;
+use super::event::Event;
 use crate::engine::{Policy, Record};
 use crate::limiter::{Gauge, Level};
-use crate::model::{Cause, Counts, Meter, Span, Verdict};
+use crate::model::{Counts, Meter, Span, Verdict};
 use crate::policy::wire_headers;
 use crate::scenario::Scenario;
 use crate::study::observe_with_tiers;
@@ -41,20 +42,6 @@ pub fn state(level: Level) -> String {
     let mut text = String::new();
     write_state(&mut text, level);
     text
-}
-
-fn reason(record: &Record) -> &'static str {
-    match (record.verdict, record.ending) {
-        (Verdict::Reject { cause: Cause::TooFast, .. }, _) => "over the rate",
-        (Verdict::Reject { cause: Cause::Busy, .. }, _) => "no free slot",
-        (Verdict::Reject { cause: Cause::QuotaSpent, .. }, _) => "quota spent",
-        (Verdict::Reject { cause: Cause::NeverFits, .. }, _) => "can never fit",
-        (Verdict::Reject { cause: Cause::Banned, .. }, _) => "banned",
-        (Verdict::Reject { cause: Cause::StoreDown, .. }, _) => "store down",
-        (_, Some(ending)) if ending.timed_out => "client timed out",
-        (_, Some(ending)) if ending.unavailable => "backend unavailable",
-        _ => "",
-    }
 }
 
 /// Writes a CSV row for each attempt of a scenario's first run.
@@ -104,10 +91,9 @@ impl<W: Write> EventWriter<W> {
         record: &Record,
     ) -> io::Result<()> {
         let Self { writer, row, text, costs } = self;
-        let Record { attempt, reply, .. } = record;
+        let (Record { attempt, reply, .. }, event) = (record, Event::new(traffic, policy, record));
         let group = &traffic.groups[attempt.request.group.index()];
-        let tier = record.tier.map(|tier| &policy.tiers[tier]);
-        let rules = tier.map_or(&policy.rules, |tier| &tier.rules);
+        let rules = record.tier.map_or(&policy.rules, |tier| &policy.tiers[tier].rules);
         let limit = reply.described.map(|(limit, _)| &rules.limits[limit]);
         let (decision, delay) = match record.verdict {
             Verdict::Accept { delay } => ("accept", Some(delay)),
@@ -124,22 +110,20 @@ impl<W: Write> EventWriter<W> {
         let named = |text: &mut String, name: &str| text.push_str(&inert(name));
         add(&|text| (record.time - traffic.origin).write_seconds(text));
         add(&|text| text.push_str(name));
-        add(&|text| named(text, &group.name));
-        add(&|text| named(text, &group.client_name(attempt.request.client)));
+        add(&|text| named(text, event.group));
+        add(&|text| named(text, &event.client));
         add(&|text| {
             limit
                 .iter()
                 .for_each(|limit| named(text, &limit.key.shown(attempt, &traffic.field_index)))
         });
-        add(&|text| count(text, attempt.serial + 1));
-        add(&|text| count(text, attempt.number.into()));
+        add(&|text| count(text, event.request));
+        add(&|text| count(text, event.attempt.into()));
         add(&|text| count(text, attempt.request.cost.into()));
         add(&|text| text.push_str(decision));
-        add(&|text| record.status().into_iter().for_each(|status| count(text, status.into())));
-        add(&|text| {
-            limit.iter().filter(|_| delay.is_none()).for_each(|limit| named(text, &limit.name))
-        });
-        add(&|text| text.push_str(reason(record)));
+        add(&|text| event.status.into_iter().for_each(|status| count(text, status.into())));
+        add(&|text| event.limit.iter().for_each(|limit| named(text, limit)));
+        add(&|text| text.push_str(event.reason));
         add(&|text| reply.described.iter().for_each(|(_, level)| write_state(text, *level)));
         add(&|text| delay.iter().for_each(|delay| delay.write_seconds(text)));
         add(&|text| count(text, u64::from(record.replica.0) + 1));
@@ -152,11 +136,11 @@ impl<W: Write> EventWriter<W> {
             }
         });
         let place = group.log.as_ref().and_then(|log| log.line(attempt.request.row as usize));
-        add(&|text| named(text, &group.path_of(&attempt.request)));
+        add(&|text| named(text, &event.path));
         add(&|text| named(text, &group.method_of(&attempt.request)));
         add(&|text| place.iter().for_each(|(file, _)| named(text, &file.to_string_lossy())));
         add(&|text| place.iter().for_each(|(_, line)| count(text, *line)));
-        add(&|text| tier.iter().for_each(|tier| named(text, &tier.name)));
+        add(&|text| event.tier.iter().for_each(|tier| named(text, tier)));
         add(&|text| {
             for (name, meter) in costs.iter() {
                 text.extend([if text.is_empty() { "" } else { " " }, &inert(name), "="]);

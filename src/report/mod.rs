@@ -4,6 +4,7 @@ pub mod check;
 mod configs;
 pub mod csv;
 mod diff;
+pub mod event;
 pub mod events;
 mod examples;
 pub mod explain;

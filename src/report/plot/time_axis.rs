@@ -17,11 +17,11 @@ pub fn time_axis(traffic: &Traffic, low: f64, high: f64, room: f64) -> (Scale, S
     let elapsed = || (Scale::time(low, high, ticks), "time".to_owned());
     let origin = (traffic.origin - Instant::EPOCH).seconds();
     let log = traffic.groups.iter().find_map(|group| group.log.as_deref());
-    let Some(_log) = log else { return elapsed() };
+    let Some(log) = log else { return elapsed() };
     if origin < EARLIEST_CLOCK || high - low < 3.0 {
         return elapsed();
     }
-    let offset = Offset::from_seconds(0).unwrap_or(Offset::UTC);
+    let offset = Offset::from_seconds(log.summary.utc_offset).unwrap_or(Offset::UTC);
     let local = origin + f64::from(offset.seconds());
     let first_day = Timestamp::UNIX_EPOCH + SignedDuration::from_secs_f64(local + low.max(0.0));
     let zone = if offset == Offset::UTC { String::new() } else { offset.to_string() };
