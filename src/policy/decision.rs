@@ -7,7 +7,7 @@ use std::ops::Deref;
 use super::enforcer::steps;
 use super::lease::HeldCharge;
 use super::limit_state::LimitState;
-use super::replicas::Change;
+use super::replicas::CounterChange;
 use super::{AnyStack, Charge, Enforcer, Lease, ReplicaId, Stack, Step};
 use crate::limiter::{Admission, Hit, KeyedLimiter};
 use crate::model::{Attempt, Cause, Instant, Span, Verdict};
@@ -56,7 +56,13 @@ impl<'a, S: Stack> Enforcer<'a, S> {
     }
 
     #[inline(always)]
-    fn apply_to_step(&mut self, stage: usize, position: usize, replica: ReplicaId, change: Change) {
+    fn apply_to_step(
+        &mut self,
+        stage: usize,
+        position: usize,
+        replica: ReplicaId,
+        change: CounterChange,
+    ) {
         if let Some(hit) = self.hits.as_ref()[position] {
             self.apply(replica, steps::<S>(&self.stages, stage)[position].limit, change, hit);
         }
@@ -68,7 +74,7 @@ impl<'a, S: Stack> Enforcer<'a, S> {
     fn charge_before(&mut self, stage: usize, refuser: usize, replica: ReplicaId) {
         for position in 0..refuser {
             if !self.stack.as_ref()[steps::<S>(&self.stages, stage)[position].limit].is_leased {
-                self.apply_to_step(stage, position, replica, Change::Charged);
+                self.apply_to_step(stage, position, replica, CounterChange::Charged);
             }
         }
     }
@@ -163,14 +169,14 @@ impl<'e, 'a, S: Stack> Decision<'e, 'a, S> {
         match self.refuser {
             None => {
                 for position in 0..steps::<S>(&enforcer.stages, self.stage).len() {
-                    enforcer.apply_to_step(self.stage, position, replica, Change::Charged);
+                    enforcer.apply_to_step(self.stage, position, replica, CounterChange::Charged);
                 }
             }
             Some(refuser) => {
                 if enforcer.rules.charge == Charge::InOrder {
                     enforcer.charge_before(self.stage, refuser, replica);
                 }
-                enforcer.apply_to_step(self.stage, refuser, replica, Change::Refused);
+                enforcer.apply_to_step(self.stage, refuser, replica, CounterChange::Refused);
             }
         }
         if self.is_dry_run() {

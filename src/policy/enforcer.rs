@@ -3,7 +3,7 @@
 use super::lease::HeldCharge;
 use super::limit_state::LimitState;
 use super::lookup::Lookup;
-use super::replicas::{Change, ReplicaSet, SyncMessage};
+use super::replicas::{CounterChange, ReplicaSet, SyncMessage};
 use super::stage::{Stage, stages};
 use super::{AnyStack, CompiledKeys, Lease, ReplicaId, Rules, Stack, Step};
 use crate::limiter::{Hit, KeyedLimiter, Level};
@@ -75,7 +75,9 @@ impl<'a, S: Stack> Enforcer<'a, S> {
             }
             let state = &mut self.stack.as_mut()[limit];
             match &state.used {
-                None => self.apply(lease.replica, limit, Change::Released, Hit { now, ..hit }),
+                None => {
+                    self.apply(lease.replica, limit, CounterChange::Released, Hit { now, ..hit })
+                }
                 Some(meter) => {
                     let used = served.map_or(0, |attempt| meter.of(attempt));
                     state.view_mut(lease.replica).correct(hit, used, now);
@@ -128,7 +130,7 @@ impl<'a, S: Stack> Enforcer<'a, S> {
 
     /// Changes one replica's counter, and tells the others.
     #[inline(always)]
-    pub(super) fn apply(&mut self, from: ReplicaId, limit: usize, change: Change, hit: Hit) {
+    pub(super) fn apply(&mut self, from: ReplicaId, limit: usize, change: CounterChange, hit: Hit) {
         self.stack.as_mut()[limit].apply(from, change, hit);
         if !S::IS_PLAIN {
             self.replica_set.send(SyncMessage { from, limit, hit, change });

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::ban::Bans;
 use super::lookup::Lookup;
-use super::replicas::Change;
+use super::replicas::CounterChange;
 use super::{Limit, ReplicaId};
 use crate::limiter::{Hit, KeyedLimiter};
 use crate::model::{Attempt, Costs, Instant, Meter, Selection};
@@ -78,13 +78,13 @@ impl<C: KeyedLimiter> LimitState<C> {
     }
 
     #[inline(always)]
-    pub(super) fn apply(&mut self, replica: ReplicaId, change: Change, hit: Hit) {
+    pub(super) fn apply(&mut self, replica: ReplicaId, change: CounterChange, hit: Hit) {
         let counted = self.count_rejected;
         let view = self.view_mut(replica);
         match change {
-            Change::Charged => view.charge(hit),
-            Change::Refused => view.refused(hit, counted),
-            Change::Released => view.release(hit),
+            CounterChange::Charged => view.charge(hit),
+            CounterChange::Refused => view.refused(hit, counted),
+            CounterChange::Released => view.release(hit),
         }
     }
 

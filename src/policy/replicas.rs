@@ -105,12 +105,12 @@ pub struct SyncMessage {
     pub from: ReplicaId,
     pub limit: usize,
     pub hit: Hit,
-    pub change: Change,
+    pub change: CounterChange,
 }
 
 /// What happened to a counter.
 #[derive(Clone, Copy)]
-pub enum Change {
+pub enum CounterChange {
     Charged,
     Refused,
     Released,

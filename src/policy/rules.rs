@@ -1,40 +1,16 @@
 //! A policy's settings, with every default filled in.
 
 use std::collections::BTreeSet;
-use std::ops::RangeInclusive;
-use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::ban::Ban;
+use super::limit::Fault;
 use super::replicas::Sharing;
-use super::{HeaderStyle, Key, Replicas, Store};
+use super::{HeaderStyle, Limit, Replicas, Route, Routes, Step, Store};
 use crate::limiter::{Algorithm, DefaultHeaders};
-use crate::model::{Costs, Counts, Error, Field, Filter, Formula, Meter, Outages, Reserve, Span};
-
-/// A setting's name, and what is wrong with it.
-type Fault = (&'static str, Error);
-
-/// What every limit takes, whatever its algorithm.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct LimitOptions {
-    /// For results and events. The default is its position, from 0.
-    pub name: Option<String>,
-    /// Whose requests are counted together. The default is `ip`.
-    key: Option<Vec<Field>>,
-    /// IPv6 addresses that share this many leading bits are one key.
-    ipv6_prefix: Option<u8>,
-    only: Option<Filter>,
-    except: Option<Filter>,
-    counts: Option<Counts>,
-    /// What is charged on arrival. The charge is corrected to `counts` when the backend answers.
-    reserve: Option<Reserve>,
-    /// Attempts that this limit rejects are charged too.
-    count_rejected: Option<bool>,
-    ban: Option<Ban>,
-}
+use crate::model::{Error, Field, Filter, Outages, Span};
 
 /// What a policy takes besides its limits.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -54,135 +30,6 @@ pub struct PolicyOptions {
 pub enum Charge {
     AllOrNothing,
     InOrder,
-}
-
-/// One limit of a policy: an algorithm, and which requests it counts together.
-#[derive(Clone, Debug)]
-pub struct Limit {
-    pub name: String,
-    /// As written; `Rules::enforced` gives what one replica runs.
-    pub algorithm: Algorithm,
-    pub key: Key,
-    pub only: Option<Filter>,
-    pub except: Option<Filter>,
-    pub counts: Counts,
-    pub reserve: Option<Reserve>,
-    pub count_rejected: bool,
-    pub ban: Option<Ban>,
-}
-
-impl Limit {
-    pub fn new(
-        position: usize,
-        algorithm: Algorithm,
-        options: LimitOptions,
-    ) -> Result<Self, Fault> {
-        algorithm.check()?;
-        let defaults = algorithm.defaults();
-        if !matches!(options.counts, None | Some(Counts::Requests)) && !defaults.has_costs {
-            let message = format!("`{}` counts requests, and knows no costs", algorithm.name());
-            return Err(("counts", Error::new(message).help("remove `counts`")));
-        }
-        if options.count_rejected == Some(true) && defaults.holds_slots {
-            let error = Error::new("a rejected attempt cannot hold a `concurrency` slot");
-            return Err(("count_rejected", error.help("remove `count_rejected`")));
-        }
-        if options.reserve.is_some() && !defaults.can_reserve {
-            let message = format!("`{}` cannot give back part of a charge", algorithm.name());
-            let cure = "remove `reserve`, or use a textbook algorithm such as token-bucket";
-            return Err(("reserve", Error::new(message).help(cure)));
-        }
-        if options.reserve.is_some() && options.count_rejected == Some(true) {
-            let error = Error::new("a rejected attempt gets no answer to correct its `reserve` by");
-            return Err(("reserve", error.help("remove `reserve` or `count_rejected`")));
-        }
-        options.ban.as_ref().map_or(Ok(()), Ban::check).map_err(|error| ("ban", error))?;
-        Ok(Self {
-            name: options.name.unwrap_or_else(|| position.to_string()),
-            key: Key::new(options.key, options.ipv6_prefix, defaults.ipv6_prefix)?,
-            only: options.only,
-            except: options.except,
-            counts: if defaults.has_costs {
-                options.counts.unwrap_or_default()
-            } else {
-                Counts::Requests
-            },
-            count_rejected: options.count_rejected.unwrap_or(defaults.counts_rejected),
-            reserve: options.reserve,
-            ban: options.ban,
-            algorithm,
-        })
-    }
-
-    /// Whether attempts that lack the key share a counter, and so do not skip the limit.
-    pub fn counts_keyless(&self) -> bool {
-        self.algorithm.defaults().counts_keyless
-    }
-
-    /// Whether its charge is settled when the attempt is answered.
-    pub fn is_leased(&self) -> bool {
-        self.algorithm.defaults().holds_slots || self.reserve.is_some()
-    }
-
-    /// Measures what it charges when an attempt arrives.
-    pub fn arrival_meter(&self, costs: Costs) -> Meter {
-        match &self.reserve {
-            None => costs.meter(&self.counts),
-            Some(Reserve::Counted(counts)) => costs.meter(counts),
-            Some(Reserve::Fixed(amount)) => Meter::Fixed(*amount),
-        }
-    }
-
-    pub fn named_costs(&self) -> impl Iterator<Item = &String> {
-        let reserved = match &self.reserve {
-            Some(Reserve::Counted(counts)) => counts.names(),
-            _ => &[],
-        };
-        self.counts.names().iter().chain(reserved)
-    }
-
-    pub fn filters(&self) -> impl Iterator<Item = &Filter> {
-        self.only.iter().chain(&self.except)
-    }
-}
-
-/// Sends each request past its own list of limits, as nginx's locations do.
-#[derive(Clone, Debug)]
-pub struct Routes {
-    /// Gives an index into `routes`.
-    pub router: Arc<dyn Formula<usize>>,
-    pub routes: Vec<Route>,
-}
-
-/// The limits that one kind of request meets, in order.
-#[derive(Clone, Debug, Default)]
-pub struct Route {
-    pub steps: Vec<Step>,
-    /// Statuses that the proxy may give after these steps by a rule with no counter. In a log,
-    /// such a status is not taken for a rejection.
-    pub answers: Option<RangeInclusive<u16>>,
-}
-
-/// One use of a limit on a route. A route may use a limit more than once.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Step {
-    pub limit: usize,
-    /// Which of the limit's uses this is, such as one `limit_req` line of a shared zone.
-    pub usage: usize,
-    /// Overrides the limit's own status.
-    pub status: Option<u16>,
-    /// The limit is charged, and nothing is refused or delayed.
-    pub dry_run: bool,
-    /// Neighbouring steps with one number are asked together. An attempt meets the next stage when
-    /// this one's delay has ended, and a refusal there leaves this one charged.
-    pub stage: u8,
-}
-
-impl Step {
-    /// The plain use of the limit at this position.
-    pub const fn to(limit: usize) -> Self {
-        Self { limit, usage: 0, status: None, dry_run: false, stage: 0 }
-    }
 }
 
 /// A policy's limits, and how they are charged and reported.
