@@ -50,6 +50,9 @@ pub struct RouteBuilder {
     outcomes: IndexSet<RouteOutcome>,
     keys: Vec<TextProbe>,
     places: IndexSet<(String, usize)>,
+    /// Holds where the proxy's own log shows that a server answered. Such a status is the
+    /// server's, even if a limit refuses with the same one.
+    pub reached_server: Option<Condition>,
 }
 
 impl RouteBuilder {
@@ -150,7 +153,14 @@ impl RouteBuilder {
             });
             Route { steps: renumbered.collect(), answers: answers.map(|status| status..=status) }
         };
-        let positions = (0..reached.len()).map(RequestProbe::constant).collect();
+        // Each route has a twin, further on, for the requests that reached a server.
+        let (served, count) =
+            (self.reached_server.clone().unwrap_or(RequestProbe::constant(false)), reached.len());
+        let position =
+            |own: usize| served.clone().map(move |is_served| own + count * usize::from(is_served));
+        let positions = (0..count).map(position).collect();
+        let twins =
+            reached.iter().map(route).map(|own| Route { answers: Some(0..=u16::MAX), ..own });
         let router = self.tree.project(|outcome| reached.get_index_of(&outcome));
         let places = (self.places.iter())
             .filter_map(|(place, outcome)| Some((place.clone(), reached.get_index_of(outcome)?)));
@@ -160,7 +170,7 @@ impl RouteBuilder {
             summary: self.summary(used.iter().map(|&limit| &declared[limit]), &reached),
             ..ProxyConfig::new(
                 limits.collect(),
-                reached.iter().map(route).collect(),
+                reached.iter().map(route).chain(twins).collect(),
                 Arc::new(TreeFormula::new(router, positions)),
             )
         })

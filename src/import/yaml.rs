@@ -14,7 +14,7 @@ const MAX_VALUES: usize = 1_000_000;
 
 /// One value of a document, with the text that it was read from.
 #[derive(Clone, Debug)]
-pub struct Node {
+pub struct YamlNode {
     pub at: Excerpt,
     pub content: Content,
 }
@@ -24,12 +24,12 @@ pub struct Node {
 pub enum Content {
     Null,
     Text(Arc<str>),
-    List(Arc<[Node]>),
+    List(Arc<[YamlNode]>),
     /// No key is repeated.
-    Map(Arc<[(Node, Node)]>),
+    Map(Arc<[(YamlNode, YamlNode)]>),
 }
 
-impl Node {
+impl YamlNode {
     /// The value under exactly this key, unless it is null.
     pub fn get(&self, key: &str) -> Option<&Self> {
         self.find(|own| own == key)
@@ -79,7 +79,7 @@ pub fn is_same_name(one: &str, other: &str) -> bool {
 }
 
 /// Every document of a file. Aliases and `<<` are resolved, and of a repeated key the last counts.
-pub fn documents(file: &Arc<ConfigFile>) -> Result<Vec<Node>, Error> {
+pub fn documents(file: &Arc<ConfigFile>) -> Result<Vec<YamlNode>, Error> {
     // The parser counts characters, and excerpts count bytes.
     let offsets: Vec<usize> = if file.text.is_ascii() {
         Vec::new()
@@ -110,9 +110,9 @@ pub fn documents(file: &Arc<ConfigFile>) -> Result<Vec<Node>, Error> {
 
 #[derive(Default)]
 struct Builder {
-    documents: Vec<Node>,
+    documents: Vec<YamlNode>,
     open: Vec<Collection>,
-    anchors: FxHashMap<usize, (Node, Size)>,
+    anchors: FxHashMap<usize, (YamlNode, Size)>,
     values: usize,
 }
 
@@ -127,7 +127,7 @@ struct Size {
 struct Collection {
     at: Excerpt,
     anchor: usize,
-    children: Vec<Node>,
+    children: Vec<YamlNode>,
     size: Size,
 }
 
@@ -140,7 +140,7 @@ impl Builder {
                 let is_null = style == ScalarStyle::Plain
                     && ["", "~", "null", "Null", "NULL"].contains(&&*text);
                 let content = if is_null { Content::Null } else { Content::Text((*text).into()) };
-                (Node { at, content }, anchor, ONE)
+                (YamlNode { at, content }, anchor, ONE)
             }
             Event::Alias(anchor) => {
                 let (node, size) = self.anchors.get(&anchor).cloned().ok_or_else(|| {
@@ -164,7 +164,7 @@ impl Builder {
                     Event::SequenceEnd => Content::List(children.into()),
                     _ => map(&children),
                 };
-                (Node { at, content }, anchor, size)
+                (YamlNode { at, content }, anchor, size)
             }
             _ => return Ok(()),
         };
@@ -198,7 +198,7 @@ impl Builder {
 }
 
 /// `children` holds keys and values in turn.
-fn map(children: &[Node]) -> Content {
+fn map(children: &[YamlNode]) -> Content {
     let pairs = children.as_chunks().0.iter().map(|[key, value]| (key, value));
     let (merges, own): (Vec<_>, Vec<_>) = pairs.partition(|(key, _)| key.at.text() == "<<");
     // A map's own keys beat merged ones, and of several merged maps the first wins.
@@ -215,7 +215,7 @@ fn map(children: &[Node]) -> Content {
 mod tests {
     use super::*;
 
-    fn read(text: &str) -> Result<Vec<Node>, Error> {
+    fn read(text: &str) -> Result<Vec<YamlNode>, Error> {
         documents(&Arc::new(ConfigFile { name: "a.yaml".to_owned(), text: text.to_owned() }))
     }
 

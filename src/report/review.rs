@@ -4,44 +4,42 @@ use serde_json::{Value, json};
 
 use super::explain::pace;
 use super::number::duration;
-use super::{Block, Table, json};
+use super::{Block, json};
 use crate::import::Remark;
-use crate::model::{Span, counted, printable, thousands};
+use crate::model::{Span, counted, printable};
 use crate::study::{Review, RouteReview};
 
 const PLACES_SHOWN: usize = 6;
 
-/// The route's first row, and then one for each further place.
-fn rows(RouteReview { places, limits, permits }: &RouteReview) -> Vec<Vec<String>> {
-    let figures = match permits.at_once {
-        None => ["none", "all", "all", "none"].map(str::to_owned),
-        Some(at_once) => [
-            printable(&limits.join(", ")).into_owned(),
-            thousands(at_once),
-            permits.per_second.map_or("all".to_owned(), pace),
-            match permits.longest_delay {
-                Span::ZERO => "none".to_owned(),
-                delay => duration(delay),
-            },
-        ],
+fn sentence(RouteReview { places, limits, permits }: &RouteReview) -> String {
+    let more = places.len().saturating_sub(PLACES_SHOWN);
+    let more = (more > 0).then(|| format!("and {more} more"));
+    let places: Vec<_> = places.iter().take(PLACES_SHOWN).cloned().chain(more).collect();
+    let gets = match (permits.at_once, permits.per_second) {
+        (None, _) => "no limit".to_owned(),
+        (Some(0), _) => "nothing".to_owned(),
+        (Some(at_once), None) => format!("{} in flight", counted(at_once, "request")),
+        (Some(at_once), Some(rate)) => {
+            format!("{} at once, and {} in the long run", counted(at_once, "request"), pace(rate))
+        }
     };
-    let more =
-        places.len().checked_sub(PLACES_SHOWN + 1).map(|more| format!("and {} more", more + 1));
-    let names = places.iter().take(PLACES_SHOWN).map(|it| printable(it).into_owned()).chain(more);
-    let cells = std::iter::once(figures).chain(std::iter::repeat(Default::default()));
-    names.zip(cells).map(|(name, cells)| [name].into_iter().chain(cells).collect()).collect()
+    let wait = match permits.longest_delay {
+        Span::ZERO => String::new(),
+        delay => format!(", with waits of up to {}", duration(delay)),
+    };
+    let limits =
+        if limits.is_empty() { String::new() } else { format!(" ({})", limits.join(", ")) };
+    printable(&format!("{}: {gets}{wait}{limits}.", places.join("; "))).into_owned()
 }
 
 fn blocks(review: &Review) -> Vec<Block> {
-    let header = ["route", "limits", "at once", "in the long run", "longest delay"];
-    let title = format!("What one client gets from {}", printable(&review.name));
-    let table = Table::new(2, header, review.routes.iter().flat_map(rows)).titled(&title);
-    let mut blocks = vec![Block::Code(review.config.summary.join("\n"))];
-    match review.config.limits.len() {
-        0 => {
-            blocks = vec![Block::Text("No request meets a limit that can be simulated.".to_owned())]
-        }
-        _ => blocks.push(table),
+    let mut blocks = Vec::new();
+    if review.config.limits.is_empty() {
+        blocks.push(Block::Text("No request meets a limit that can be simulated.".to_owned()));
+    } else {
+        blocks.push(Block::Code(review.config.summary.join("\n")));
+        blocks.push(Block::Text("This is what one client gets on each route:".to_owned()));
+        blocks.extend(review.routes.iter().map(sentence).map(Block::Text));
     }
     let left_out: Vec<_> = review.left_out().map(Remark::to_string).collect();
     if !left_out.is_empty() {

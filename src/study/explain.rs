@@ -102,10 +102,9 @@ pub(super) fn explain_rules(
         level.window_end.is_some() && limit.algorithm.rate().map(Rate::window) == window
     });
     // Where an idle key is forgotten, bursts with pauses between them beat a steady pace.
-    let pause = explanation.recovery.filter(|&pause| pause > Span::ZERO);
-    let in_bursts = pause.map_or(0.0, |pause| at_once as f64 / pause.seconds());
     explanation.per_second = fresh().long_run(wanted_passes)?.map(|steady| {
-        replicas as f64 * if steady > 0.0 && in_bursts > 1.05 * steady { in_bursts } else { steady }
+        let in_bursts = if steady > 0.0 { fresh().in_bursts() } else { None };
+        replicas as f64 * in_bursts.filter(|&rate| rate > 1.05 * steady).unwrap_or(steady)
     });
     if let Some((count, window)) = explanation.nominal.map(|rate| (rate.count(), rate.window())) {
         let last_start = window.nanos() - 1;
@@ -194,6 +193,24 @@ impl<'a> Greedy<'a> {
         waits.try_fold(Span::ZERO, |longest, (_, level)| {
             Some(longest.max(level.full_at? - Instant::EPOCH))
         })
+    }
+
+    /// The rate of a client that sends all it can, and then waits until every limit is full again.
+    fn in_bursts(mut self) -> Option<f64> {
+        let (mut now, mut marks) = (Instant::EPOCH, Vec::new());
+        for _ in 0..5 {
+            marks.push((now, self.passes));
+            self.burst(now, u64::MAX).ok()?;
+            let limits = 0..self.rules.limits.len();
+            let levels = limits.filter_map(|it| self.replayer.level(it, &Self::attempt(), now));
+            now = levels.filter_map(|level| level.full_at).max()?;
+            if now > Instant::HORIZON {
+                return None;
+            }
+        }
+        // The first bursts may borrow time that later ones cannot.
+        let ((start, before), (end, after)) = (marks[2], marks[4]);
+        (end > start).then(|| (after - before) as f64 / (end - start).seconds())
     }
 
     /// Measured over the second half of a run that is long enough to have spent every burst.

@@ -37,7 +37,9 @@ pub struct RouteReview {
 impl Review {
     /// The settings that do not do what they seem to, each with its file, its line and a cure.
     pub fn traps(&self) -> Vec<String> {
-        self.config.traps.iter().map(Remark::to_string).collect()
+        let mut traps: Vec<_> = self.config.traps.iter().collect();
+        traps.sort_by_key(|trap| (&trap.at.file.name, trap.at.bytes.start));
+        traps.into_iter().map(Remark::to_string).collect()
     }
 
     /// The rules that may refuse requests, and that the figures leave out.

@@ -2,7 +2,7 @@
 
 use super::typed::{filled, number};
 use crate::import::setting_edits::set;
-use crate::import::yaml::Node;
+use crate::import::yaml::YamlNode;
 use crate::import::{Edit, Excerpt, LimitChange, LimitSettings, ReadOptions, Remark};
 use crate::limiter::{Algorithm, Envoy};
 use crate::model::{Error, Rate, Span};
@@ -18,7 +18,7 @@ pub struct TokenBucketSettings {
 
 impl TokenBucketSettings {
     pub fn read(
-        bucket: &Node,
+        bucket: &YamlNode,
         max_keys: Option<u64>,
         options: &ReadOptions,
     ) -> Result<Self, Remark> {

@@ -8,7 +8,7 @@ use super::matcher::Matchers;
 use super::typed::{filled, is_off, is_on, items, not_modelled, number, text};
 use crate::import::http_text::address;
 use crate::import::probe::{Condition, RequestProbe, TextProbe};
-use crate::import::yaml::{Node, is_same_name};
+use crate::import::yaml::{YamlNode, is_same_name};
 use crate::import::{Excerpt, Remark};
 use crate::model::Field;
 
@@ -34,7 +34,7 @@ pub struct ActionContext<'a> {
     pub matchers: Matchers<'a>,
     /// `xff_num_trusted_hops`.
     pub trusted_hops: usize,
-    pub cluster: Option<&'a Node>,
+    pub cluster: Option<&'a YamlNode>,
 }
 
 impl ActionContext<'_> {
@@ -48,9 +48,9 @@ impl ActionContext<'_> {
         list.map(move |list| Some(list?.rsplit(',').nth(hops)?.trim().to_owned())).or(logged)
     }
 
-    fn action(&self, (kind, body): &(Node, Node)) -> Result<EntrySource, Remark> {
+    fn action(&self, (kind, body): &(YamlNode, YamlNode)) -> Result<EntrySource, Remark> {
         let (options, at) = (self.matchers.options, &kind.at);
-        let known = |node: Option<&Node>| {
+        let known = |node: Option<&YamlNode>| {
             node.map(|it| filled(it, options).known().map(str::to_owned)).transpose()
         };
         let fixed = known(body.field("descriptor_value"))?;
@@ -103,7 +103,7 @@ impl ActionContext<'_> {
         Ok(EntrySource { key, value, fixed, is_optional: is_on(body, "skip_if_absent") })
     }
 
-    pub fn actions(&self, item: &Node) -> Result<RateLimitActions, Remark> {
+    pub fn actions(&self, item: &YamlNode) -> Result<RateLimitActions, Remark> {
         if let Some(addend) = item.field("hits_addend") {
             return Err(not_modelled(addend, "hits_addend"));
         }

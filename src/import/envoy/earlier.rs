@@ -5,11 +5,15 @@ use indexmap::IndexSet;
 use super::matcher::Matchers;
 use super::typed::{is_on, items, text, unwrapped};
 use crate::import::probe::{Condition, RequestProbe, TextProbe};
-use crate::import::yaml::Node;
+use crate::import::yaml::YamlNode;
 use crate::model::Field;
 
 /// The requests that a filter answers itself.
-pub fn stops(filter: &Node, matchers: Matchers, assumptions: &mut IndexSet<String>) -> Condition {
+pub fn stops(
+    filter: &YamlNode,
+    matchers: Matchers,
+    assumptions: &mut IndexSet<String>,
+) -> Condition {
     let (name, at) = (text(filter, "name"), &filter.at);
     let config = filter.field("typed_config").map(unwrapped);
     let names = format!("{name} {}", config.as_ref().map_or("", |config| config.type_name));

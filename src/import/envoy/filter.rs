@@ -8,7 +8,7 @@ use super::bucket::TokenBucketSettings;
 use super::descriptor::Entries;
 use super::typed::{filled, is_off, is_on, items, not_modelled, number, text};
 use crate::import::routing::{DeclaredLimit, zone_name};
-use crate::import::yaml::Node;
+use crate::import::yaml::YamlNode;
 use crate::import::{ReadOptions, Remark};
 use crate::model::Rate;
 
@@ -25,7 +25,7 @@ const SERVER_STATUS_NAMES: &str = "InternalServerError NotImplemented BadGateway
 
 /// A configuration that is enabled, with its buckets as positions among the declared limits.
 pub struct FilterConfig<'a> {
-    pub body: &'a Node,
+    pub body: &'a YamlNode,
     pub is_enforced: bool,
     pub status: u16,
     pub default_bucket: Option<usize>,
@@ -40,14 +40,14 @@ pub struct FilterConfig<'a> {
 pub struct Declarations<'a> {
     pub options: &'a ReadOptions,
     /// The static layers of Envoy's runtime.
-    pub runtime: Vec<&'a Node>,
+    pub runtime: Vec<&'a YamlNode>,
     pub limits: Vec<DeclaredLimit>,
     pub traps: IndexSet<Remark>,
 }
 
 impl<'a> Declarations<'a> {
     /// `None` if the configuration limits nothing.
-    pub fn config(&mut self, body: &'a Node) -> Result<Option<FilterConfig<'a>>, Remark> {
+    pub fn config(&mut self, body: &'a YamlNode) -> Result<Option<FilterConfig<'a>>, Remark> {
         let bucket = body.field("token_bucket");
         if bucket.is_none() && items(body, "descriptors").is_empty() {
             return Ok(None);
@@ -77,7 +77,7 @@ impl<'a> Declarations<'a> {
         let kept = number(body, "max_dynamic_descriptors", self.options)?;
         let (mut descriptors, mut buckets) = (Vec::new(), Vec::new());
         for descriptor in items(body, "descriptors") {
-            let entry = |entry: &Node| {
+            let entry = |entry: &YamlNode| {
                 let value = entry
                     .get("value")
                     .map(|it| filled(it, self.options).known().map(str::to_owned));
@@ -138,7 +138,7 @@ impl<'a> Declarations<'a> {
     fn declare(
         &mut self,
         name: &str,
-        bucket: &Node,
+        bucket: &YamlNode,
         key: &str,
         max_keys: Option<u64>,
     ) -> Result<(usize, Rate), Remark> {
@@ -156,10 +156,10 @@ impl<'a> Declarations<'a> {
     }
 
     /// Whether a share of requests is all of them, and not none.
-    fn is_whole(&self, body: &Node, name: &str) -> Result<bool, Remark> {
+    fn is_whole(&self, body: &YamlNode, name: &str) -> Result<bool, Remark> {
         let Some(share) = body.field(name) else { return Ok(false) };
         let key = Some(text(share, "runtime_key")).filter(|key| !key.is_empty()).unwrap_or(name);
-        let in_layer = |layer: &&'a Node| {
+        let in_layer = |layer: &&'a YamlNode| {
             layer.get(key).or_else(|| layer.path(&key.split('.').collect::<Vec<_>>()))
         };
         let Some(value) =
@@ -193,7 +193,7 @@ impl<'a> Declarations<'a> {
     }
 }
 
-fn status(body: &Node) -> Result<u16, Remark> {
+fn status(body: &YamlNode) -> Result<u16, Remark> {
     let Some(code) = body.path(&["status", "code"]) else { return Ok(429) };
     let among = |names: &'static str, first: u16| {
         (first..).zip(names.split_whitespace()).find(|it| it.1 == code.name())

@@ -8,20 +8,20 @@ use super::typed::{filled, find_all, items, text};
 use crate::import::ReadOptions;
 use crate::import::http_text::without_port;
 use crate::import::probe::{RequestProbe, TextProbe};
-use crate::import::yaml::Node;
+use crate::import::yaml::YamlNode;
 
 /// One item of `configPatches`.
 struct Patch<'a> {
     applies_to: &'a str,
-    value: &'a Node,
+    value: &'a YamlNode,
     is_first: bool,
     /// The names that it matches. An empty one matches any.
     host: String,
-    route: Option<&'a Node>,
+    route: Option<&'a YamlNode>,
 }
 
 impl<'a> Patch<'a> {
-    fn read(patch: &'a Node, options: &ReadOptions) -> Option<Self> {
+    fn read(patch: &'a YamlNode, options: &ReadOptions) -> Option<Self> {
         let host = patch.path(&["match", "routeConfiguration", "vhost"]);
         let name = host.and_then(|host| host.get("name")).map(|name| filled(name, options).text);
         Some(Self {
@@ -39,12 +39,13 @@ impl<'a> Patch<'a> {
     }
 }
 
-pub fn listeners<'a>(documents: &'a [Node], options: &'a ReadOptions) -> Vec<Listener<'a>> {
+pub fn listeners<'a>(documents: &'a [YamlNode], options: &'a ReadOptions) -> Vec<Listener<'a>> {
     let of_kind = |kind| find_all(documents, |node| text(node, "kind") == kind);
-    let mut workloads: IndexMap<Vec<(&str, &str)>, Vec<&Node>> = IndexMap::new();
+    let mut workloads: IndexMap<Vec<(&str, &str)>, Vec<&YamlNode>> = IndexMap::new();
     for resource in of_kind("EnvoyFilter") {
-        let labels =
-            resource.path(&["spec", "workloadSelector", "labels"]).map_or(&[][..], Node::entries);
+        let labels = resource
+            .path(&["spec", "workloadSelector", "labels"])
+            .map_or(&[][..], YamlNode::entries);
         let labels = labels.iter().map(|(name, value)| (name.name(), value.name())).collect();
         workloads.entry(labels).or_default().push(resource);
     }
@@ -60,7 +61,7 @@ pub fn listeners<'a>(documents: &'a [Node], options: &'a ReadOptions) -> Vec<Lis
             patches.iter().map(|it| it.host.as_str()).filter(|it| !it.is_empty()).collect();
         let (ports, sites): (Vec<_>, Vec<_>) =
             hosts.into_iter().partition(|name| name.starts_with("inbound|"));
-        let name = own.iter().filter_map(|it| it.path(&["metadata", "name"])).map(Node::name);
+        let name = own.iter().filter_map(|it| it.path(&["metadata", "name"])).map(YamlNode::name);
         let names: Vec<_> = name.chain(labels.iter().map(|it| it.1)).map(str::to_owned).collect();
         let host = |name| virtual_host(name, &patches, &services, options);
         // Each port of a sidecar has a listener of its own.
@@ -85,7 +86,7 @@ pub fn listeners<'a>(documents: &'a [Node], options: &'a ReadOptions) -> Vec<Lis
 fn virtual_host<'a>(
     name: &str,
     patches: &[Patch<'a>],
-    services: &[&'a Node],
+    services: &[&'a YamlNode],
     options: &'a ReadOptions,
 ) -> VirtualHost<'a> {
     let own = |kind: &'static str| {
@@ -101,7 +102,7 @@ fn virtual_host<'a>(
     let site =
         Some(without_port(name)).filter(|site| !site.is_empty() && !site.starts_with("inbound|"));
     let named: Vec<_> = own("HTTP_ROUTE").filter_map(|patch| patch.route).collect();
-    let is_named = |route: &Node| named.iter().any(|it| it.name() == text(route, "name"));
+    let is_named = |route: &YamlNode| named.iter().any(|it| it.name() == text(route, "name"));
     let specs = services.iter().filter_map(|service| service.get("spec"));
     let known = specs.map(|spec| items(spec, "http")).find(|routes| routes.iter().any(is_named));
     let matchers = Matchers { options, normalises_path: false };

@@ -3,7 +3,7 @@
 use super::matcher::Matchers;
 use super::typed::{filled, find_all, is_local_limit, is_on, items, text};
 use crate::import::probe::{Condition, RequestProbe};
-use crate::import::yaml::Node;
+use crate::import::yaml::YamlNode;
 use crate::import::{Excerpt, ReadOptions};
 
 /// One HTTP connection manager, or the Istio patches for one workload.
@@ -12,9 +12,9 @@ pub struct Listener<'a> {
     pub names: Vec<String>,
     pub at: Excerpt,
     /// The connection manager's own settings.
-    pub settings: Option<&'a Node>,
-    pub filters: Vec<&'a Node>,
-    pub route_table: Option<&'a Node>,
+    pub settings: Option<&'a YamlNode>,
+    pub filters: Vec<&'a YamlNode>,
+    pub route_table: Option<&'a YamlNode>,
     pub hosts: Vec<VirtualHost<'a>>,
     /// Whether the routes are elsewhere, so that one stands for all.
     pub lacks_routes: bool,
@@ -25,7 +25,7 @@ pub struct VirtualHost<'a> {
     pub name: String,
     pub domains: Vec<String>,
     /// Later ones win.
-    pub settings: Vec<&'a Node>,
+    pub settings: Vec<&'a YamlNode>,
     pub routes: Vec<HostRoute<'a>>,
 }
 
@@ -34,13 +34,13 @@ pub struct HostRoute<'a> {
     pub label: String,
     pub matches: Condition,
     /// Later ones win.
-    pub settings: Vec<&'a Node>,
+    pub settings: Vec<&'a YamlNode>,
     /// False for a redirect or a direct response, which have no `rate_limits`.
     pub is_forwarded: bool,
 }
 
 impl<'a> HostRoute<'a> {
-    pub fn for_everything(settings: Vec<&'a Node>) -> Self {
+    pub fn for_everything(settings: Vec<&'a YamlNode>) -> Self {
         let (label, matches) = ("every path".to_owned(), RequestProbe::constant(true));
         Self { label, matches, settings, is_forwarded: true }
     }
@@ -56,13 +56,13 @@ impl Listener<'_> {
     }
 }
 
-pub fn listeners<'a>(documents: &'a [Node], options: &'a ReadOptions) -> Vec<Listener<'a>> {
-    let has = |name: &'static str| move |node: &Node| node.field(name).is_some();
+pub fn listeners<'a>(documents: &'a [YamlNode], options: &'a ReadOptions) -> Vec<Listener<'a>> {
+    let has = |name: &'static str| move |node: &YamlNode| node.field(name).is_some();
     let tables = find_all(documents, has("virtual_hosts"));
     let owners = find_all(documents, has("filter_chains"));
     let mut all = Vec::new();
     for manager in find_all(documents, has("http_filters")) {
-        let is_inside = |owner: &&&Node| {
+        let is_inside = |owner: &&&YamlNode| {
             let mut found = Vec::new();
             super::typed::find(owner, &|node| std::ptr::eq(node, manager), &mut found);
             !found.is_empty()
@@ -71,10 +71,10 @@ pub fn listeners<'a>(documents: &'a [Node], options: &'a ReadOptions) -> Vec<Lis
         let port = owner.and_then(|it| it.path(&["address", "socket_address", "port_value"]));
         let names = [
             owner.map_or("", |it| text(it, "name")),
-            port.map_or("", Node::name),
+            port.map_or("", YamlNode::name),
             text(manager, "stat_prefix"),
         ];
-        let wanted = manager.path(&["rds", "route_config_name"]).map(Node::name);
+        let wanted = manager.path(&["rds", "route_config_name"]).map(YamlNode::name);
         let from_service =
             || tables.iter().find(|it| wanted.is_none_or(|name| text(it, "name") == name));
         let table = manager.field("route_config").or_else(|| from_service().copied());
@@ -95,18 +95,18 @@ pub fn listeners<'a>(documents: &'a [Node], options: &'a ReadOptions) -> Vec<Lis
 
 impl<'a> Listener<'a> {
     fn new(
-        settings: Option<&'a Node>,
+        settings: Option<&'a YamlNode>,
         at: &Excerpt,
-        filters: Vec<&'a Node>,
-        route_table: Option<&'a Node>,
+        filters: Vec<&'a YamlNode>,
+        route_table: Option<&'a YamlNode>,
         options: &'a ReadOptions,
     ) -> Self {
         let normalises_path =
             settings.is_some_and(|it| is_on(it, "normalize_path") || is_on(it, "merge_slashes"));
         let matchers = Matchers { options, normalises_path };
-        let route = |route: &'a Node| {
+        let route = |route: &'a YamlNode| {
             let matcher = route.get("match");
-            let parts = matcher.map_or(&[][..], Node::entries).iter().map(|(name, value)| {
+            let parts = matcher.map_or(&[][..], YamlNode::entries).iter().map(|(name, value)| {
                 let shown = value.get("regex").unwrap_or(value).text();
                 shown.map_or(format!("with {}", name.name()), |value| {
                     format!("{} {value}", name.name())
@@ -119,7 +119,7 @@ impl<'a> Listener<'a> {
                 is_forwarded: route.get("route").is_some(),
             }
         };
-        let host = |host: &'a Node| {
+        let host = |host: &'a YamlNode| {
             let mut routes: Vec<_> = items(host, "routes").iter().map(route).collect();
             if let Some(tree) = host.get("matcher") {
                 let matches = RequestProbe::unknown(super::typed::not_modelled(tree, "matcher"));
@@ -152,7 +152,7 @@ impl<'a> Listener<'a> {
 }
 
 impl<'a> VirtualHost<'a> {
-    pub fn for_everything(settings: Vec<&'a Node>, routes: Vec<HostRoute<'a>>) -> Self {
+    pub fn for_everything(settings: Vec<&'a YamlNode>, routes: Vec<HostRoute<'a>>) -> Self {
         Self { name: String::new(), domains: vec!["*".to_owned()], settings, routes }
     }
 }

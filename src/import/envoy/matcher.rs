@@ -3,7 +3,7 @@
 use super::typed::{filled, is_off, is_on, items, not_modelled, text};
 use crate::import::http_text::{normalised, query_values, regex};
 use crate::import::probe::{Condition, RequestProbe, TextProbe};
-use crate::import::yaml::{Node, is_same_name};
+use crate::import::yaml::{YamlNode, is_same_name};
 use crate::import::{Excerpt, ReadOptions, Remark};
 use crate::model::Field;
 
@@ -36,9 +36,9 @@ impl Matchers<'_> {
     }
 
     /// A route's `match`.
-    pub fn route(&self, matcher: &Node) -> Condition {
+    pub fn route(&self, matcher: &YamlNode) -> Condition {
         let ignores_case = is_off(matcher, "case_sensitive");
-        let test = |(name, value): &(Node, Node)| {
+        let test = |(name, value): &(YamlNode, YamlNode)| {
             let path = || self.path(&value.at);
             let is = |wanted: &str| is_same_name(name.name(), wanted);
             Ok(match name.name() {
@@ -72,8 +72,8 @@ impl Matchers<'_> {
         )
     }
 
-    pub fn headers(&self, matchers: &[Node]) -> Condition {
-        let one = |matcher: &Node| {
+    pub fn headers(&self, matchers: &[YamlNode]) -> Condition {
+        let one = |matcher: &YamlNode| {
             let mut value = self.header(text(matcher, "name"), &matcher.at);
             if is_on(matcher, "treat_missing_header_as_empty") {
                 value = value.map(|value| Some(value.unwrap_or_default()));
@@ -91,8 +91,8 @@ impl Matchers<'_> {
         )
     }
 
-    pub fn queries(&self, matchers: &[Node]) -> Condition {
-        let one = |matcher: &Node| {
+    pub fn queries(&self, matchers: &[YamlNode]) -> Condition {
+        let one = |matcher: &YamlNode| {
             let value = self.query(text(matcher, "name"), &matcher.at);
             let is_wanted = !is_off(matcher, "present_match");
             let test = self.named_value(value.clone(), matcher)?;
@@ -104,7 +104,11 @@ impl Matchers<'_> {
     }
 
     /// The test that a header's or a parameter's matcher makes of the value, if it makes one.
-    fn named_value(&self, value: TextProbe, matcher: &Node) -> Result<Option<Condition>, Remark> {
+    fn named_value(
+        &self,
+        value: TextProbe,
+        matcher: &YamlNode,
+    ) -> Result<Option<Condition>, Remark> {
         if let Some(inner) = matcher.field("string_match") {
             return self.string(value, inner).map(Some);
         }
@@ -122,7 +126,7 @@ impl Matchers<'_> {
     }
 
     /// A `StringMatcher`, of Envoy or of Istio.
-    pub fn string(&self, value: TextProbe, matcher: &Node) -> Result<Condition, Remark> {
+    pub fn string(&self, value: TextProbe, matcher: &YamlNode) -> Result<Condition, Remark> {
         let ways = ["exact", "prefix", "suffix", "contains", "safe_regex", "regex"];
         let found = ways.iter().find_map(|way| Some((way, matcher.field(way)?)));
         let (way, wanted) = found.ok_or_else(|| not_modelled(matcher, "string_match"))?;
@@ -133,7 +137,7 @@ impl Matchers<'_> {
         &self,
         value: TextProbe,
         way: &str,
-        wanted: &Node,
+        wanted: &YamlNode,
         ignores_case: bool,
     ) -> Result<Condition, Remark> {
         let written = filled(wanted.get("regex").unwrap_or(wanted), self.options);
@@ -158,9 +162,9 @@ impl Matchers<'_> {
     }
 
     /// The `match` list of a route in an Istio `VirtualService`.
-    pub fn istio_route(&self, route: &Node) -> Condition {
-        let test = |(name, value): &(Node, Node)| {
-            let each = |read: &dyn Fn(&Node) -> TextProbe| {
+    pub fn istio_route(&self, route: &YamlNode) -> Condition {
+        let test = |(name, value): &(YamlNode, YamlNode)| {
+            let each = |read: &dyn Fn(&YamlNode) -> TextProbe| {
                 let tests =
                     value.entries().iter().map(|(key, wanted)| self.string(read(key), wanted));
                 tests.collect::<Result<_, _>>().map(Condition::all)
@@ -176,7 +180,7 @@ impl Matchers<'_> {
                 other => Err(not_modelled(name, other)),
             }
         };
-        let all = |item: &Node| {
+        let all = |item: &YamlNode| {
             Condition::all(
                 item.entries()
                     .iter()

@@ -18,7 +18,7 @@ pub use filter::status_name;
 
 use super::listing::some_of;
 use super::sources::Sources;
-use super::yaml::{self, Node};
+use super::yaml::{self, YamlNode};
 use super::{Blockers, ConfigFile, LowerBound, ProxyConfig, ReadOptions, Remark};
 use crate::model::{Error, Field, FileSystem, printable};
 use filter::Declarations;
@@ -70,6 +70,8 @@ pub fn read(
         routes.assumptions.insert(format!("a request with no host is taken to be for {host}"));
     }
     let root = routes.root(assumed_host);
+    let upstream = super::probe::TextProbe::column("upstream_host", &listener.at);
+    routes.builder.reached_server = Some(upstream.is(|host| host != "-"));
     let ListenerRoutes { declarations, builder, configs, picked, mut assumptions, .. } = routes;
     let Declarations { limits, mut traps, .. } = declarations;
     let configs = || configs.values().flatten();
@@ -120,10 +122,10 @@ pub fn read(
 }
 
 /// The configurations inside a Kubernetes `ConfigMap`. Each keeps its lines and columns.
-fn embedded(document: &Node) -> Result<Vec<Node>, Error> {
+fn embedded(document: &YamlNode) -> Result<Vec<YamlNode>, Error> {
     let data = document.get("data").filter(|_| text(document, "kind") == "ConfigMap");
     let mut documents = Vec::new();
-    for (_, value) in data.map_or(&[][..], Node::entries) {
+    for (_, value) in data.map_or(&[][..], YamlNode::entries) {
         if value.name().contains("local_ratelimit") {
             let (whole, start) = (&value.at.file, value.at.bytes.start);
             let before =
@@ -177,8 +179,8 @@ fn stray_overrides(listener: &Listener) -> Vec<Remark> {
         listener.hosts.iter().flat_map(|host| &host.routes).flat_map(|route| &route.settings);
     let owners = listener.hosts.iter().flat_map(|host| &host.settings).chain(routes);
     let overrides =
-        owners.filter_map(|node| node.field("typed_per_filter_config")).flat_map(Node::entries);
-    let is_filter = |name: &Node| {
+        owners.filter_map(|node| node.field("typed_per_filter_config")).flat_map(YamlNode::entries);
+    let is_filter = |name: &YamlNode| {
         listener.filters.iter().any(|it| is_local_limit(it) && text(it, "name") == name.name())
     };
     let stray = overrides.filter(|(name, config)| is_limit_override(config) && !is_filter(name));
@@ -188,10 +190,10 @@ fn stray_overrides(listener: &Listener) -> Vec<Remark> {
 
 /// Limiters that may refuse requests and cannot be simulated.
 fn other_limiters<'a>(
-    documents: &'a [Node],
+    documents: &'a [YamlNode],
     listener: &'a Listener,
 ) -> impl Iterator<Item = Remark> {
-    let is_named = |node: &Node, parts: &[&str]| {
+    let is_named = |node: &YamlNode, parts: &[&str]| {
         let type_name = node.field("typed_config").map_or("", |config| unwrapped(config).type_name);
         parts.iter().any(|part| text(node, "name").contains(part) || type_name.contains(part))
     };

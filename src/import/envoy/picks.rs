@@ -7,7 +7,7 @@ use super::typed::{is_on, items, not_modelled, number, text};
 use crate::import::Remark;
 use crate::import::probe::{Condition, RequestProbe, TextProbe};
 use crate::import::routing::KeyedStep;
-use crate::import::yaml::Node;
+use crate::import::yaml::YamlNode;
 use crate::limiter::Envoy;
 use crate::policy::Step;
 use ordered_float::OrderedFloat;
@@ -21,7 +21,7 @@ impl<'a> ListenerRoutes<'a> {
         &self,
         config: &FilterConfig<'a>,
         route: Option<(usize, usize)>,
-    ) -> Vec<&'a Node> {
+    ) -> Vec<&'a YamlNode> {
         let own = items(config.body, "rate_limits");
         let Some((host, route)) =
             route.map(|it| self.parts(it)).filter(|it| own.is_empty() && it.1.is_forwarded)
@@ -39,7 +39,7 @@ impl<'a> ListenerRoutes<'a> {
         if includes_host {
             all.extend(host.settings.iter().flat_map(|node| items(node, "rate_limits")));
         }
-        let stage = |node: &Node| text(node, "stage").parse().unwrap_or(0);
+        let stage = |node: &YamlNode| text(node, "stage").parse().unwrap_or(0);
         all.retain(|item| {
             stage(item) == stage(config.body) && text(item, "disable_key").is_empty()
         });

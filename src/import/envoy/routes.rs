@@ -14,7 +14,7 @@ use crate::import::decision_tree::NodeId;
 use crate::import::http_text::without_port;
 use crate::import::probe::{Condition, RequestProbe, TextProbe};
 use crate::import::routing::{KeyedStep, RouteBuilder, RouteOutcome};
-use crate::import::yaml::Node;
+use crate::import::yaml::YamlNode;
 
 const MAX_WAYS: usize = 20_000;
 
@@ -136,7 +136,7 @@ impl<'a> ListenerRoutes<'a> {
         Ok(self.builder.first_of(&choices, last))
     }
 
-    pub fn spend(&mut self, ways: usize, filter: &Node) -> Result<(), Remark> {
+    pub fn spend(&mut self, ways: usize, filter: &YamlNode) -> Result<(), Remark> {
         self.ways += ways;
         if self.ways <= MAX_WAYS {
             return Ok(());
@@ -161,7 +161,8 @@ impl<'a> ListenerRoutes<'a> {
         route: Option<(usize, usize)>,
     ) -> Result<Option<Rc<FilterConfig<'a>>>, Remark> {
         let filter = self.listener.filters[position];
-        let of = |node: &'a Node| node.field("typed_per_filter_config")?.get(text(filter, "name"));
+        let of =
+            |node: &'a YamlNode| node.field("typed_per_filter_config")?.get(text(filter, "name"));
         let mut overrides = Vec::new();
         if let Some((host, number)) = route {
             let (virtual_host, own) = self.parts((host, number));
@@ -170,7 +171,8 @@ impl<'a> ListenerRoutes<'a> {
             if let Some(config) = clusters.flat_map(|it| items(it, "clusters")).find_map(of) {
                 return Err(not_modelled(config, "weighted_clusters"));
             }
-            let latest = |settings: &[&'a Node]| settings.iter().rev().find_map(|node| of(node));
+            let latest =
+                |settings: &[&'a YamlNode]| settings.iter().rev().find_map(|node| of(node));
             overrides
                 .extend(latest(&own.settings).map(|config| (config, (Some(host), Some(number)))));
             overrides

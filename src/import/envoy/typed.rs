@@ -2,7 +2,7 @@
 
 use crate::import::setting_edits::narrowed;
 use crate::import::sources::Filled;
-use crate::import::yaml::Node;
+use crate::import::yaml::YamlNode;
 use crate::import::{ReadOptions, Remark};
 
 pub const FILTER_NAME: &str = "envoy.filters.http.local_ratelimit";
@@ -12,12 +12,12 @@ const FILTER_TYPE: &str = "filters.http.local_ratelimit.v3.LocalRateLimit";
 pub struct TypedConfig<'a> {
     pub type_name: &'a str,
     /// `None` if a wrapper is empty.
-    pub body: Option<&'a Node>,
+    pub body: Option<&'a YamlNode>,
     pub is_disabled: bool,
 }
 
-pub fn unwrapped(node: &Node) -> TypedConfig<'_> {
-    let type_name = node.get("@type").map_or("", Node::name);
+pub fn unwrapped(node: &YamlNode) -> TypedConfig<'_> {
+    let type_name = node.get("@type").map_or("", YamlNode::name);
     let (type_name, body) = match type_name.rsplit('.').next() {
         Some("TypedStruct") => (text(node, "type_url"), node.get("value")),
         _ => (type_name, Some(node)),
@@ -33,50 +33,54 @@ pub fn unwrapped(node: &Node) -> TypedConfig<'_> {
 }
 
 /// Whether an item of `http_filters` is the local rate limit.
-pub fn is_local_limit(filter: &Node) -> bool {
+pub fn is_local_limit(filter: &YamlNode) -> bool {
     match filter.field("typed_config") {
         Some(config) => unwrapped(config).type_name.ends_with(FILTER_TYPE),
         None => text(filter, "name") == FILTER_NAME,
     }
 }
 
-pub fn is_limit_override(config: &Node) -> bool {
+pub fn is_limit_override(config: &YamlNode) -> bool {
     unwrapped(config).type_name.ends_with(FILTER_TYPE)
 }
 
 /// A setting's text, or else the empty string.
-pub fn text<'a>(node: &'a Node, name: &str) -> &'a str {
-    node.field(name).map_or("", Node::name)
+pub fn text<'a>(node: &'a YamlNode, name: &str) -> &'a str {
+    node.field(name).map_or("", YamlNode::name)
 }
 
-pub fn items<'a>(node: &'a Node, name: &str) -> &'a [Node] {
-    node.field(name).map_or(&[], Node::items)
+pub fn items<'a>(node: &'a YamlNode, name: &str) -> &'a [YamlNode] {
+    node.field(name).map_or(&[], YamlNode::items)
 }
 
-pub fn is_on(node: &Node, name: &str) -> bool {
+pub fn is_on(node: &YamlNode, name: &str) -> bool {
     text(node, name).eq_ignore_ascii_case("true")
 }
 
-pub fn is_off(node: &Node, name: &str) -> bool {
+pub fn is_off(node: &YamlNode, name: &str) -> bool {
     text(node, name).eq_ignore_ascii_case("false")
 }
 
 /// A value with its placeholders filled. Unquoted, `{{ name }}` reads as a map inside a map.
-pub fn filled(value: &Node, options: &ReadOptions) -> Filled {
+pub fn filled(value: &YamlNode, options: &ReadOptions) -> Filled {
     let inner = value.entries().first().and_then(|(key, _)| key.entries().first());
     let written =
         inner.map_or(value.name().to_owned(), |(name, _)| format!("{{{{{}}}}}", name.name()));
     Filled::new(&written, &narrowed(&value.at, value.name()), options)
 }
 
-pub fn number(node: &Node, name: &str, options: &ReadOptions) -> Result<Option<u64>, Remark> {
+pub fn number(node: &YamlNode, name: &str, options: &ReadOptions) -> Result<Option<u64>, Remark> {
     let read = |text: &str| text.parse::<u32>().ok().map(u64::from);
     let value = node.field(name).map(|value| value.get("value").unwrap_or(value));
     value.map(|value| filled(value, options).parsed("a whole number under 2^32", read)).transpose()
 }
 
 /// Every map in a document that passes the test, outermost first, without looking inside those.
-pub fn find<'a>(node: &'a Node, test: &impl Fn(&Node) -> bool, found: &mut Vec<&'a Node>) {
+pub fn find<'a>(
+    node: &'a YamlNode,
+    test: &impl Fn(&YamlNode) -> bool,
+    found: &mut Vec<&'a YamlNode>,
+) {
     if !node.entries().is_empty() && test(node) {
         return found.push(node);
     }
@@ -84,13 +88,16 @@ pub fn find<'a>(node: &'a Node, test: &impl Fn(&Node) -> bool, found: &mut Vec<&
     children.for_each(|child| find(child, test, found));
 }
 
-pub fn find_all<'a>(documents: &'a [Node], test: impl Fn(&Node) -> bool) -> Vec<&'a Node> {
+pub fn find_all<'a>(
+    documents: &'a [YamlNode],
+    test: impl Fn(&YamlNode) -> bool,
+) -> Vec<&'a YamlNode> {
     let mut found = Vec::new();
     documents.iter().for_each(|document| find(document, &test, &mut found));
     found
 }
 
-pub fn not_modelled(node: &Node, what: &str) -> Remark {
+pub fn not_modelled(node: &YamlNode, what: &str) -> Remark {
     let problem = format!("a decision depends on `{what}`, which is not modelled");
     node.at.remark(problem, "take it out of a copy of the configuration")
 }

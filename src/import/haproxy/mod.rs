@@ -80,6 +80,8 @@ pub fn read(
     tables.denying = trial.denying;
     let root = route(&frontends, &others, &mut tables, &mut builder)?;
     builder.keep_simplest_places();
+    let state = TextProbe::column("termination_state", &frontends[0].section.head.at);
+    builder.reached_server = Some(state.is(|state| !state.starts_with(['P', 'L'])));
     let mut config = builder.finish(root, tables.limits(), HOST_CURE, &blockers)?;
 
     config.traps = traps::traps(&frontends, &tables);

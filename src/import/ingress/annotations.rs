@@ -2,7 +2,7 @@
 
 use super::controller::Controller;
 use crate::import::sources::Filled;
-use crate::import::yaml::Node;
+use crate::import::yaml::YamlNode;
 use crate::import::{Blockers, Excerpt, ReadOptions, Remark};
 
 pub const PREFIX: &str = "nginx.ingress.kubernetes.io/";
@@ -41,7 +41,7 @@ pub struct IngressPath<'a> {
 
 /// An Ingress that ingress-nginx serves.
 pub struct Ingress<'a> {
-    pub node: &'a Node,
+    pub node: &'a YamlNode,
     /// The start of its zones' names, unique among the manifests.
     pub name: String,
     pub namespace: Option<&'a str>,
@@ -54,19 +54,19 @@ pub struct Ingress<'a> {
     pub idle_annotations: Vec<Remark>,
 }
 
-fn annotations(ingress: &Node) -> &[(Node, Node)] {
-    ingress.path(&["metadata", "annotations"]).map_or(&[], Node::entries)
+fn annotations(ingress: &YamlNode) -> &[(YamlNode, YamlNode)] {
+    ingress.path(&["metadata", "annotations"]).map_or(&[], YamlNode::entries)
 }
 
 impl<'a> Ingress<'a> {
     /// `None` for a canary, whose limits the controller ignores, and for another controller's.
     pub fn new(
-        node: &'a Node,
+        node: &'a YamlNode,
         earlier: &[Self],
         options: &ReadOptions,
         blockers: &Blockers,
     ) -> Option<Self> {
-        let text = |path: &[&str]| node.path(path).and_then(Node::text);
+        let text = |path: &[&str]| node.path(path).and_then(YamlNode::text);
         let is_for_nginx =
             annotations(node).iter().any(|(name, _)| name.name().starts_with(PREFIX));
         let class = text(&["spec", "ingressClassName"]).or(text(&[
@@ -116,11 +116,11 @@ impl<'a> Ingress<'a> {
         Some(ingress)
     }
 
-    fn entry(&self, name: &str) -> Option<&'a (Node, Node)> {
+    fn entry(&self, name: &str) -> Option<&'a (YamlNode, YamlNode)> {
         annotations(self.node).iter().find(|(own, _)| own.name().strip_prefix(PREFIX) == Some(name))
     }
 
-    pub fn annotation(&self, name: &str) -> Option<&'a Node> {
+    pub fn annotation(&self, name: &str) -> Option<&'a YamlNode> {
         self.entry(name).map(|(_, value)| value)
     }
 
@@ -192,7 +192,7 @@ impl<'a> Ingress<'a> {
     }
 }
 
-fn idle(name: &Node) -> Option<Remark> {
+fn idle(name: &YamlNode) -> Option<Remark> {
     let (prefix, own) = name.name().rsplit_once('/')?;
     let is_known = KNOWN.contains(&own);
     let (problem, cure) = match prefix {
@@ -210,12 +210,12 @@ fn idle(name: &Node) -> Option<Remark> {
 }
 
 fn paths<'a>(
-    ingress: &'a Node,
+    ingress: &'a YamlNode,
     options: &ReadOptions,
     blockers: &Blockers,
 ) -> Vec<IngressPath<'a>> {
-    let filled = |node: &Node| Filled::new(node.name(), &node.at, options);
-    let path = |host: Option<&Node>, entry: &'a Node, backend: Option<&Node>| {
+    let filled = |node: &YamlNode| Filled::new(node.name(), &node.at, options);
+    let path = |host: Option<&YamlNode>, entry: &'a YamlNode, backend: Option<&YamlNode>| {
         let text = |path: &[&str]| backend?.path(path).map(|node| filled(node).text);
         let service = text(&["service", "name"]).or_else(|| text(&["serviceName"]));
         let port = (text(&["service", "port", "number"]))
@@ -231,15 +231,15 @@ fn paths<'a>(
                 .map(|path| path.text)
                 .filter(|path| !path.is_empty())
                 .unwrap_or("/".to_owned()),
-            path_type: entry.get("pathType").map_or("", Node::name),
+            path_type: entry.get("pathType").map_or("", YamlNode::name),
             backend: format!("{}-{}", service.unwrap_or_default(), port.unwrap_or_default()),
             at: &entry.at,
         }
     };
-    let rules = ingress.path(&["spec", "rules"]).map_or(&[][..], Node::items);
+    let rules = ingress.path(&["spec", "rules"]).map_or(&[][..], YamlNode::items);
     let mut all = Vec::new();
     for rule in rules {
-        let entries = rule.path(&["http", "paths"]).map_or(&[][..], Node::items);
+        let entries = rule.path(&["http", "paths"]).map_or(&[][..], YamlNode::items);
         all.extend(entries.iter().map(|entry| path(rule.get("host"), entry, entry.get("backend"))));
     }
     if let Some(fallback) =

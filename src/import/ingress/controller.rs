@@ -1,7 +1,7 @@
 //! The settings of the controller's ConfigMap, which hold for every Ingress.
 
 use crate::import::Remark;
-use crate::import::yaml::Node;
+use crate::import::yaml::YamlNode;
 
 const LOG_FORMAT: &str = "$remote_addr - $remote_user [$time_local] \"$request\" $status \
     $body_bytes_sent \"$http_referer\" \"$http_user_agent\" $request_length $request_time \
@@ -25,20 +25,20 @@ const SETTINGS: [&str; 12] = [
 ];
 
 /// The `data` of the controller's ConfigMap, if that is among the files.
-pub struct Controller<'a>(Option<&'a Node>);
+pub struct Controller<'a>(Option<&'a YamlNode>);
 
 impl<'a> Controller<'a> {
-    pub fn new(config_maps: impl Iterator<Item = &'a Node>) -> Self {
+    pub fn new(config_maps: impl Iterator<Item = &'a YamlNode>) -> Self {
         let mut all = config_maps.filter_map(|node| node.get("data"));
         Self(all.find(|data| SETTINGS.iter().any(|name| data.get(name).is_some())))
     }
 
-    pub fn setting(&self, name: &str) -> Option<&'a Node> {
+    pub fn setting(&self, name: &str) -> Option<&'a YamlNode> {
         self.0?.get(name)
     }
 
     pub fn text(&self, name: &str, default: &'a str) -> &'a str {
-        self.setting(name).map_or(default, Node::name)
+        self.setting(name).map_or(default, YamlNode::name)
     }
 
     fn is_on(&self, name: &str) -> bool {

@@ -13,7 +13,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::sources::Sources;
-use super::yaml::{self, Node};
+use super::yaml::{self, YamlNode};
 use super::{Blockers, ProxyConfig, ReadOptions, nginx};
 use crate::model::{Error, FileSystem};
 use annotations::Ingress;
@@ -30,13 +30,14 @@ pub fn read(
         // A folder may hold templates and other files that have nothing to do with the limits.
         if file.text.contains("Ingress") || file.text.contains("ConfigMap") {
             for document in blockers.note(yaml::documents(&file)).unwrap_or_default() {
-                objects.extend(document.get("items").map_or(&[][..], Node::items).iter().cloned());
+                objects
+                    .extend(document.get("items").map_or(&[][..], YamlNode::items).iter().cloned());
                 objects.push(document);
             }
         }
     }
     let of_kind = |kind| {
-        objects.iter().filter(move |node| node.get("kind").and_then(Node::text) == Some(kind))
+        objects.iter().filter(move |node| node.get("kind").and_then(YamlNode::text) == Some(kind))
     };
     let mut ingresses: Vec<Ingress> = Vec::new();
     for node in of_kind("Ingress") {

@@ -7,7 +7,7 @@ use super::controller::Controller;
 use super::zone;
 use crate::import::nginx::{Directive, parse_directives};
 use crate::import::sources::Filled;
-use crate::import::yaml::Node;
+use crate::import::yaml::YamlNode;
 use crate::import::{ConfigFile, Excerpt, ReadOptions};
 use crate::model::Error;
 
@@ -23,7 +23,7 @@ fn block(at: &Excerpt, words: &[&str], body: Vec<Directive>) -> Directive {
     Directive { block: Some(body), ..line(at, words) }
 }
 
-fn snippet(node: Option<&Node>) -> Result<Vec<Directive>, Error> {
+fn snippet(node: Option<&YamlNode>) -> Result<Vec<Directive>, Error> {
     let Some(node) = node else { return Ok(Vec::new()) };
     let name = format!("the snippet at {}", node.at.position());
     parse_directives(ConfigFile { name, text: node.name().to_owned() })
@@ -135,7 +135,8 @@ fn server(
         None if host.is_empty() => "_".to_owned(),
         None => host.to_owned(),
     };
-    let aliases = list(first("server-alias").filter(|_| !host.is_empty()).map_or("", Node::name));
+    let aliases =
+        list(first("server-alias").filter(|_| !host.is_empty()).map_or("", YamlNode::name));
     let names: Vec<_> = ["server_name", &name].into_iter().chain(aliases).collect();
     let mut body = vec![line(at, &names)];
     body.extend(snippet(first("server-snippet"))?);

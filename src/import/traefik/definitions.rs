@@ -8,7 +8,7 @@ use toml::de::{DeTable, DeValue};
 
 use crate::import::setting_edits::narrowed;
 use crate::import::sources::Filled;
-use crate::import::yaml::{self, Content, Node};
+use crate::import::yaml::{self, Content, YamlNode};
 use crate::import::{ConfigFile, Excerpt, ReadOptions};
 use crate::model::Error;
 
@@ -90,20 +90,20 @@ impl<'a> Catalogue<'a> {
         Ok(catalogue)
     }
 
-    fn add_document(&mut self, document: &Node) {
+    fn add_document(&mut self, document: &YamlNode) {
         if document.get("kind").is_some() {
             return self.add_resource(document);
         }
         let http = document.field("http").unwrap_or(document);
         for (group, parent) in [("routers", http), ("middlewares", http), ("entrypoints", document)]
         {
-            for (name, body) in parent.field(group).map_or(&[][..], Node::entries) {
+            for (name, body) in parent.field(group).map_or(&[][..], YamlNode::entries) {
                 let mut settings = Vec::new();
                 self.flatten("", body, &mut settings);
                 self.define(group, name.name(), "file", &name.at, settings);
             }
         }
-        let services = document.get("services").map_or(&[][..], Node::entries);
+        let services = document.get("services").map_or(&[][..], YamlNode::entries);
         for service in services.iter().map(|(_, service)| service).chain([document]) {
             let labels = [service.get("labels"), service.path(&["deploy", "labels"])];
             let labels: Vec<_> =
@@ -136,7 +136,7 @@ impl<'a> Catalogue<'a> {
     }
 
     /// Labels or arguments, written as a map, as a list of `name=value`, or as one line.
-    fn pairs(&self, all: &Node) -> Vec<(String, Filled)> {
+    fn pairs(&self, all: &YamlNode) -> Vec<(String, Filled)> {
         let items = all.items().iter().map(|item| (item.name(), &item.at));
         let words = all.name().split_whitespace().map(|word| (word, &all.at));
         let listed = items.chain(words).filter_map(|(text, at)| Some((text.split_once('=')?, at)));
@@ -161,7 +161,12 @@ impl<'a> Catalogue<'a> {
         }
     }
 
-    pub(super) fn flatten(&self, path: &str, node: &Node, settings: &mut Vec<(String, Filled)>) {
+    pub(super) fn flatten(
+        &self,
+        path: &str,
+        node: &YamlNode,
+        settings: &mut Vec<(String, Filled)>,
+    ) {
         for (name, value) in node.entries() {
             let dot = if path.is_empty() { "" } else { "." };
             self.flatten(&format!("{path}{dot}{}", name.name().to_lowercase()), value, settings);
@@ -195,7 +200,7 @@ impl<'a> Catalogue<'a> {
     }
 }
 
-fn toml_document(file: &Arc<ConfigFile>) -> Result<Node, Error> {
+fn toml_document(file: &Arc<ConfigFile>) -> Result<YamlNode, Error> {
     let table = DeTable::parse(&file.text).map_err(|fault| {
         let at = Excerpt { file: file.clone(), bytes: fault.span().unwrap_or_default() };
         at.error(
@@ -206,13 +211,13 @@ fn toml_document(file: &Arc<ConfigFile>) -> Result<Node, Error> {
     Ok(toml_node(file, &Spanned::new(table.span(), DeValue::Table(table.into_inner()))))
 }
 
-fn toml_node(file: &Arc<ConfigFile>, value: &Spanned<DeValue>) -> Node {
+fn toml_node(file: &Arc<ConfigFile>, value: &Spanned<DeValue>) -> YamlNode {
     let at = |bytes| Excerpt { file: file.clone(), bytes };
     let content = match value.get_ref() {
         DeValue::Table(table) => {
             let entry = |(name, value): (&Spanned<toml::de::DeString>, _)| {
                 let content = Content::Text(name.get_ref().as_ref().into());
-                (Node { at: at(name.span()), content }, toml_node(file, value))
+                (YamlNode { at: at(name.span()), content }, toml_node(file, value))
             };
             Content::Map(table.iter().map(entry).collect())
         }
@@ -222,5 +227,5 @@ fn toml_node(file: &Arc<ConfigFile>, value: &Spanned<DeValue>) -> Node {
         DeValue::String(text) => Content::Text(text.as_ref().into()),
         _ => Content::Text(file.text[value.span()].into()),
     };
-    Node { at: at(value.span()), content }
+    YamlNode { at: at(value.span()), content }
 }

@@ -2,21 +2,21 @@
 
 use super::definitions::Catalogue;
 use crate::import::sources::Filled;
-use crate::import::yaml::Node;
+use crate::import::yaml::YamlNode;
 
 const PROVIDER: &str = "kubernetescrd";
 const ANNOTATION: &str = "traefik.ingress.kubernetes.io/router.";
 
-fn text<'a>(node: &'a Node, path: &[&str]) -> Option<&'a str> {
+fn text<'a>(node: &'a YamlNode, path: &[&str]) -> Option<&'a str> {
     node.path(path)?.text()
 }
 
-fn items<'a>(node: &'a Node, path: &[&str]) -> &'a [Node] {
-    node.path(path).map_or(&[], Node::items)
+fn items<'a>(node: &'a YamlNode, path: &[&str]) -> &'a [YamlNode] {
+    node.path(path).map_or(&[], YamlNode::items)
 }
 
 impl Catalogue<'_> {
-    pub(super) fn add_resource(&mut self, resource: &Node) {
+    pub(super) fn add_resource(&mut self, resource: &YamlNode) {
         items(resource, &["items"]).iter().for_each(|item| self.add_resource(item));
         let (Some(name), Some(spec)) = (resource.path(&["metadata", "name"]), resource.get("spec"))
         else {
@@ -55,8 +55,8 @@ impl Catalogue<'_> {
         }
     }
 
-    fn references(&self, path: &str, owner: &Node, namespace: &str) -> Vec<(String, Filled)> {
-        let reference = |item: &Node| {
+    fn references(&self, path: &str, owner: &YamlNode, namespace: &str) -> Vec<(String, Filled)> {
+        let reference = |item: &YamlNode| {
             let name = item.get("name")?;
             let full_name = match name.name() {
                 elsewhere if elsewhere.contains('@') => elsewhere.to_owned(),
@@ -68,9 +68,9 @@ impl Catalogue<'_> {
     }
 
     /// Each host and path is a router of its own.
-    fn add_ingress(&mut self, name: &str, resource: &Node, spec: &Node) {
+    fn add_ingress(&mut self, name: &str, resource: &YamlNode, spec: &YamlNode) {
         let annotations =
-            resource.path(&["metadata", "annotations"]).map_or(&[][..], Node::entries);
+            resource.path(&["metadata", "annotations"]).map_or(&[][..], YamlNode::entries);
         let mut shared = Vec::new();
         for (key, value) in annotations {
             if let Some(setting) = key.name().strip_prefix(ANNOTATION) {

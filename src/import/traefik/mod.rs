@@ -60,6 +60,9 @@ pub fn read(
         None => chains.through_routers(routers),
     };
     let root = root.unwrap_or_else(|blocker| chains.builder.blocked(blocker));
+    let any = catalogue.middlewares.values().next();
+    let origin_status = any.map(|it| super::probe::TextProbe::column("OriginStatus", &it.at));
+    chains.builder.reached_server = origin_status.map(|status| status.is(|it| it != "0"));
     let Chains { builder, limits, mut traps, left_out, assumptions, .. } = chains;
     for unused in rate_limits(&catalogue).filter(|it| !limits.values().any(|used| used.at == it.at))
     {

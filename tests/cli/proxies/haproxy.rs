@@ -128,3 +128,10 @@ fn a_limit_that_cannot_be_read_is_never_taken_for_a_plain_rule() {
         frontend(&[TABLE, "http-request track-sc0 src", lines]).run("run", "0").ends(2);
     }
 }
+
+#[test]
+fn a_servers_own_refusal_is_not_taken_for_the_limits() {
+    let proxy = frontend(&[TABLE, "http-request track-sc0 src", DENY]);
+    proxy.run("verify", "0 status=429 termination_state=----").ends(0);
+    proxy.run("verify", "0 status=429 termination_state=PR--").ends(1);
+}

@@ -73,4 +73,6 @@ fn explain_gives_each_route_its_figures_and_finds_the_traps() {
 fn explain_counts_the_bursts_that_traefik_gives_back() {
     let explained = Sandbox::new().json("explain 'traefik 1/s burst=100'");
     assert_eq!(explained["per_second"], 50);
+    // A wait for the next token is borrowed from the one after it.
+    assert_eq!(Sandbox::new().json("explain 'traefik 30/min'")["per_second"], 0.5);
 }
