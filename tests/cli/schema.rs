@@ -30,7 +30,8 @@ fn it_accepts_every_scenario_in_the_manual() {
     let (validate, mut count) = (validator(), 0);
     for page in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("docs")).unwrap() {
         let text = fs::read_to_string(page.unwrap().path()).unwrap_or_default();
-        for block in text.split("```toml\n").skip(1).filter_map(|rest| rest.split("```").next()) {
+        let blocks = text.split("```toml").skip(1).filter_map(|rest| rest.split("```").next());
+        for (_, block) in blocks.filter_map(|block| block.split_once('\n')) {
             if Scenario::from_toml(block).is_ok() {
                 validate(block).unwrap();
                 count += 1;
