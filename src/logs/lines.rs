@@ -96,8 +96,8 @@ impl<'a> Iterator for BlockLines<'a> {
     }
 }
 
-/// The position of the first of two bytes. Most cells are short, and for those this is quicker
-/// than a call to `memchr` (the `replay` benchmarks show it).
+/// The position of the first of two bytes. Most cells are short, so the first words are searched
+/// here and only longer text pays for a call. Runs for each cell of the CSV and JSON benchmarks.
 #[inline(always)]
 pub fn find_either(one: u8, other: u8, text: &[u8]) -> Option<usize> {
     const EACH_BYTE: u64 = u64::MAX / 0xff;

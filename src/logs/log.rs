@@ -60,7 +60,7 @@ impl Log {
             counted(summary.skipped, "line"),
         );
         if summary.ignored > 0 {
-            read += &format!("; {} ignored as not requests", counted(summary.ignored, "line"));
+            read += &format!("; {} with no request ignored", counted(summary.ignored, "line"));
         }
         [read].into_iter().chain(summary.notes.iter().cloned()).collect()
     }

@@ -77,7 +77,7 @@ impl<'a> Query<'a> {
             _ => true,
         };
         let roles = Role::all().filter(is_read).chain(fields.iter().cloned().map(Role::Field));
-        let others = given.values().flatten().copied().chain(screen::names()).map(plain);
+        let others = given.values().flatten().copied().map(plain).chain(screen::names().map(plain));
         let useful = roles.flat_map(|role| role.names()).chain(others).chain(durations::names());
         Ok(Self { useful_names: Arc::new(useful.collect()), settings, wanted, fields, given })
     }

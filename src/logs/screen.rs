@@ -5,19 +5,17 @@ use super::formats::Cells;
 use super::layout::{ColumnChoice, ColumnNames, Layout};
 use super::lines::Line;
 
+type CellTest = fn(&[u8]) -> bool;
+
 /// A column whose value shows that a record is no request.
 struct Sign {
     column: &'static str,
     /// Another column, which shows that the first means what we think.
     beside: Option<&'static str>,
-    rules_out: fn(&[u8]) -> bool,
+    rules_out: CellTest,
 }
 
-const fn sign(
-    column: &'static str,
-    beside: Option<&'static str>,
-    rules_out: fn(&[u8]) -> bool,
-) -> Sign {
+const fn sign(column: &'static str, beside: Option<&'static str>, rules_out: CellTest) -> Sign {
     Sign { column, beside, rules_out }
 }
 
@@ -44,15 +42,15 @@ const SIGNS: [Sign; 8] = [
 const MESSAGES: &str = "msg message textPayload level log";
 
 /// The names of the columns that a [`Screen`] reads.
-pub fn names<'a>() -> impl Iterator<Item = &'a str> {
+pub fn names() -> impl Iterator<Item = &'static str> {
     let signs = SIGNS.iter().flat_map(|sign| sign.beside.into_iter().chain([sign.column]));
-    signs.chain(MESSAGES.split(' ')).map(|name| name as &str)
+    signs.chain(MESSAGES.split(' '))
 }
 
 /// The test of whether a record of one file is a client's request.
 #[derive(Clone)]
 pub struct Screen {
-    signs: Vec<(usize, fn(&[u8]) -> bool)>,
+    signs: Vec<(usize, CellTest)>,
     mixes_in_messages: bool,
     messages: ColumnChoice,
     path: ColumnChoice,

@@ -107,7 +107,7 @@ impl Timing {
         self.duration.as_ref().filter(|duration| duration.stamps_the_end && !is_arrival)
     }
 
-    /// Inlined into its one hot caller, which saves a tenth of the `replay` benchmark.
+    /// Runs for each record of the `replay` benchmark.
     #[inline(always)]
     pub fn arrival(
         &mut self,

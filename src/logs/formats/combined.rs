@@ -78,14 +78,15 @@ fn any_head(line: &[u8]) -> Option<Head<'_>> {
 /// The request line, the status, and the rest of the line.
 #[inline]
 fn request_and_status(text: &[u8]) -> [&[u8]; 3] {
-    let mut words = Words(b"");
-    let request = words.quoted(&text[1..]);
-    match words.0 {
-        [b' ', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b' ', rest @ ..] => {
-            [request, &words.0[1..4], rest]
-        }
-        _ => [request, words.next().map_or(b"", |word| word.value), words.0],
+    if let Some(length) = memchr::memchr(b'"', &text[1..])
+        && let [before, b'"', b' ', b'0'..=b'9', _, b'0'..=b'9', b' ', rest @ ..] = &text[length..]
+        && *before != b'\\'
+    {
+        return [&text[1..=length], &text[length + 3..length + 6], rest];
     }
+    let mut words = Words(text);
+    let [request, status] = [(); 2].map(|()| words.next().map_or(&b""[..], |word| word.value));
+    [request, status, words.0]
 }
 
 pub fn open(sample: BlockLines, query: &Query) -> Option<Box<dyn Syntax>> {

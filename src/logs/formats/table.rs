@@ -99,7 +99,7 @@ pub fn open(sample: BlockLines, query: &Query) -> Option<Box<dyn Syntax>> {
 
 impl Table {
     /// Cuts up a line whose quotes, if any, are simply around whole cells. That is nearly every
-    /// line, and this takes a third of the time of the `csv` crate, which reads the rest.
+    /// line, and this is quicker than the `csv` crate, which reads the rest.
     #[inline]
     fn split_simple<'a>(&self, mut rest: &'a [u8], cells: &mut [&'a [u8]]) -> bool {
         let mut cells = cells.iter_mut();
@@ -180,7 +180,7 @@ impl Syntax for Table {
         while lines.is_first_block && lines.count < self.header_lines {
             lines.next_whole()?;
         }
-        let mut csv = reader(lines.rest(), self.delimiter);
+        let (text, mut csv) = (lines.rest(), None);
         let mut cells = vec![&b""[..]; self.columns.len()];
         while let Some(line) = lines.next_whole() {
             if line.text.starts_with(b"#") {
@@ -189,7 +189,11 @@ impl Syntax for Table {
                 self.pass_on(line, &cells, rows);
             } else {
                 lines.rewind();
-                self.parse_any(lines, &mut csv, rows);
+                self.parse_any(
+                    lines,
+                    csv.get_or_insert_with(|| reader(text, self.delimiter)),
+                    rows,
+                );
             }
         }
         None

@@ -23,7 +23,7 @@ pub struct Words<'a>(pub &'a [u8]);
 impl<'a> Words<'a> {
     /// A quote ends a value only before a space, since old servers did not escape their quotes.
     #[inline]
-    pub fn quoted(&mut self, inside: &'a [u8]) -> &'a [u8] {
+    fn quoted(&mut self, inside: &'a [u8]) -> &'a [u8] {
         let mut from = 0;
         while let Some(at) =
             inside.get(from..).and_then(|rest| find_either(b'"', b'\\', rest)).map(|at| from + at)

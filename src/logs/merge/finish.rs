@@ -21,8 +21,9 @@ impl Merged<'_> {
         let mut findings = Findings { blank_costs: self.fill_blank_costs(), ..Findings::default() };
         self.mark_exact_times();
         let kept = order::plausible_times(&self.records.times);
-        findings.strays =
-            self.records.times.iter().copied().filter(|it| !kept.contains(it)).collect();
+        if let Some(kept) = &kept {
+            findings.strays.extend(self.records.times.iter().filter(|time| !kept.contains(time)));
+        }
         self.check_strays(&findings.strays)?;
         let files = self.files.iter().map(|file| file.rows.clone());
         order::put_in_order(&mut self.records, &mut self.dictionaries, files, kept);
@@ -72,8 +73,12 @@ impl Merged<'_> {
             return 0;
         }
         costs.resize(rows, BLANK_COST);
-        let blanks = costs.iter_mut().filter(|cost| **cost == BLANK_COST);
-        blanks.map(|cost| *cost = self.query.settings.blank_cost.unwrap_or(1)).count() as u64
+        let mut blanks = 0;
+        for cost in costs.iter_mut().filter(|cost| **cost == BLANK_COST) {
+            *cost = self.query.settings.blank_cost.unwrap_or(1);
+            blanks += 1;
+        }
+        blanks
     }
 
     fn mark_exact_times(&mut self) {

@@ -9,8 +9,8 @@ use crate::logs::records::Records;
 use crate::model::{Column, Dictionary, Instant, Span};
 
 /// Leaves out the stray times that a wrong clock gives: those that are over a year away from the
-/// rest, and are either few or from before there were web servers.
-pub fn plausible_times(times: &[Instant]) -> RangeInclusive<Instant> {
+/// rest, and are either few or from before there were web servers. `None` for a log that spans under a year.
+pub fn plausible_times(times: &[Instant]) -> Option<RangeInclusive<Instant>> {
     const YEAR: Span = Span::from_secs(365 * 86_400);
     const ENOUGH_TO_TELL: usize = 10;
     let (first, last) =
@@ -18,7 +18,7 @@ pub fn plausible_times(times: &[Instant]) -> RangeInclusive<Instant> {
             (first.min(*time), last.max(*time))
         });
     if last - first <= YEAR {
-        return first..=last;
+        return None;
     }
     let mut sorted = times.to_vec();
     sorted.par_sort_unstable();
@@ -31,7 +31,7 @@ pub fn plausible_times(times: &[Instant]) -> RangeInclusive<Instant> {
     };
     let mut kept = parts.into_iter().filter(|part| !is_stray(part)).flatten();
     let start = kept.next().copied().unwrap_or(first);
-    start..=kept.next_back().copied().unwrap_or(start)
+    Some(start..=kept.next_back().copied().unwrap_or(start))
 }
 
 /// Also drops the records whose times are not `kept`.
@@ -39,12 +39,13 @@ pub fn put_in_order(
     records: &mut Records,
     dictionaries: &mut [Dictionary],
     files: impl Iterator<Item = Range<usize>>,
-    kept: RangeInclusive<Instant>,
+    kept: Option<RangeInclusive<Instant>>,
 ) {
     let times = &records.times;
-    if times.is_sorted() && kept == (times[0]..=times[times.len() - 1]) {
+    if kept.is_none() && times.is_sorted() {
         return;
     }
+    let kept = kept.unwrap_or(Instant::EPOCH..=Instant::NEVER);
     let mut files: Vec<_> = files.collect();
     files.sort_by_cached_key(|rows| {
         let times = || times[rows.clone()].iter().filter(|time| kept.contains(time));

@@ -160,9 +160,26 @@ fn value_length(text: &[u8]) -> Option<usize> {
             Some(end) if text.get(end) == Some(&b']') => Some(end + 1),
             _ => parsed_length(text),
         },
+        [b'{', b'"', ..] => flat_object_length(text).or_else(|| parsed_length(text)),
         [b' ' | b'\t' | b'\r', ..] => None,
         _ => parsed_length(text),
     }
+}
+
+/// The length of an object with no spaces and no objects inside, such as a request's headers.
+fn flat_object_length(text: &[u8]) -> Option<usize> {
+    let mut at = 1;
+    while text.get(at) == Some(&b'"') {
+        at = string_end(text, at + 1)?;
+        let value = text[at..].strip_prefix(b":").filter(|value| !value.starts_with(b"{"))?;
+        at += 1 + value_length(value)?;
+        match text.get(at)? {
+            b',' => at += 1,
+            b'}' => return Some(at + 1),
+            _ => return None,
+        }
+    }
+    None
 }
 
 #[inline]
