@@ -99,7 +99,7 @@ impl<'a> WorldParts<'a> {
             callers: vec![Caller::new(clients, None, listeners)],
             stats: RunStats::new(traffic, tier.rules.limits.len(), self.keeps_timeline),
             backend: Some(WorkerPool::new(&tier.backend, traffic, &seeds, costs)),
-            enforcer: Enforcer::starting_at(&tier.rules, keys, &seeds, traffic.origin, costs),
+            enforcer: Enforcer::new(&tier.rules, keys, &seeds, traffic.origin, costs),
         }
     }
 }

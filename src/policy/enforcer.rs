@@ -23,12 +23,8 @@ pub struct Enforcer<'a, S: Stack = AnyStack> {
 }
 
 impl<'a> Enforcer<'a> {
-    /// For traffic that starts at the Unix epoch and has no named costs.
-    pub fn new(rules: &'a Rules, keys: CompiledKeys, group_seeds: &[Seed]) -> Self {
-        Self::starting_at(rules, keys, group_seeds, Instant::EPOCH, Costs::NONE)
-    }
-
-    pub fn starting_at(
+    /// `origin` is the scenario's time 0.
+    pub fn new(
         rules: &'a Rules,
         keys: CompiledKeys,
         group_seeds: &[Seed],

@@ -27,7 +27,7 @@ impl<'a> Enforcer<'a> {
             && !rules.delays_in_turn()
             && rules.replicas.count.most() == 1
             && !rules.has_schedule();
-        let any = |keys| Self::starting_at(rules, keys, group_seeds, origin, costs);
+        let any = |keys| Self::new(rules, keys, group_seeds, origin, costs);
         match &rules.limits[..] {
             [limit] if is_plain => limit.algorithm.build(OneLimit { rules, keys, costs, visitor }),
             [_, _] if is_plain => visitor.visit(any(keys).unrolled::<2>()),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, from_value, json};
 
 use super::*;
-use crate::model::{Attempt, Field, FieldIndex, Formula, Instant, Request, Span, Verdict};
+use crate::model::{Attempt, Costs, Field, FieldIndex, Formula, Instant, Request, Span, Verdict};
 
 const NOW: Instant = Instant::EPOCH;
 
@@ -27,7 +27,7 @@ fn slots(max: u64) -> (Value, Value) {
 }
 
 fn enforcer(rules: &Rules) -> Enforcer<'_> {
-    Enforcer::new(rules, CompiledKeys::new(rules, &FieldIndex::new()), &[])
+    Enforcer::new(rules, CompiledKeys::new(rules, &FieldIndex::new()), &[], NOW, Costs::NONE)
 }
 
 fn costing(cost: u32) -> Attempt {

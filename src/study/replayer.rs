@@ -90,7 +90,7 @@ impl<'a> Replayer<'a> {
     pub fn of_rules(rules: &'a Rules, traffic: &Traffic, group_seeds: &[Seed]) -> Self {
         let keys = CompiledKeys::new(rules, &traffic.field_index);
         Self {
-            enforcer: Enforcer::starting_at(
+            enforcer: Enforcer::new(
                 rules,
                 keys,
                 group_seeds,
