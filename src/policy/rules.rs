@@ -55,7 +55,15 @@ impl Rules {
     ) -> Result<Self, Fault> {
         let defaults = || limits.iter().map(|limit| limit.algorithm.defaults());
         let in_order = defaults().any(|defaults| defaults.charges_in_order);
-        let headers = match defaults().map(|defaults| defaults.headers).max() {
+        // A proxy's limit on connections sends no Retry-After, unlike the textbook one.
+        let sent = defaults().map(|defaults| {
+            if routes.is_some() && defaults.holds_slots {
+                DefaultHeaders::None
+            } else {
+                defaults.headers
+            }
+        });
+        let headers = match sent.max() {
             Some(DefaultHeaders::None) => vec![],
             Some(DefaultHeaders::RetryAfter) | None => vec![HeaderStyle::RetryAfter],
             Some(DefaultHeaders::RetryAfterAndXRatelimit) => {

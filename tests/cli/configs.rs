@@ -70,7 +70,7 @@ fn nothing_vouches_for_a_lower_bound_unless_asked() {
 }
 
 #[test]
-fn connections_are_held_for_the_logged_time_after_any_delay() {
+fn connections_are_held_for_the_logged_time() {
     let config = "limit_conn_zone $binary_remote_addr zone=c:1m;
         location / { limit_conn c 2; } location /one { limit_conn c 1; }";
     let lines =
@@ -78,8 +78,13 @@ fn connections_are_held_for_the_logged_time_after_any_delay() {
     let sandbox = site(config, &lines);
     assert_eq!(rejected(&sandbox, "run a.log --nginx n.conf"), 2.0);
     assert_eq!(sandbox.json("verify a.log --nginx n.conf")["mismatches"], 0);
+    assert_eq!(column(&sandbox.events("run a.log --nginx n.conf"), "headers"), [""; 5]);
     sandbox.write("b.csv", "time,ip,path\n0.5,192.0.2.1,/one\n0.5,192.0.2.1,/one\n");
     sandbox.run("run b.csv --nginx n.conf --no-files").ends(0).says(&["lower bound", "in flight"]);
+    sandbox.write("n.conf", format!("limit_conn_dry_run on; {config}"));
+    assert!(
+        !sandbox.run("run b.csv --nginx n.conf --no-files").ends(0).err.contains("lower bound")
+    );
 }
 
 #[test]

@@ -3,7 +3,7 @@
 //! nginx asks each of its two limiters once for a request. One that has not counted the request in
 //! this location is asked again in the next.
 
-use super::limits::ZoneKind;
+use super::limit_lines::ZoneKind;
 use super::request::NginxRequest;
 use super::script::Redirect;
 use super::static_files::StaticFiles;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::include::IncludeReader;
-use super::limits::{declared_names, zone_named_by};
+use super::limit_lines::{declared_names, zone_named_by};
 use super::syntax::{self, Directive, descendants, named};
 use crate::import::listing::some_of;
 use crate::import::{ConfigFile, ReadOptions};

@@ -15,6 +15,7 @@ mod http;
 mod include;
 mod input;
 mod layout;
+mod limit_lines;
 mod limits;
 mod listen;
 mod location;
@@ -48,7 +49,7 @@ use std::path::Path;
 use super::{ProxyConfig, ReadOptions};
 use crate::model::{Error, FileSystem};
 use http::Http;
-pub use limits::keys_held;
+pub use limit_lines::keys_held;
 pub use syntax::{Directive, parse_directives};
 pub use uri::normalise;
 

@@ -1,7 +1,8 @@
 //! The way that a request takes through one `server` block.
 
 use super::content::Onward;
-use super::limits::{BlockLimits, ZoneKind};
+use super::limit_lines::ZoneKind;
+use super::limits::BlockLimits;
 use super::location::{self, Location, Matcher, SERVER};
 use super::request::{NginxRequest, ServerFacts};
 use super::script::{Redirect, ScriptEnding, ScriptRun};

@@ -4,7 +4,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::http::Http;
 use super::input::NginxInput;
-use super::limits::{BlockLimits, ZoneAllowance, ZoneKind, ZoneUse};
+use super::limit_lines::{ZoneAllowance, ZoneKind};
+use super::limits::{BlockLimits, ZoneUse};
 use super::listen;
 use super::server_reader::ReadServer;
 use super::site::ChosenServers;

@@ -3,7 +3,7 @@
 use super::block::ConfigBlock;
 use super::http::Http;
 use super::input::NginxInput;
-use super::limits::{DeclaredZone, ZoneAllowance, ZoneKind, zone_named_by};
+use super::limit_lines::{DeclaredZone, ZoneAllowance, ZoneKind, zone_named_by};
 use super::server_reader::ReadServer;
 use super::site::ChosenServers;
 use super::syntax::{Directive, descendants, named};

@@ -151,8 +151,16 @@ fn lower_bounds(
     });
     let knows_durations =
         has_backend || logs().all(|log| log.is_some_and(|log| log.durations.is_some()));
-    let of_slots = (policy.config.limits.iter().zip(&rules.limits))
-        .filter(|(_, limit)| !knows_durations && limit.algorithm.defaults().holds_slots)
+    let is_enforced = |position| {
+        let mut steps = policy.config.routes.iter().flat_map(|route| &route.steps);
+        steps.any(|step| step.limit == position && !step.dry_run)
+    };
+    let of_slots = (policy.config.limits.iter().zip(0..))
+        .filter(|&(_, position)| {
+            !knows_durations
+                && rules.limits[position].algorithm.defaults().holds_slots
+                && is_enforced(position)
+        })
         .map(|(written, _)| {
             written.at.remark(
                 format!(
