@@ -11,9 +11,9 @@ use crate::scenario::Draft;
 use crate::study::{Replayed, Replayer};
 use crate::traffic::Traffic;
 
-/// A request with a numbered key, at a whole millisecond.
+/// A probe of a limiter, which is a request with a numbered key at a whole millisecond.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Probe {
+pub struct KeyedRequest {
     pub unix_ms: u64,
     pub key: u32,
     pub cost: u32,
@@ -93,14 +93,14 @@ impl KeyedPolicy {
     }
 
     /// What the policy does with each probe, from idle.
-    pub fn predictions(&self, trace: &[Probe]) -> impl Iterator<Item = Prediction> {
+    pub fn predictions(&self, trace: &[KeyedRequest]) -> impl Iterator<Item = Prediction> {
         let mut run = self.start();
         trace.iter().map(move |probe| run.decide(*probe))
     }
 }
 
 impl KeyedRun<'_> {
-    pub fn decide(&mut self, probe: Probe) -> Prediction {
+    pub fn decide(&mut self, probe: KeyedRequest) -> Prediction {
         let next = ClientId(self.clients.len() as u32);
         let client = *self.clients.entry(probe.key).or_insert(next);
         let now = Instant::from_nanos(probe.unix_ms * NANOS_PER_MS);

@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use crate::blackbox::keyed_policy::{KeyedPolicy, Probe};
+use crate::blackbox::keyed_policy::{KeyedPolicy, KeyedRequest};
 use crate::model::{Seed, Span};
 
 /// Any date of today's will do.
@@ -25,7 +25,7 @@ pub fn safe_interval(
         (0..requests).all(|number| {
             let late = random.random::<f64>() * jitter.seconds() * 1e3;
             now = now.max(START_MS + (number as f64 * interval_ms + late) as u64);
-            run.decide(Probe { unix_ms: now.min(4 * START_MS), key: 0, cost: 1 }).accepted
+            run.decide(KeyedRequest { unix_ms: now.min(4 * START_MS), key: 0, cost: 1 }).accepted
                 || now > 4 * START_MS
         })
     };

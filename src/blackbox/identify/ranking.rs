@@ -10,6 +10,7 @@ pub const MISFIT_NOISE: f64 = 4.0;
 /// Errors are counted as if the log had no more than this many of its rarer decision. In a longer
 /// log, an odd rate that absorbs a little of the jitter would otherwise beat the true one.
 const DECISIONS_WEIGHED: f64 = 2_000.0;
+const CONTENDING_MISFIT: f64 = 5.0 * MISFIT_NOISE;
 const BEST_CHECKED: usize = 10;
 
 /// The amounts by which timestamps may be off against each other, given their last digit.
@@ -64,6 +65,15 @@ impl<'a> Ranking<'a> {
             .zip(self.jitters)
             .map(|(errors, jitter)| weight(jitter) * error_bits(guess, *errors))
             .sum()
+    }
+
+    /// Those of the shortlist, on a sample, that could still come first on the whole log.
+    pub fn contenders<'g>(&self, guesses: &'g [Guess]) -> Vec<&'g Guess> {
+        let mut shortlist = self.shortlist(guesses);
+        let Some(&best) = shortlist.first() else { return shortlist };
+        let most_misfit = self.misfit(best) + CONTENDING_MISFIT;
+        shortlist.retain(|guess| guess.errors[0] == 0 || self.misfit(guess) <= most_misfit);
+        shortlist
     }
 
     /// The guesses to replay in full: the best, and the furthest apart of those that fit as well.

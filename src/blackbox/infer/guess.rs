@@ -26,7 +26,8 @@ pub struct Guess {
 const SIZES_TRIED: u32 = 24;
 
 impl Guess {
-    /// The shape at each size that is the best for some jitter. `shuffled` follows `jittered`.
+    /// The shape at each size that is the best for some jitter. `shuffled` has the same jitters,
+    /// and may be only a sample.
     pub(super) fn at_each_size(
         series: usize,
         shape: Shape,
@@ -51,9 +52,9 @@ impl Guess {
             };
             by_decision.push((of(true), of(false)));
             if data.jitter == 0 && rows.iter().any(|row| row.delayed) {
-                let straight_through =
-                    rows.iter().zip(&loads).filter(|(row, _)| row.accepted && !row.delayed);
-                undelayed = straight_through.map(|(_, load)| *load).max();
+                // A delay under a millisecond is logged as none, so the delayed requests say more.
+                let delayed = rows.iter().zip(&loads).filter(|(row, _)| row.delayed);
+                undelayed = delayed.map(|(_, load)| load.saturating_sub(1)).min();
             }
         }
         sizes.sort_unstable();
@@ -66,7 +67,8 @@ impl Guess {
         let baseline_errors = by_decision[0].0.len().min(by_decision[0].1.len());
         let by_chance = |data: &Jittered| {
             load::loads(data, &shape, &mut loads);
-            size::best_sizes(&data.series.rows, &loads).errors
+            size::best_sizes(&data.series.rows, &loads).errors * baseline_errors
+                / data.series.rarer_decisions().max(1)
         };
         let errors_by_chance: Vec<_> = shuffled.iter().map(by_chance).collect();
         let guess =

@@ -115,7 +115,7 @@ fn sized(all: &[&Series], shapes: BTreeSet<(usize, Shape)>, jitters: &[Nanos]) -
     let mut guesses = Vec::new();
     for of_series in Vec::from_iter(shapes).chunk_by(|a, b| a.0 == b.0) {
         let series = all[of_series[0].0];
-        let shuffled = series.shuffled();
+        let shuffled = series.sample().as_ref().unwrap_or(series).shuffled();
         let [jittered, shuffled] = [series, &shuffled]
             .map(|series| Vec::from_iter(jitters.iter().map(|jitter| series.jittered(*jitter))));
         let each = of_series.par_iter().flat_map_iter(|(series, shape)| {

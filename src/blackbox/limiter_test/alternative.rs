@@ -6,7 +6,7 @@ use super::episode::EpisodeSettings;
 use super::search;
 use super::session::Session;
 use crate::blackbox::infer::{self, Nanos, Observation, Series};
-use crate::blackbox::keyed_policy::{KeyedPolicy, NANOS_PER_MS, Probe};
+use crate::blackbox::keyed_policy::{KeyedPolicy, KeyedRequest, NANOS_PER_MS};
 use crate::model::{Error, Stream};
 
 /// Settings that are tried on the policy itself, before any other policy.
@@ -23,7 +23,7 @@ pub fn alternative(
     settings: EpisodeSettings,
     random: &mut Stream,
     line: &str,
-    counterexample: &[Probe],
+    counterexample: &[KeyedRequest],
 ) -> Result<Option<String>, Error> {
     session.stop();
     session.record(counterexample)?;
@@ -69,7 +69,7 @@ pub fn alternative(
 }
 
 /// The policies that come closest to these decisions, the likeliest first.
-fn inferred(survey: &[(Probe, bool)]) -> Vec<String> {
+fn inferred(survey: &[(KeyedRequest, bool)]) -> Vec<String> {
     let has_costs = survey.iter().any(|(probe, _)| probe.cost != 1);
     let readings = [(false, false), (true, false), (false, true)];
     let readings = &readings[..if has_costs { 3 } else { 2 }];

@@ -3,7 +3,9 @@
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use crate::blackbox::keyed_policy::{KeyedPolicy, KeyedRun, NANOS_PER_MS, Prediction, Probe};
+use crate::blackbox::keyed_policy::{
+    KeyedPolicy, KeyedRequest, KeyedRun, NANOS_PER_MS, Prediction,
+};
 use crate::model::{Instant, Stream};
 
 pub const DAY_MS: u64 = 86_400_000;
@@ -41,7 +43,7 @@ pub struct Episode<'a> {
     settings: EpisodeSettings<'a>,
     run: KeyedRun<'a>,
     random: &'a mut Stream,
-    trace: Vec<Probe>,
+    trace: Vec<KeyedRequest>,
     most: usize,
     now: u64,
     /// The least cost of a request.
@@ -82,7 +84,7 @@ impl<'a> Episode<'a> {
     }
 
     /// Each move waits for a telling instant, and then sends one key's requests.
-    pub fn moves(mut self, moves: usize) -> Vec<Probe> {
+    pub fn moves(mut self, moves: usize) -> Vec<KeyedRequest> {
         for done in 0..moves {
             let key = self.random.random_range(0..self.last.len());
             if done > 0 {
@@ -95,7 +97,7 @@ impl<'a> Episode<'a> {
 
     /// One key reaches its limit, and comes back after many others have come. Half the time they
     /// spend all they can too, which shows keys that share a counter.
-    pub fn crowd(mut self, keys: u32, each_fills: bool) -> Vec<Probe> {
+    pub fn crowd(mut self, keys: u32, each_fills: bool) -> Vec<KeyedRequest> {
         self.fill(0, true);
         let filled = self.trace.len();
         let share =
@@ -238,7 +240,7 @@ impl<'a> Episode<'a> {
             self.now = self.now.min(END_MS + 1);
             return None;
         }
-        let probe = Probe { unix_ms: self.now, key: key as u32, cost };
+        let probe = KeyedRequest { unix_ms: self.now, key: key as u32, cost };
         let prediction = self.run.decide(probe);
         self.trace.push(probe);
         if let Some(last) = self.last.get_mut(key) {

@@ -1,7 +1,7 @@
 //! Whether a limiter's answer is one that the policy allows.
 
 use super::protocol::TestAnswer;
-use crate::blackbox::keyed_policy::{KeyedPolicy, Prediction, Probe};
+use crate::blackbox::keyed_policy::{KeyedPolicy, KeyedRequest, Prediction};
 
 /// The part of an answer that is wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,14 +46,14 @@ pub fn fault(prediction: &Prediction, got: &TestAnswer, tolerance_ms: u64) -> Op
 /// order, so the one that moves pushes along any that it meets.
 pub fn is_excused(
     policy: &KeyedPolicy,
-    trace: &[Probe],
+    trace: &[KeyedRequest],
     got: &TestAnswer,
     tolerance_ms: u64,
 ) -> bool {
     let mut decisions: Vec<_> =
         policy.predictions(trace).map(|prediction| prediction.accepted).collect();
     decisions.pop();
-    let agrees = |moved: &[Probe]| {
+    let agrees = |moved: &[KeyedRequest]| {
         policy.predictions(moved).enumerate().all(|(position, prediction)| {
             match decisions.get(position) {
                 Some(accepted) => prediction.accepted == *accepted,
@@ -71,7 +71,7 @@ pub fn is_excused(
         || moves.any(|(from, amount)| {
             let moved = |to: u64| -> Vec<_> {
                 let passed = from.min(to)..=from.max(to);
-                let probes = trace.iter().map(|probe| Probe {
+                let probes = trace.iter().map(|probe| KeyedRequest {
                     unix_ms: if passed.contains(&probe.unix_ms) { to } else { probe.unix_ms },
                     ..*probe
                 });

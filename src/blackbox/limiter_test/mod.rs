@@ -16,7 +16,7 @@ use std::time::Duration;
 pub use judge::WrongAnswer;
 pub use protocol::{TestAnswer, TestRequest};
 
-use super::keyed_policy::{KeyedPolicy, Probe};
+use super::keyed_policy::{KeyedPolicy, KeyedRequest};
 use crate::limiter::Level;
 use crate::model::{Error, ErrorKind, Seed};
 use episode::{EpisodeSettings, START_MS};
@@ -217,7 +217,8 @@ impl LimiterTest {
             return Err(Error::of(ErrorKind::TooLarge, "a test sends at most 20,000,000 requests")
                 .help("run it with several seeds"));
         }
-        let levels = policy.start().decide(Probe { unix_ms: START_MS, key: 0, cost: 0 }).levels;
+        let levels =
+            policy.start().decide(KeyedRequest { unix_ms: START_MS, key: 0, cost: 0 }).levels;
         let fill =
             levels.iter().map(|level| level.capacity).max().unwrap_or(0) / u64::from(self.max_cost);
         Ok(self.requests.unwrap_or((FILLS * fill).clamp(USUAL_REQUESTS, MOST_REQUESTS_BY_DEFAULT)))

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::blackbox::keyed_policy::{NANOS_PER_MS, Prediction, Probe};
+use crate::blackbox::keyed_policy::{KeyedRequest, NANOS_PER_MS, Prediction};
 
 /// One request to a limiter under test.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -34,7 +34,7 @@ impl From<bool> for TestAnswer {
 }
 
 impl TestRequest {
-    pub(super) fn of(probe: Probe) -> Self {
+    pub(super) fn of(probe: KeyedRequest) -> Self {
         Self { unix_ms: probe.unix_ms, key: format!("k{}", probe.key + 1), cost: probe.cost }
     }
 }

@@ -3,7 +3,7 @@
 use super::episode::{Episode, EpisodeSettings};
 use super::session::{Counterexample, Session};
 use super::shrink::Shrinker;
-use crate::blackbox::keyed_policy::Probe;
+use crate::blackbox::keyed_policy::KeyedRequest;
 use crate::model::{Error, Stream};
 
 /// The nth episode. The early ones are short, since a short counterexample is worth most.
@@ -12,7 +12,7 @@ pub fn episode(
     random: &mut Stream,
     number: usize,
     most: usize,
-) -> Vec<Probe> {
+) -> Vec<KeyedRequest> {
     match number {
         60 => Episode::new(settings, random, most).crowd(300, false),
         100 => Episode::new(settings, random, most.min(2_500)).crowd(150, true),

@@ -3,7 +3,7 @@
 use super::episode::{DAY_MS, START_MS};
 use super::judge::{self, WrongAnswer};
 use super::protocol::{TestAnswer, TestRequest};
-use crate::blackbox::keyed_policy::{KeyedPolicy, KeyedRun, NANOS_PER_MS, Probe};
+use crate::blackbox::keyed_policy::{KeyedPolicy, KeyedRequest, KeyedRun, NANOS_PER_MS};
 use crate::model::Error;
 
 /// A limiter that has been started.
@@ -12,7 +12,7 @@ pub type Started<'a> = Box<dyn FnMut(&TestRequest) -> Result<TestAnswer, Error> 
 /// A trace whose last request, and no other, gets a wrong answer.
 #[derive(Clone, Debug)]
 pub struct Counterexample {
-    pub trace: Vec<Probe>,
+    pub trace: Vec<KeyedRequest>,
     pub got: TestAnswer,
     pub fault: WrongAnswer,
 }
@@ -25,7 +25,7 @@ pub struct Session<'a, 'b> {
     run: KeyedRun<'a>,
     pub tolerance_ms: u64,
     /// All that the running limiter has been sent, and whether it accepted each.
-    pub history: Vec<(Probe, bool)>,
+    pub history: Vec<(KeyedRequest, bool)>,
     next_key: u32,
     /// Moving a trace by a multiple of this leaves it at the same place in every window.
     period_ms: u64,
@@ -54,7 +54,7 @@ impl<'a, 'b> Session<'a, 'b> {
         policy: &'a KeyedPolicy,
         tolerance_ms: u64,
     ) -> Self {
-        let idle = policy.start().decide(Probe { unix_ms: START_MS, key: 0, cost: 0 });
+        let idle = policy.start().decide(KeyedRequest { unix_ms: START_MS, key: 0, cost: 0 });
         let (mut period_ms, mut memory_ms) = (60_000, 0);
         for (limit, level) in policy.rules.limits.iter().zip(idle.levels) {
             let Some(rate) = limit.algorithm.rate() else { continue };
@@ -98,10 +98,10 @@ impl<'a, 'b> Session<'a, 'b> {
     }
 
     /// The trace as early as it can be without moving within a window, with its keys renumbered.
-    pub fn tidied(&self, trace: &[Probe]) -> Vec<Probe> {
+    pub fn tidied(&self, trace: &[KeyedRequest]) -> Vec<KeyedRequest> {
         let back = trace[0].unix_ms.saturating_sub(START_MS) / self.period_ms * self.period_ms;
         let mut keys = indexmap::IndexSet::new();
-        let tidy = |probe: &Probe| Probe {
+        let tidy = |probe: &KeyedRequest| KeyedRequest {
             unix_ms: probe.unix_ms - back,
             key: keys.insert_full(probe.key).0 as u32,
             ..*probe
@@ -111,7 +111,7 @@ impl<'a, 'b> Session<'a, 'b> {
 
     /// The trace with new keys and at a later time, so that the running limiter meets it as if it
     /// had just started. Starting a program takes as long as thousands of requests.
-    fn moved_on(&mut self, trace: &[Probe]) -> Vec<Probe> {
+    fn moved_on(&mut self, trace: &[KeyedRequest]) -> Vec<KeyedRequest> {
         let (first, last) = (trace[0].unix_ms, trace[trace.len() - 1].unix_ms);
         let idle_from = self
             .history
@@ -123,7 +123,7 @@ impl<'a, 'b> Session<'a, 'b> {
             self.stop();
             later = 0;
         }
-        let moved = |probe: &Probe| Probe {
+        let moved = |probe: &KeyedRequest| KeyedRequest {
             unix_ms: probe.unix_ms + later,
             key: probe.key + self.next_key,
             ..*probe
@@ -131,7 +131,7 @@ impl<'a, 'b> Session<'a, 'b> {
         trace.iter().map(moved).collect()
     }
 
-    fn ask(&mut self, probe: Probe) -> Result<TestAnswer, Error> {
+    fn ask(&mut self, probe: KeyedRequest) -> Result<TestAnswer, Error> {
         let limiter = match &mut self.limiter {
             Some(limiter) => limiter,
             None => {
@@ -147,13 +147,13 @@ impl<'a, 'b> Session<'a, 'b> {
     }
 
     /// Sends the whole trace, whatever the answers are.
-    pub fn record(&mut self, trace: &[Probe]) -> Result<(), Error> {
+    pub fn record(&mut self, trace: &[KeyedRequest]) -> Result<(), Error> {
         self.moved_on(trace).into_iter().try_for_each(|probe| self.ask(probe).map(drop))
     }
 
     /// Sends the trace up to its first wrong answer. After one that the tolerance excuses, the
     /// limiter's counts are no longer the policy's, so the rest is left out.
-    pub fn check(&mut self, trace: &[Probe]) -> Result<Option<Counterexample>, Error> {
+    pub fn check(&mut self, trace: &[KeyedRequest]) -> Result<Option<Counterexample>, Error> {
         if trace.is_empty() {
             return Ok(None);
         }
@@ -174,7 +174,10 @@ impl<'a, 'b> Session<'a, 'b> {
     }
 
     /// As `check`, in a limiter that has just started.
-    pub fn check_afresh(&mut self, trace: &[Probe]) -> Result<Option<Counterexample>, Error> {
+    pub fn check_afresh(
+        &mut self,
+        trace: &[KeyedRequest],
+    ) -> Result<Option<Counterexample>, Error> {
         self.stop();
         self.check(trace)
     }

@@ -2,7 +2,7 @@
 
 use super::episode::{Episode, EpisodeSettings};
 use super::session::{Counterexample, Session};
-use crate::blackbox::keyed_policy::Probe;
+use crate::blackbox::keyed_policy::KeyedRequest;
 use crate::model::{Error, Stream};
 
 /// Tries smaller and plainer traces, and keeps each that still gets a wrong answer.
@@ -14,7 +14,7 @@ pub struct Shrinker<'s, 'a, 'b> {
     restarts: bool,
     /// The session's counts of starts and of requests at which to give up.
     budget: (u64, u64),
-    last_tried: Vec<Probe>,
+    last_tried: Vec<KeyedRequest>,
 }
 
 const MOST_STARTS: u64 = 60;
@@ -42,7 +42,7 @@ impl<'s, 'a, 'b> Shrinker<'s, 'a, 'b> {
     }
 
     /// Says whether the trace took the place of the best.
-    fn attempt(&mut self, trace: Vec<Probe>) -> Result<bool, Error> {
+    fn attempt(&mut self, trace: Vec<KeyedRequest>) -> Result<bool, Error> {
         if self.is_spent() || trace == self.best.trace || trace == self.last_tried {
             return Ok(false);
         }
@@ -55,7 +55,7 @@ impl<'s, 'a, 'b> Shrinker<'s, 'a, 'b> {
         Ok(found.map(|found| self.best = found).is_some())
     }
 
-    fn attempt_with(&mut self, change: impl FnOnce(&mut Vec<Probe>)) -> Result<bool, Error> {
+    fn attempt_with(&mut self, change: impl FnOnce(&mut Vec<KeyedRequest>)) -> Result<bool, Error> {
         if self.is_spent() {
             return Ok(false);
         }
@@ -131,7 +131,7 @@ impl<'s, 'a, 'b> Shrinker<'s, 'a, 'b> {
                 let total: u64 = burst.iter().map(|probe| u64::from(probe.cost)).sum();
                 let costs = (0..total.div_ceil(max_cost))
                     .map(|part| (total - part * max_cost).min(max_cost) as u32);
-                let merged: Vec<_> = costs.map(|cost| Probe { cost, ..first }).collect();
+                let merged: Vec<_> = costs.map(|cost| KeyedRequest { cost, ..first }).collect();
                 if merged.len() < burst.len()
                     && self.attempt_with(|trace| drop(trace.splice(start..end, merged)))?
                 {
@@ -153,7 +153,7 @@ impl<'s, 'a, 'b> Shrinker<'s, 'a, 'b> {
     /// Brings requests to the same instant, or else makes the time between them round.
     fn close_gaps(&mut self) -> Result<(), Error> {
         let mut position = 0;
-        while let Some(&Probe { unix_ms: time, .. }) = self.best.trace.get(position) {
+        while let Some(&KeyedRequest { unix_ms: time, .. }) = self.best.trace.get(position) {
             let before = position
                 .checked_sub(1)
                 .map_or(time - time % 60_000, |before| self.best.trace[before].unix_ms);
