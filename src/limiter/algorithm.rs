@@ -109,6 +109,13 @@ algorithms! {
 }
 
 impl Algorithm {
+    /// Drops bookkeeping that cannot matter if no minute ever has more requests than this.
+    pub fn simplify_for(&mut self, most_requests_a_minute: u64) {
+        if let Self::Nginx(nginx) = self {
+            nginx.forget_size_for(most_requests_a_minute);
+        }
+    }
+
     /// One count of requests in flight, with a maximum for each `Hit::usage`.
     pub fn concurrency_zone(maximums: Vec<u64>) -> Self {
         Self::Concurrency(concurrency::Concurrency::shared(maximums))

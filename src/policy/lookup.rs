@@ -115,8 +115,15 @@ impl Lookup {
         match &fields[..] {
             [] => Self::Constant(evaluate(&[], &mut Dictionary::default())),
             [field] => {
-                let results = field.results(&*evaluate).collect();
-                Self::Mapped { sources: field.values.sources.clone(), results }
+                let results: Arc<[u32]> = field.results(&*evaluate).collect();
+                let of_id = |&id: &u32| results[(id as usize).min(results.len() - 1)];
+                match &field.values.sources[..] {
+                    // A run reads results by row in order, where by value it would miss the cache.
+                    [Source::PerRow(ids)] => Self::Direct(vec![Source::PerRow(Arc::new(
+                        ids.iter().map(of_id).collect(),
+                    ))]),
+                    sources => Self::Mapped { sources: sources.to_vec(), results },
+                }
             }
             _ => Self::Computed(Box::new(Combinations::new(fields, evaluate))),
         }
@@ -136,9 +143,9 @@ impl Lookup {
         }
     }
 
-    /// Whether `number` is too cheap to be worth remembering and leaves nothing behind.
+    /// Whether `number` is cheap enough to be asked ahead of time as well.
     pub fn is_pure(&self) -> bool {
-        !matches!(self, Self::Joined(_) | Self::Computed(_))
+        !matches!(self, Self::Joined(_))
     }
 
     #[inline(never)]

@@ -214,3 +214,15 @@ fn a_zone_is_sized_for_its_keys() {
         .ends(0)
         .says(&["zone=per_ip:25m"]);
 }
+
+#[test]
+fn a_zone_that_fills_up_forgets_its_clients() {
+    let line =
+        |n: usize| format!("{:.4},10.0.{}.{}\n", 1.0 + n as f64 / 5e3, n % 500 / 250, n % 250);
+    let sandbox =
+        Sandbox::with("a.csv", format!("time,ip\n{}", (0..1_000).map(line).collect::<String>()));
+    for (size, expected) in [("32k", 0.0), ("1m", 500.0)] {
+        sandbox.write("n.conf", format!("{}limit_req zone=z;", ZONE.replace("1m", size)));
+        assert_eq!(rejected(&sandbox, "run a.csv --nginx n.conf"), expected);
+    }
+}

@@ -42,6 +42,15 @@ impl Nginx {
         Self { rate, burst: 0, nodelay: false, delay: None, shared: uses, max_keys }
     }
 
+    /// Takes away a zone's size where it cannot change a decision, which spares a run the order of
+    /// its keys. A full zone then only drops keys that have been idle for a minute, and have drained.
+    pub fn forget_size_for(&mut self, most_requests_a_minute: u64) {
+        let drains = |one: &NginxUse| (one.burst + 2) as f64 <= self.rate.per_second() * 55.0;
+        if self.uses().iter().all(drains) {
+            self.max_keys.take_if(|max_keys| most_requests_a_minute + 1 < *max_keys as u64);
+        }
+    }
+
     /// A rate that has passed the check, as `limit_req_zone` writes it.
     pub fn spell_rate(rate: Rate) -> String {
         format!("{}r/{}", rate.count(), if rate.window() == Span::SECOND { "s" } else { "m" })

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Attempt, Column, Dictionary, Values};
+use crate::model::{Attempt, Column, Dictionary, Source, Values};
 
 /// Gives a formula's result as a number. Equal texts get one number in the dictionary.
 pub type Evaluate = dyn Fn(&[Option<&str>], &mut Dictionary) -> Option<u32> + Send + Sync;
@@ -65,6 +65,9 @@ struct SharedResults {
     /// By class of the widest field: the first combination of the others that came with it, counted
     /// from 1, and then its result. Most values only ever come with one.
     first: Vec<AtomicU64>,
+    /// If the traffic is one log: by row, the client that last sent it, counted from 1, and then
+    /// its result. A run reads these in order, where `first` would miss the cache.
+    by_row: Vec<AtomicU64>,
     /// Every other combination, and the texts of the results.
     rest: Mutex<(FxHashMap<Vec<u32>, u32>, Dictionary)>,
 }
@@ -82,12 +85,34 @@ impl Combinations {
     pub fn new(fields: Vec<ValueClasses>, evaluate: Arc<Evaluate>) -> Self {
         let widest = (0..fields.len()).max_by_key(|&position| fields[position].count).unwrap_or(0);
         let first = (0..=fields[widest].count).map(|_| AtomicU64::new(0)).collect();
+        let rows = fields.iter().map(|field| match &field.values.sources[..] {
+            [Source::PerRow(ids)] => Some(ids.len()),
+            [Source::PerClient { .. } | Source::Fixed(_)] => Some(0),
+            _ => None,
+        });
+        let rows = rows.collect::<Option<Vec<_>>>().into_iter().flatten().max().unwrap_or(0);
+        let by_row = (0..rows).map(|_| AtomicU64::new(0)).collect();
         let classes = vec![0; fields.len()];
-        let shared = SharedResults { fields, widest, evaluate, first, rest: Mutex::default() };
+        let shared =
+            SharedResults { fields, widest, evaluate, first, by_row, rest: Mutex::default() };
         Self { shared: Arc::new(shared), known: FxHashMap::default(), classes }
     }
 
     pub fn number(&mut self, attempt: &Attempt) -> Option<u32> {
+        let (row, client) = (attempt.request.row as usize, u64::from(attempt.request.client.0) + 1);
+        let result = match self.shared.by_row.get(row).map(|known| known.load(Relaxed)) {
+            Some(known) if known >> 32 == client => known as u32,
+            Some(_) => {
+                let result = self.result(attempt);
+                self.shared.by_row[row].store(client << 32 | u64::from(result), Relaxed);
+                result
+            }
+            None => self.result(attempt),
+        };
+        (result != Column::ABSENT).then_some(result)
+    }
+
+    fn result(&mut self, attempt: &Attempt) -> u32 {
         let shared = &*self.shared;
         let mut others = 0_u64;
         for (position, field) in shared.fields.iter().enumerate() {
@@ -101,9 +126,7 @@ impl Combinations {
         // A combination whose number does not fit in half a word is never a first one.
         let tag = others.saturating_add(1);
         let first = shared.first[self.classes[shared.widest] as usize].load(Relaxed);
-        let result =
-            if first >> 32 == tag { first as u32 } else { self.other_result(attempt, tag) };
-        (result != Column::ABSENT).then_some(result)
+        if first >> 32 == tag { first as u32 } else { self.other_result(attempt, tag) }
     }
 
     fn other_result(&mut self, attempt: &Attempt, tag: u64) -> u32 {

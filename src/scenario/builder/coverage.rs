@@ -5,11 +5,13 @@ use std::sync::{Arc, Weak};
 use indexmap::IndexSet;
 
 use crate::import::{ConfiguredPolicy, LowerBound, ProxyConfig, Remark};
-use crate::model::{Attempt, Error, Field, Seed, Source, Warning, WarningKind, counted, thousands};
+use crate::model::{
+    Attempt, Error, Field, Seed, Source, Span, Warning, WarningKind, counted, thousands,
+};
 use crate::policy::{CompiledKeys, Rules};
 use crate::scenario::Scenario;
 use crate::scenario::plan::Plan;
-use crate::traffic::{ArrivalBatches, Traffic, TrafficSample};
+use crate::traffic::{ArrivalBatches, ClientBehaviour, Traffic, TrafficSample};
 
 /// More lines than this would hide the other warnings.
 const MOST_NAMED: usize = 8;
@@ -28,7 +30,7 @@ impl CoverageCache {
         warnings: &mut Vec<Warning>,
     ) {
         self.0.retain(|(traffic, ..)| traffic.strong_count() > 0);
-        for (policy, configured) in plan.policies.iter().zip(&mut plan.configs) {
+        for (policy, configured) in plan.policies.iter_mut().zip(&mut plan.configs) {
             let Some(configured) = configured else { continue };
             warnings.extend(warnings_about(&policy.name, configured));
             let known = self.0.iter().position(|(own, config, _)| {
@@ -41,6 +43,13 @@ impl CoverageCache {
             });
             let Some(coverage) = &self.0[position].2 else { continue };
             configured.logged_rejections = coverage.logged_rejections;
+            let is_replay = policy.behaviour.iter().all(|own| *own == ClientBehaviour::default());
+            if is_replay && !traffic.is_random() && policy.rules.replicas.views() == 1 {
+                // Any sixty seconds lie within two minutes of the clock. The third is a margin for
+                // requests that are spread within their second.
+                let most = 3 * coverage.busiest_minute;
+                policy.rules.limits.iter_mut().for_each(|limit| limit.algorithm.simplify_for(most));
+            }
             notes.extend(coverage.note(&policy.rules).filter(|note| !notes.contains(note)));
             warnings.extend(coverage.warning(&policy.name, &policy.rules));
         }
@@ -72,6 +81,8 @@ struct LogCoverage {
     met: Vec<u64>,
     /// The requests whose logged status is one with which their own route refuses.
     logged_rejections: u64,
+    /// The most requests in one minute of the clock.
+    busiest_minute: u64,
 }
 
 impl LogCoverage {
@@ -83,15 +94,26 @@ impl LogCoverage {
         let codes: Vec<Option<u16>> =
             (0..statuses.count()).map(|id| statuses.text(id).parse().ok()).collect();
         let mut keys = CompiledKeys::new(rules, &traffic.field_index);
-        let mut coverage =
-            Self { requests: 0, met: vec![0; rules.limits.len()], logged_rejections: 0 };
+        let mut coverage = Self {
+            requests: 0,
+            met: vec![0; rules.limits.len()],
+            logged_rejections: 0,
+            busiest_minute: 0,
+        };
         // A route may use one limit several times.
         let mut last_counted = vec![0; rules.limits.len()];
         let mut batches =
             ArrivalBatches::new(traffic, TrafficSample { seed: Seed(0), spread: false });
+        let (mut minute, mut before_minute) = (0, 0);
         while let Some(batch) = batches.next_batch() {
             for attempt in batch.iter().map(|request| Attempt::first(*request, 0)) {
+                let own_minute = attempt.request.wanted.nanos() / Span::MINUTE.nanos();
+                if own_minute != minute {
+                    (minute, before_minute) = (own_minute, coverage.requests);
+                }
                 coverage.requests += 1;
+                coverage.busiest_minute =
+                    coverage.busiest_minute.max(coverage.requests - before_minute);
                 let logged = statuses.id(&attempt).and_then(|id| codes[id as usize]);
                 let mut is_rejection = false;
                 for step in &routes[keys.route(&attempt)].steps {
