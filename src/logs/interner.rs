@@ -1,9 +1,11 @@
 //! Numbers one field's cells, a block at a time.
 
 use std::hash::BuildHasher;
+use std::mem::take;
 use std::ops::Range;
 
 use hashbrown::HashTable;
+use prefetch_index::prefetch_index;
 use rustc_hash::FxBuildHasher;
 
 use super::addresses::{AddressTable, PackedAddress};
@@ -12,6 +14,9 @@ use crate::model::{Column, Texts};
 /// Past this many bytes of cells an interner forgets them, so that a log of distinct URLs is not
 /// held twice. A cell that comes again gets a second number, and the merge makes the two one.
 const MOST_BYTES_KEPT: usize = 4 << 20;
+
+/// This many cells are looked up together, so that their cache misses overlap.
+const BATCH: usize = 32;
 
 /// Gives each distinct cell of one field a number.
 #[derive(Default)]
@@ -25,6 +30,9 @@ pub struct Interner {
     bytes: Vec<u8>,
     new_others: Vec<Range<u32>>,
     forgotten: usize,
+    /// The row, hash and place in `batch_bytes` of each such cell that waits to be looked up.
+    batch: Vec<(usize, u64, Range<u32>)>,
+    batch_bytes: Vec<u8>,
 }
 
 impl Interner {
@@ -47,6 +55,7 @@ impl Interner {
 
     /// The ids of the rows up to the last that was noted since the last call, and the texts of the new ids.
     pub fn take(&mut self, text_of: impl Fn(&[u8]) -> String) -> (Vec<u32>, Texts) {
+        self.look_up_batch();
         let mut texts = Texts::default();
         for place in self.new_others.drain(..) {
             texts.push([text_of(cell_at(&self.bytes, &place))]);
@@ -57,7 +66,7 @@ impl Interner {
             self.bytes.clear();
         }
         let rows = self.deferred.last().map_or(0, |(_, row)| row + 1);
-        let mut ids = std::mem::take(&mut self.ids);
+        let mut ids = take(&mut self.ids);
         ids.resize(ids.len().max(rows), Column::ABSENT);
         for &(packed, row) in &self.deferred {
             let fresh = self.count();
@@ -75,9 +84,33 @@ impl Interner {
     }
 
     fn note_other(&mut self, row: usize, cell: &[u8]) {
-        let hash = FxBuildHasher.hash_one(cell);
+        let start = self.batch_bytes.len() as u32;
+        self.batch_bytes.extend_from_slice(cell);
+        self.batch.push((row, FxBuildHasher.hash_one(cell), start..self.batch_bytes.len() as u32));
+        if self.batch.len() == BATCH {
+            self.look_up_batch();
+        }
+    }
+
+    fn look_up_batch(&mut self) {
+        for (_, hash, _) in &self.batch {
+            if let Some((likely_place, _)) = self.others.find(*hash, |_| true) {
+                prefetch_index(&self.bytes, likely_place.start as usize);
+            }
+        }
+        let (mut batch, mut cells) = (take(&mut self.batch), take(&mut self.batch_bytes));
+        for (row, hash, place) in batch.drain(..) {
+            let id = self.id_of_other(hash, cell_at(&cells, &place));
+            self.ids.resize(row, Column::ABSENT);
+            self.ids.push(id);
+        }
+        cells.clear();
+        (self.batch, self.batch_bytes) = (batch, cells);
+    }
+
+    fn id_of_other(&mut self, hash: u64, cell: &[u8]) -> u32 {
         let known = self.others.find(hash, |(place, _)| cell_at(&self.bytes, place) == cell);
-        let id = known.map(|(_, id)| *id).unwrap_or_else(|| {
+        known.map(|(_, id)| *id).unwrap_or_else(|| {
             let (id, start) = (self.count(), self.bytes.len() as u32);
             self.bytes.extend_from_slice(cell);
             let place = start..self.bytes.len() as u32;
@@ -85,9 +118,7 @@ impl Interner {
             let rehash = |(place, _): &_| FxBuildHasher.hash_one(cell_at(&self.bytes, place));
             self.others.insert_unique(hash, (place, id), rehash);
             id
-        });
-        self.ids.resize(row, Column::ABSENT);
-        self.ids.push(id);
+        })
     }
 }
 
