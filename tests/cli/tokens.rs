@@ -86,12 +86,13 @@ fn bad_costs_are_refused_with_a_cure() {
     }
 }
 
+/// Each stamp is the end of its reply.
 const TIMED: &str = "time,ip,path,status,duration
-0.100,192.0.2.1,/slow,200,2.000
 1.100,192.0.2.1,/fast,503,0.000
-3.100,192.0.2.1,/fast,200,0.100
+2.100,192.0.2.1,/slow,200,2.000
 3.150,192.0.2.1,/slow,503,0.000
-4.100,192.0.2.1,/fast,200,0.100
+3.200,192.0.2.1,/fast,200,0.100
+4.200,192.0.2.1,/fast,200,0.100
 ";
 
 #[test]
@@ -101,7 +102,7 @@ fn with_no_backend_a_slot_is_held_for_the_logged_duration() {
         |max| format!("l.csv --duration-unit s --policy 'concurrency max={max} status=503'");
     let events = sandbox.events(&format!("run {}", arguments(1)));
     assert_eq!(column(&events, "status"), ["200", "503", "200", "503", "200"]);
-    assert_eq!((events[3]["path"].as_str(), events[3]["line"].as_str()), ("/slow", "5"));
+    assert_eq!((events[3]["path"].as_str(), events[3]["line"].as_str()), ("/slow", "4"));
     assert_eq!(sandbox.json(&format!("verify {}", arguments(1)))["mismatches"], 0);
     // A refused request borrows 2 s: the first from any path, and the second from its own.
     let events = sandbox.events(&format!("run {}", arguments(2)));
