@@ -5,9 +5,20 @@ use indexmap::IndexMap;
 use super::controls::{control, dotted};
 use super::protocol::{Control, ControlSection};
 use super::schema::SettingSchema;
-use crate::import::{ConfigLimit, ConfiguredPolicy, ProxyConfig};
+use crate::import::{ConfigLimit, ConfiguredPolicy, LimitChange, ProxyConfig};
+use crate::limiter::{Hit, KeyedLimiter};
+use crate::model::Instant;
 
 const MOST_PLACES_NAMED: usize = 6;
+
+/// The burst, or a concurrency limit's maximum, as the configuration has it for one use.
+fn written_size(limit: &ConfigLimit, usage: usize) -> Option<u64> {
+    if !limit.settings.adjustable().contains(&"max") {
+        return limit.settings.burst(usage);
+    }
+    let idle = limit.settings.algorithm(&LimitChange::default()).ok()?.boxed();
+    Some(idle.inspect(Hit { key: 0, now: Instant::EPOCH, cost: 1, usage }).capacity)
+}
 
 /// The places that use a zone, by the burst or maximum that the configuration gives them.
 fn places<'a>(config: &'a ProxyConfig, zone: &str) -> IndexMap<Option<u64>, Vec<&'a str>> {
@@ -16,7 +27,7 @@ fn places<'a>(config: &'a ProxyConfig, zone: &str) -> IndexMap<Option<u64>, Vec<
         for step in &config.routes[*route].steps {
             let limit = &config.limits[step.limit];
             if limit.zone == zone {
-                by_size.entry(limit.settings.burst(step.usage)).or_default().push(place.as_str());
+                by_size.entry(written_size(limit, step.usage)).or_default().push(place.as_str());
             }
         }
     }
@@ -39,7 +50,10 @@ fn section(policy_name: &str, policy: &ConfiguredPolicy, limit: &ConfigLimit) ->
     let new_size = change.burst.or(change.max);
     let places = places(&policy.config, &limit.zone);
 
-    let mut notes = vec![format!("It counts by {}.", limit.written_key)];
+    let mut notes = vec![match limit.written_key.as_str() {
+        "" => "It counts all its requests together.".to_owned(),
+        key => format!("It counts by {key}."),
+    }];
     notes.extend(places.iter().map(|(written, places)| {
         let size = match (*written, new_size) {
             (Some(written), Some(new)) if new != written => {

@@ -31,10 +31,9 @@ pub fn replay(workspace: &Workspace, call: &LiveCall) -> Result<Value, Error> {
     let mut whole = scripted(&settings, &call.clicks, &call.path, Some(never));
     let scenario = workspace.build(&whole.to_string()).or_else(|error| {
         workspace.build(&text)?;
-        Err(Error::new(format!(
-            "these policies cannot judge a request that is sent by hand: {}",
-            error.message()
-        )))
+        let problem = "these policies cannot judge a request that is sent by hand";
+        let cure = error.cure().unwrap_or("run the scenario with its own traffic");
+        Err(Error::new(format!("{problem}: {}", error.message())).help(cure))
     })?;
     let senders_alone = as_text(scripted(&settings, &call.clicks, &call.path, None))?;
     let script = if workspace.build(&senders_alone).is_ok() {

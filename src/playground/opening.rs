@@ -85,7 +85,7 @@ fn table<const N: usize>(entries: [(&str, Value); N]) -> Value {
 }
 
 /// A dropped scenario replaces the current one, logs replace its traffic, and configurations
-/// replace its policies. Files that the current scenario names already leave it as it is.
+/// replace its policies. Files that the current scenario uses already leave it as it is.
 pub fn scenario_for(
     workspace: &Workspace,
     current: &str,
@@ -98,9 +98,6 @@ pub fn scenario_for(
     let top = |name: &'_ str| name.split('/').next().unwrap_or(name).to_owned();
     let mut dropped: IndexSet<_> = names.iter().map(|name| top(name)).collect();
     let whole = Value::from(scenario.clone());
-    if dropped.iter().any(|name| is_named(&whole, name)) {
-        return Ok(current.to_owned());
-    }
     let within = |item: &str| -> Vec<&str> {
         names.iter().filter(|name| top(name) == item).map(String::as_str).collect()
     };
@@ -117,6 +114,13 @@ pub fn scenario_for(
     let policies: Table = (configs.iter().filter(|config| !is_included(config.name)))
         .map(|config| (config.name.to_owned(), table([(config.format.name, config.name.into())])))
         .collect();
+
+    let inputs = workspace.build(current).map(|built| built.inputs).unwrap_or_default();
+    let is_in_use =
+        |name: &str| is_named(&whole, name) || inputs.contains(&workspace.folder().join(name));
+    if dropped.iter().chain(policies.keys()).all(|name| is_in_use(name)) {
+        return Ok(current.to_owned());
+    }
 
     let entries =
         |key: &str| whole.get(key).and_then(Value::as_table).into_iter().flat_map(Table::values);

@@ -184,6 +184,20 @@ fn a_log_gives_its_own_keys_every_rejected_client_and_the_attempts_of_any() {
 }
 
 #[test]
+fn files_that_are_in_use_keep_the_scenario_and_new_ones_join_it() {
+    let log = ("a.csv", "time,ip\n0.5,10.0.0.1\n");
+    let config = "limit_conn_zone $binary_remote_addr zone=open:1m;\nserver { limit_conn open 3; }";
+    let mut playground = Playground::default();
+    let scenario = format!("# mine\n{}", drop_files(&mut playground, "", &[log]));
+    assert_eq!(drop_files(&mut playground, &scenario, &[log]), scenario);
+    let both = drop_files(&mut playground, &scenario, &[log, ("site", config)]);
+    assert_eq!(
+        control(&run_in(&playground, &both, &[]), "policy.site.zones.open.max")["value"],
+        "3"
+    );
+}
+
+#[test]
 fn a_zone_says_where_it_applies_and_what_a_new_burst_replaces() {
     let config = "limit_req_zone $binary_remote_addr zone=api:1m rate=2r/s;\nserver {\n\
         location /a { limit_req zone=api burst=5; }\nlocation /b { limit_req zone=api burst=20; }\n}";

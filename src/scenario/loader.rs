@@ -15,10 +15,6 @@ type OnLog<'a> = dyn Fn(&[std::path::PathBuf]) + Sync + 'a;
 /// Told how many more bytes of a log have been read.
 pub type OnRead<'a> = dyn Fn(u64) + Sync + 'a;
 
-/// The fields that limits most often count by.
-pub const USUAL_KEYS: &[Field] =
-    &[Field::Ip, Field::Account, Field::Session, Field::ApiKey, Field::Endpoint];
-
 /// Builds scenarios from drafts, with progress reports and a cache of logs.
 #[derive(Clone, Copy, Default)]
 pub struct Loader<'a> {
@@ -30,8 +26,6 @@ pub struct Loader<'a> {
     pub on_log: Option<&'a OnLog<'a>>,
     /// Given the number of bytes of a log that have just been read.
     pub on_read: Option<&'a OnRead<'a>>,
-    /// Whether to read the usual keys from any log that has them, even if no policy uses them.
-    pub usual_keys: bool,
     /// Keeps logs from one build to the next.
     pub cache: Option<&'a LogCache>,
 }

@@ -27,7 +27,7 @@ pub(crate) use builder::ScenarioBuilder;
 pub use draft::{Draft, HIDDEN};
 pub use examples::{EXAMPLES, Example};
 pub use expectation::{Comparison, Expectation};
-pub use loader::{Loader, LogCache, USUAL_KEYS};
+pub use loader::{Loader, LogCache};
 pub use schema::schema;
 
 use crate::engine::Policy;
