@@ -14,7 +14,8 @@ use crate::report::plot::{self, Plot};
 use crate::scenario::Scenario;
 use crate::study::{self, Results, RunOptions, Trace};
 
-/// Over all policies and runs: a second or two of work.
+/// A second or two of work. It bounds the requests of all policies and runs together, and the
+/// attempts of each one.
 const MAX_ATTEMPTS: u64 = 50_000_000;
 const MAX_CLIENTS: u64 = 20_000_000;
 const KEYS: [Field; 5] =
@@ -42,7 +43,7 @@ fn run(scenario: &Scenario, cancelled: &AtomicBool) -> Result<Results, Error> {
     let options = RunOptions {
         details: true,
         cancelled: Some(cancelled),
-        max_attempts: Some(MAX_ATTEMPTS / simulations),
+        max_attempts: Some(MAX_ATTEMPTS),
         ..RunOptions::default()
     };
     let results = scenario.run_with(&options)?;

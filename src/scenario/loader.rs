@@ -60,9 +60,6 @@ impl Loader<'_> {
     /// What is read from any log that has it, though no key or filter needs it.
     fn optional_columns(&self, plans: &[Plan]) -> Vec<Field> {
         let mut columns = Vec::new();
-        if self.usual_keys {
-            columns.extend_from_slice(USUAL_KEYS);
-        }
         if self.events {
             columns.extend([Field::Endpoint, Field::Method]);
         }

@@ -10,7 +10,7 @@ const UNSET = "as written";
 
 /** @type {(control: Control, name: string, onChange: OnChange) => Widget} */
 function menuFor({ path, label, help }, name, onChange) {
-  const menu = make("select", { id: path, ariaLabel: name, oninput: () => onChange(path, menu.value) });
+  const menu = make("select", { id: path, ariaLabel: name, onchange: () => onChange(path, menu.value) });
   return {
     row: make("div", { className: "control", title: help }, make("label", { htmlFor: path }, label), menu),
     show({ options, value }) {

@@ -94,7 +94,7 @@ export function setUpLive(engine, scenario, onKeep) {
     setClock(false, kept?.ms ?? 0);
   };
   part("pause").onclick = () => setClock(clock.rate === 0);
-  speed.oninput = () => setClock(clock.rate > 0);
+  speed.onchange = () => setClock(clock.rate > 0);
   path.onchange = redraw;
   part("clear").onclick = () => restart(cleared);
   part("keep").onclick = async () => {

@@ -71,7 +71,9 @@ fn the_controls_agree_with_the_text(browser: &Browser, url: &str) {
     browser.wait_for_value("text", &lesson);
 
     browser.click("#show-text");
-    browser.press("text", &format!("{SELECT_ALL}{}", lesson.replace("burst = 90", "burst = 77")));
+    let at = lesson.find("burst = 90").unwrap() + "burst = ".len();
+    browser.eval(&format!("($('text').focus(), $('text').setSelectionRange({at}, {at} + 2))"));
+    browser.press("text", "77");
     browser.wait_for_value("policy.page-burst.limits.0.burst exact", "77");
 }
 
