@@ -2,10 +2,10 @@
 
 use super::typed::{filled, number};
 use crate::import::setting_edits::set;
-use crate::import::yaml::YamlNode;
+use crate::import::yaml::{YamlNode, is_same_name};
 use crate::import::{Edit, Excerpt, LimitChange, LimitSettings, ReadOptions, Remark};
 use crate::limiter::{Algorithm, Envoy};
-use crate::model::{Error, Rate, Span};
+use crate::model::{Error, Rate, Span, did_you_mean};
 
 /// The numbers of a `token_bucket`, and where each is written.
 #[derive(Debug)]
@@ -22,6 +22,14 @@ impl TokenBucketSettings {
         max_keys: Option<u64>,
         options: &ReadOptions,
     ) -> Result<Self, Remark> {
+        // Envoy refuses a setting that it does not know, so a slip must not pass for a default.
+        let known = ["max_tokens", "tokens_per_fill", "fill_interval"];
+        for (name, _) in bucket.entries() {
+            if !known.iter().any(|own| is_same_name(own, name.name())) {
+                let problem = format!("`token_bucket` has no setting `{}`", name.name());
+                return Err(name.at.remark(problem, did_you_mean(name.name(), known)));
+            }
+        }
         let missing = || bucket.at.remark("this bucket has no `fill_interval`", "add one, like 1s");
         let written = bucket.field("fill_interval").ok_or_else(missing)?;
         let interval = filled(written.get("seconds").unwrap_or(written), options);

@@ -4,7 +4,20 @@ use super::definitions::Definition;
 use crate::import::setting_edits::set;
 use crate::import::{Edit, Excerpt, LimitChange, LimitSettings, Remark};
 use crate::limiter::{Algorithm, Traefik};
-use crate::model::{Error, Rate, Span};
+use crate::model::{Error, Rate, Span, did_you_mean};
+
+const SETTINGS: [&str; 10] = [
+    "average",
+    "period",
+    "burst",
+    "sourcecriterion",
+    "sourcecriterion.requestheadername",
+    "sourcecriterion.requesthost",
+    "sourcecriterion.ipstrategy",
+    "sourcecriterion.ipstrategy.depth",
+    "sourcecriterion.ipstrategy.excludedips",
+    "sourcecriterion.ipstrategy.ipv6subnet",
+];
 
 /// The numbers of a `rateLimit`, and where each is written.
 #[derive(Debug)]
@@ -23,6 +36,14 @@ impl RateLimit {
         if definition.has("ratelimit.rateset") {
             let problem = "`rateset` is from Traefik 1, whose limiter is not modelled";
             return Err(definition.at.remark(problem, "write `average`, `period` and `burst`"));
+        }
+        // Traefik refuses a setting that it does not know, so a slip must not pass for a default.
+        let is_known = |name: &str| SETTINGS.contains(&name) || name.starts_with("redis");
+        for (path, value) in &definition.settings {
+            if let Some(name) = path.strip_prefix("ratelimit.").filter(|name| !is_known(name)) {
+                let problem = format!("`rateLimit` has no setting `{name}`");
+                return Err(value.at.remark(problem, did_you_mean(name, SETTINGS)));
+            }
         }
         let Some(average) = average else { return Ok(None) };
         let number =

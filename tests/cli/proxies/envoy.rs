@@ -120,3 +120,9 @@ spec:
     let both = Proxy::new("envoy", "a.yaml", &format!("{patches}---\n{service}"));
     assert_eq!(both.answers("", requests), "+ + 429");
 }
+
+#[test]
+fn a_misspelt_setting_is_not_taken_for_a_missing_one() {
+    let proxy = listener(&limit(5, "").replace("max_tokens", "max_token"), &any_host(""));
+    proxy.run("run", "0").ends(2).says(&["did you mean `max_tokens`"]);
+}

@@ -77,6 +77,16 @@ fn a_lone_middleware_takes_all_traffic_and_one_of_several_is_picked() {
 }
 
 #[test]
+fn a_misspelt_setting_is_not_taken_for_a_missing_one() {
+    let proxy = Proxy::new(
+        "traefik",
+        "a.yml",
+        "middlewares: { a: { rateLimit: { average: 5, brust: 9 } } }",
+    );
+    proxy.run("run", "0").ends(2).says(&["`brust`", "did you mean `burst`"]);
+}
+
+#[test]
 fn every_fault_is_listed_with_its_line() {
     let text = "http:
   routers:
