@@ -114,10 +114,6 @@ pub struct Costs<'a> {
 }
 
 impl Costs<'_> {
-    /// For limits that read no named cost.
-    #[cfg(test)]
-    pub const NONE: Costs<'static> = Costs { table: &BTreeMap::new(), group_seeds: &[] };
-
     pub fn meter(self, counts: &Counts) -> Meter {
         let terms_of = |(group, seed): (usize, &Seed)| {
             let term = |name: &String| {

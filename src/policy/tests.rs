@@ -27,7 +27,8 @@ fn slots(max: u64) -> (Value, Value) {
 }
 
 fn enforcer(rules: &Rules) -> Enforcer<'_> {
-    Enforcer::new(rules, CompiledKeys::new(rules, &FieldIndex::new()), &[], NOW, Costs::NONE)
+    let costs = Costs { table: &Default::default(), group_seeds: &[] };
+    Enforcer::new(rules, CompiledKeys::new(rules, &FieldIndex::new()), &[], NOW, costs)
 }
 
 fn costing(cost: u32) -> Attempt {
