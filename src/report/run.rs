@@ -31,7 +31,9 @@ pub(super) fn how_to_read(results: &Results) -> Vec<String> {
     let runs = thousands(results.runs.into());
     match (results.runs > 1, results.spread_rows.is_some()) {
         (false, false) => vec![],
-        (true, false) => vec![format!("Means of {runs} runs; ± is the 95% interval.")],
+        (true, false) => {
+            vec![format!("Means of {runs} runs. A ± or a range in brackets is the 95% interval.")]
+        }
         (has_runs, true) => {
             let intervals = if has_runs {
                 format!(", with the 95% intervals of {runs} runs")
