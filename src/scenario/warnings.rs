@@ -62,7 +62,7 @@ fn unused_behaviour(under_each: Vec<(&Policy, &ClientBehaviour)>) -> Vec<String>
     let caps_nothing = |(_, behaviour): &(&Policy, &ClientBehaviour)| {
         behaviour.retry.iter().any(|layer| layer.has_header_cap && layer.obey.is_empty())
     };
-    if under_each.iter().all(caps_nothing) {
+    if !under_each.is_empty() && under_each.iter().all(caps_nothing) {
         idle.push("has a `retry.retry_after_cap`, but reads no header: add `obey = [\"retry-after\"]` to the group".to_owned());
     }
     let idle_setting =
