@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{ConfigFile, Excerpt, ReadOptions, Remark};
-use crate::model::{Error, ErrorKind, FileSystem};
+use crate::model::{Error, ErrorKind, FileSystem, without_dots};
 
 const MAX_FILES: usize = 1_000;
 const MAX_FOLDER_DEPTH: usize = 8;
@@ -23,7 +23,7 @@ impl<'a> Sources<'a> {
     pub fn read(&mut self, path: &Path) -> Result<Arc<ConfigFile>, Error> {
         let text = self.files.read_text(path)?;
         self.paths.push(path.to_owned());
-        Ok(Arc::new(ConfigFile { name: path.display().to_string(), text }))
+        Ok(Arc::new(ConfigFile { name: without_dots(path).display().to_string(), text }))
     }
 
     /// Reads a file, or the files with these extensions in and under a folder, in order of name.

@@ -112,7 +112,8 @@ impl MemoryFiles {
     }
 }
 
-fn without_dots(path: &Path) -> PathBuf {
+/// The path with `.` and `name/..` taken out, without asking any disk.
+pub fn without_dots(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for part in path.components() {
         match part {

@@ -31,7 +31,7 @@ pub use distribution::Distribution;
 pub use error::{Error, ErrorKind, Place};
 pub use field::{Field, Formula};
 pub use field_index::{Column, FieldIndex, Source, Values, copy_name, numbered_name};
-pub use files::{AllowedFiles, Disk, FileSystem, MemoryFiles};
+pub use files::{AllowedFiles, Disk, FileSystem, MemoryFiles, without_dots};
 pub use filter::{Filter, Selection};
 pub use headers::{HeaderTime, Obey, RateLimitHeaders};
 pub use metric::{Metric, Unit};

@@ -9,7 +9,7 @@ use super::placeholders::{self, expect_filled};
 use super::syntax::{self, Directive, MAX_NESTING};
 use crate::import::ConfigFile;
 use crate::import::blockers::define;
-use crate::model::{Error, FileSystem, thousands};
+use crate::model::{Error, FileSystem, thousands, without_dots};
 
 const MAX_INCLUDES: usize = 20_000;
 const MAX_MEGABYTES: usize = 32;
@@ -120,7 +120,7 @@ impl<'a> IncludeReader<'a> {
     pub fn text(&mut self, path: &Path, text: &str, depth: usize) -> Result<Vec<Directive>, Error> {
         self.read.insert(path.to_owned());
         let text = placeholders::fill(text, self.defined);
-        let file = ConfigFile { name: path.display().to_string(), text };
+        let file = ConfigFile { name: without_dots(path).display().to_string(), text };
         let has_logic = file.text.contains("{%") || file.text.contains("<%");
         let directives = syntax::parse(file, &mut self.words).map_err(|error| {
             if has_logic { error.help("if this is a template, give its output") } else { error }
