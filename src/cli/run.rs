@@ -23,7 +23,12 @@ pub fn run(input: &Input, output: &Output) -> Result<Exit, Error> {
     files.add_events(output.events.as_deref(), &scenario)?;
     let report = match &profile {
         None => Report::run(&draft, &scenario, &results),
-        Some(profile) => Report::profile(&draft, &scenario, &results, profile, input.typed_again()),
+        Some(profile) => {
+            let (input, policy) = (input.typed_again(), profile.first_policy());
+            let next_steps =
+                format!("ratesim run {input} --policy '{policy}'\nratesim tune {input}");
+            Report::profile(&draft, &scenario, &results, profile, next_steps)
+        }
     };
     output.deliver(report, folder.as_deref(), files)?;
     Ok(Exit::Done)

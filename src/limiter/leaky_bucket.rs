@@ -24,7 +24,8 @@ pub struct LeakyBucket {
 impl AlgorithmSettings for LeakyBucket {
     type KeyedLimiter = KeyedAlgorithm<LeakyQueue>;
 
-    const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults::RESERVING;
+    const DEFAULTS: AlgorithmDefaults =
+        AlgorithmDefaults { can_delay: true, ..AlgorithmDefaults::RESERVING };
     const INLINED: bool = false;
 
     fn rate(&self) -> Option<Rate> {

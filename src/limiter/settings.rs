@@ -26,6 +26,8 @@ pub struct AlgorithmDefaults {
     pub counts_keyless: bool,
     /// Whether limits before the refusing one keep their charge.
     pub charges_in_order: bool,
+    /// Whether it may hold an accepted request back.
+    pub can_delay: bool,
     /// Whether a later limit meets a request only when this one's delay has ended.
     pub delays_in_turn: bool,
     /// Whether a request may cost more than 1.
@@ -46,6 +48,7 @@ impl AlgorithmDefaults {
         headers: DefaultHeaders::RetryAfter,
         counts_keyless: false,
         charges_in_order: false,
+        can_delay: false,
         delays_in_turn: false,
         has_costs: true,
         counts_rejected: false,

@@ -51,10 +51,10 @@ pub enum LoggedDecision {
     Accepted,
     Rejected,
     /// The rest are nginx's `$limit_req_status`, which a dry run reports too.
-    NginxPassed,
-    NginxDelayed,
-    NginxRejected,
-    NginxNothing,
+    LimitPassed,
+    LimitDelayed,
+    LimitRejected,
+    NoLimitMet,
 }
 
 /// What a log says about the reply to one request. It has `said`, `status` or both.
@@ -70,10 +70,10 @@ impl LoggedDecision {
         let is_among =
             |words: &[&str]| words.iter().any(|known| known.as_bytes().eq_ignore_ascii_case(word));
         Some(match word {
-            b"" if is_nginx => Self::NginxNothing,
-            _ if is_nginx && is_among(&["passed"]) => Self::NginxPassed,
-            _ if is_nginx && is_among(&["delayed", "delayed_dry_run"]) => Self::NginxDelayed,
-            _ if is_nginx && is_among(&["rejected", "rejected_dry_run"]) => Self::NginxRejected,
+            b"" if is_nginx => Self::NoLimitMet,
+            _ if is_nginx && is_among(&["passed"]) => Self::LimitPassed,
+            _ if is_nginx && is_among(&["delayed", "delayed_dry_run"]) => Self::LimitDelayed,
+            _ if is_nginx && is_among(&["rejected", "rejected_dry_run"]) => Self::LimitRejected,
             _ if is_among(&["delayed_dry_run", "rejected_dry_run"]) => Self::Accepted,
             _ if is_among(&["accept", "accepted", "allow", "allowed", "passed", "delayed"]) => {
                 Self::Accepted

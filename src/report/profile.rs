@@ -24,7 +24,7 @@ pub fn finding(profile: &TrafficProfile, results: &Results) -> String {
 }
 
 /// `input` is what names the same traffic on a command line.
-pub fn blocks(profile: &TrafficProfile, input: &str) -> Vec<Block> {
+pub fn blocks(profile: &TrafficProfile, next_steps: &str) -> Vec<Block> {
     let counts = |label: &str, counts: &[u32]| {
         [label.to_owned()]
             .into_iter()
@@ -67,14 +67,8 @@ pub fn blocks(profile: &TrafficProfile, input: &str) -> Vec<Block> {
             refused as f64 * 100.0 / records as f64
         )));
     }
-    let (policy, burst) = (profile.first_policy(), profile.percentiles[2][3].clamp(10, 1_000));
-    let goal = if profile.has_clients { "client_reject_rate" } else { "reject_rate" };
-    blocks.push(Block::Text(
-        "Next, try a limit, or find the smallest burst that spares 99%:".to_owned(),
-    ));
-    blocks.push(Block::Code(format!(
-        "ratesim run {input} --policy '{policy}'\nratesim tune {input} --policy '{policy}' --vary burst=1..{burst} --require '{goal} <= 1%'"
-    )));
+    blocks.push(Block::Text("Next, try a limit, or have one recommended:".to_owned()));
+    blocks.push(Block::Code(next_steps.to_owned()));
     blocks
 }
 
@@ -98,17 +92,17 @@ pub fn object(profile: &TrafficProfile) -> Value {
 super::json::serialize_with!(TrafficProfile, object);
 
 impl<'a> super::Report<'a> {
-    /// The report of a run with no limits, led by how hard its clients push. `input` is what
-    /// names the same traffic in the commands that it suggests.
+    /// The report of a run with no limits, led by how hard its clients push. It ends with
+    /// `next_steps`, as commands to type.
     pub fn profile(
         draft: &'a crate::scenario::Draft,
         scenario: &'a crate::scenario::Scenario,
         results: &'a Results,
         profile: &'a TrafficProfile,
-        input: String,
+        next_steps: String,
     ) -> Self {
         let mut report = Self::run(draft, scenario, results);
-        report.blocks = Box::new(move || blocks(profile, &input));
+        report.blocks = Box::new(move || blocks(profile, &next_steps));
         report.json = Box::new(move || {
             let mut summary = super::json::run(results);
             summary["profile"] = object(profile);

@@ -4,7 +4,7 @@ mod costs;
 mod coverage;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use super::configs::distinct;
@@ -252,4 +252,26 @@ fn check_matches(traffic: &Traffic, only: &Filter, within: Option<GroupId>) -> R
     Err(Error::new("this `only` matches no request at all").help(
         "check its spelling; every field must match, and `*` is the wildcard, as in \"/api/*\"",
     ))
+}
+
+impl Draft {
+    /// Checks everything, and reads the logs and configs that it names.
+    pub fn build(&self) -> Result<Scenario, Error> {
+        let scenario = Loader::default().one(self);
+        // The files may change before the next build.
+        self.configs.clear();
+        scenario
+    }
+}
+
+impl Scenario {
+    /// Reads and checks a scenario file, with the logs and configs that it names.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Draft::from_file(path)?.build()
+    }
+
+    /// Checks a scenario's text. Paths in it are relative to the current folder.
+    pub fn from_toml(text: &str) -> Result<Self, Error> {
+        Draft::from_toml(text)?.build()
+    }
 }

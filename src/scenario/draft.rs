@@ -1,4 +1,4 @@
-//! A scenario as written, which flags and programs can still change.
+//! A scenario as written, which arguments and programs can still change.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -6,14 +6,11 @@ use std::sync::Arc;
 
 use super::configs::{ConfigCache, config_paths};
 use super::expectation::split_name;
-use super::saving::hide_secrets;
 use super::schema::takes_only_text;
+use super::secrets::{hashed, hide_secrets};
 use super::tree::{Node, Origin, Value};
-use super::{Loader, Scenario, one_line, path};
-use crate::model::{Disk, Error, FileSystem, Seed};
-
-/// What stands for an API key or a session in a policy's line starts with this.
-pub const HIDDEN: &str = "hidden-";
+use super::{one_line, path};
+use crate::model::{Disk, Error, FileSystem};
 
 /// A scenario that can still be changed. Nothing but syntax is checked until [`Draft::build`].
 ///
@@ -109,14 +106,6 @@ impl Draft {
     /// Changes a setting, by a path such as `burst` or `traffic.bots.clients`.
     pub fn set(&mut self, path: &str, value: impl Display) -> Result<&mut Self, Error> {
         self.set_from("set", path, &value.to_string()).map(|()| self)
-    }
-
-    /// Checks everything, and reads the logs and configs that it names.
-    pub fn build(&self) -> Result<Scenario, Error> {
-        let scenario = Loader::default().one(self);
-        // The files may change before the next build.
-        self.configs.clear();
-        scenario
     }
 
     /// The same as [`set`](Self::set), with errors that blame the argument of this name.
@@ -343,8 +332,6 @@ impl Draft {
 
 fn without_secrets(policy: &Node) -> Node {
     let mut policy = policy.clone();
-    hide_secrets(&mut policy, &mut |secret| {
-        format!("{HIDDEN}{:04x}", Seed(0).named(secret).0 as u16)
-    });
+    hide_secrets(&mut policy, &mut hashed);
     policy
 }

@@ -1,11 +1,14 @@
-//! `[POLICY.[TRAFFIC.]]METRIC OP VALUE`, as in `expect` and `--require`.
+//! `[POLICY.[TRAFFIC.]]METRIC OP VALUE`: what `expect` asks of the results.
 
 use std::fmt;
 
-use super::ALL_TRAFFIC;
 use crate::engine::{BaselineRole, Policy};
 use crate::model::{Error, Metric, Span, Unit, did_you_mean, share};
 
+/// The name of the row that covers every group.
+pub const ALL_TRAFFIC: &str = "all";
+
+/// How a metric must stand to its bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Comparison {
     Equal,
@@ -23,6 +26,7 @@ const SIGNS: [(&str, Comparison); 5] = [
     (">", Comparison::Above),
 ];
 
+/// A bound on one metric, under one policy or under all of them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Expectation {
     /// As typed.

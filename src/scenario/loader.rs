@@ -54,6 +54,7 @@ impl LogCache {
     }
 }
 
+/// The logs that have been read, each with the settings that it was read by.
 pub(super) type Logs = Vec<(LogSettings, Arc<Log>)>;
 
 impl Loader<'_> {

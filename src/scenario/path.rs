@@ -1,4 +1,4 @@
-//! Dotted paths to settings, as in `--set`, `--vary` and a policy's `set`.
+//! Dotted paths to settings, such as `burst` or `traffic.bots.clients`.
 
 use super::configs::ConfigCache;
 use super::decode::keys_for;

@@ -25,6 +25,7 @@ pub struct Workload {
     pub refusals: Option<BTreeSet<u16>>,
 }
 
+/// A draft's settings, typed and checked as far as they can be without its logs.
 pub struct Plan<'a> {
     pub draft: &'a Draft,
     pub description: Option<String>,

@@ -7,9 +7,9 @@ use indexmap::IndexSet;
 
 use super::Draft;
 use super::expectation::split_name;
+use super::secrets::{HIDDEN, hashed, hide_secrets};
 use super::tree::{Node, Origin, Value};
 use crate::import::CONFIG_FORMATS;
-use crate::model::{Field, Seed, secret};
 
 impl Draft {
     /// The text of a file in `folder` that stands for the same scenario.
@@ -85,7 +85,7 @@ impl Draft {
         let mut has_secrets = false;
         hide_secrets(&mut table, &mut |secret| {
             has_secrets = true;
-            format!("{}{:04x}", super::HIDDEN, Seed(0).named(secret).0 as u16)
+            hashed(secret)
         });
         has_secrets.then(|| table.or_self(parent).or_self(key).spelled())
     }
@@ -103,7 +103,7 @@ impl Draft {
                 let header =
                     table.iter().map(|key| toml_key(key)).reduce(|all, key| all + "." + &key);
                 let mut node = node.clone();
-                hide_secrets(&mut node, &mut |_| super::HIDDEN.to_owned());
+                hide_secrets(&mut node, &mut |_| HIDDEN.to_owned());
                 write_table(&mut text, header.as_deref(), [(key.as_str(), &node)].into_iter());
             }
         }
@@ -148,42 +148,5 @@ fn write_table<'a>(
     }
     for (key, node) in entries {
         let _ = writeln!(text, "{} = {}", toml_key(key), node.to_toml());
-    }
-}
-
-/// Replaces each credential that a filter spells out. A pattern with a `*` is left as it is.
-pub(super) fn hide_secrets(node: &mut Node, stand_in: &mut dyn FnMut(&str) -> String) {
-    match &mut node.value {
-        Value::List(items) => items.iter_mut().for_each(|item| hide_secrets(item, stand_in)),
-        Value::Table(entries) => {
-            for (key, entry) in entries {
-                match (key.as_str(), &mut entry.value) {
-                    ("only" | "except", Value::Table(filter)) => {
-                        for (name, patterns) in filter {
-                            hide_patterns(&Field::named(name), patterns, stand_in);
-                        }
-                    }
-                    ("api_key" | "session", Value::Text(_) | Value::List(_)) => {
-                        hide_patterns(&Field::named(key), entry, stand_in);
-                    }
-                    // It holds the names of columns, and not their values.
-                    ("field", _) => {}
-                    _ => hide_secrets(entry, stand_in),
-                }
-            }
-        }
-        _ => {}
-    }
-}
-
-fn hide_patterns(field: &Field, patterns: &mut Node, stand_in: &mut dyn FnMut(&str) -> String) {
-    let names_a_client = matches!(field, Field::Account | Field::Client | Field::RemoteUser);
-    for pattern in patterns.items_mut() {
-        if let Value::Text(text) = &mut pattern.value
-            && !text.contains('*')
-            && (field.is_secret() || names_a_client && secret::looks_like_key(text))
-        {
-            *text = stand_in(text);
-        }
     }
 }

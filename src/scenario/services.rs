@@ -52,6 +52,7 @@ pub struct CallsSetting {
     calls: Option<CallsTable>,
 }
 
+/// The tier that a call goes to.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct CallTarget {

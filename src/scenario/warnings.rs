@@ -84,11 +84,7 @@ fn unused_behaviour(under_each: Vec<(&Policy, &ClientBehaviour)>) -> Vec<String>
     }
     let may_keep_waiting = |policy: &Policy| {
         policy.backend.is_some()
-            || policy
-                .rules
-                .limits
-                .iter()
-                .any(|limit| ["leaky-bucket", "nginx"].contains(&limit.algorithm.name()))
+            || policy.rules.limits.iter().any(|limit| limit.algorithm.defaults().can_delay)
     };
     let timed: Vec<_> =
         under_each.iter().filter(|(_, behaviour)| behaviour.timeout.is_some()).collect();

@@ -41,14 +41,14 @@ impl Observed {
         };
         let observe = |(row, reply): (usize, &crate::logs::LoggedReply)| {
             let accepted = match reply.said {
-                Some(LoggedDecision::NginxNothing) => return None,
+                Some(LoggedDecision::NoLimitMet) => return None,
                 Some(said) => {
-                    !matches!(said, LoggedDecision::Rejected | LoggedDecision::NginxRejected)
+                    !matches!(said, LoggedDecision::Rejected | LoggedDecision::LimitRejected)
                 }
                 None => !reply.status.is_some_and(|status| statuses.contains(&status)),
             };
             let delayed =
-                reply.said == Some(LoggedDecision::NginxDelayed) || reply.delay > Some(Span::ZERO);
+                reply.said == Some(LoggedDecision::LimitDelayed) || reply.delay > Some(Span::ZERO);
             let (time, cost) =
                 (log.times[row].nanos() as Nanos, log.costs.as_ref().map_or(1, |costs| costs[row]));
             let duration =

@@ -70,6 +70,7 @@ impl AlgorithmSettings for Nginx {
 
     const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults {
         status: 503,
+        can_delay: true,
         headers: DefaultHeaders::None,
         has_costs: false,
         ..AlgorithmDefaults::TEXTBOOK

@@ -56,6 +56,7 @@ impl AlgorithmSettings for Traefik {
     const DEFAULTS: AlgorithmDefaults = AlgorithmDefaults {
         counts_keyless: true,
         charges_in_order: true,
+        can_delay: true,
         delays_in_turn: true,
         has_costs: false,
         ..AlgorithmDefaults::TEXTBOOK

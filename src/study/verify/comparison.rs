@@ -80,7 +80,7 @@ impl<'a> LogComparison<'a> {
         let mut waiting = Vec::new();
         for row in rows {
             let LoggedReply { said, status, .. } = self.decisions.replies[row];
-            if said != Some(LoggedDecision::NginxNothing)
+            if said != Some(LoggedDecision::NoLimitMet)
                 || status.is_none_or(|status| !MALFORMED.contains(&status))
             {
                 let replayed = Replayed::new(self.attempt(row), None);
@@ -147,13 +147,13 @@ impl<'a> LogComparison<'a> {
             Some(LoggedDecision::Rejected) if accepts.is_some() && !is_last => {
                 ComparedDecision::Accept(None)
             }
-            Some(LoggedDecision::Rejected | LoggedDecision::NginxRejected) => {
+            Some(LoggedDecision::Rejected | LoggedDecision::LimitRejected) => {
                 ComparedDecision::Reject
             }
-            Some(LoggedDecision::NginxPassed) => {
+            Some(LoggedDecision::LimitPassed) => {
                 ComparedDecision::Accept(reply.delay.or(Some(Span::ZERO)))
             }
-            Some(LoggedDecision::NginxDelayed) if reply.delay.is_none() => ComparedDecision::Delay,
+            Some(LoggedDecision::LimitDelayed) if reply.delay.is_none() => ComparedDecision::Delay,
             None if reply.status.is_some_and(is_rejection) => ComparedDecision::Reject,
             _ => ComparedDecision::Accept(delay),
         }
@@ -187,9 +187,9 @@ impl<'a> LogComparison<'a> {
             let tells_dry_runs = matches!(
                 self.said(row, Some(&decision)),
                 Some(
-                    LoggedDecision::NginxPassed
-                        | LoggedDecision::NginxDelayed
-                        | LoggedDecision::NginxRejected
+                    LoggedDecision::LimitPassed
+                        | LoggedDecision::LimitDelayed
+                        | LoggedDecision::LimitRejected
                 )
             );
             let simulated = match decision.verdict() {
