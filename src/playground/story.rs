@@ -101,7 +101,11 @@ pub fn story(scenario: &Scenario, policy: &Policy, record: &Record) -> Story {
     let Record { attempt, reply, .. } = record;
     let headers = wire_headers(&policy.rules, reply, record.replied);
     let mut why = Vec::new();
-    if let Some((limit, level)) = reply.described {
+    if let Verdict::Reject { cause: Cause::StoreDown, .. } = record.verdict {
+        why.push(
+            "The store that holds the counters is down, and this policy fails closed.".to_owned(),
+        );
+    } else if let Some((limit, level)) = reply.described {
         let limit = &policy.rules.limits[limit];
         let key = match limit.key.fields() {
             [] => "everyone together".to_owned(),
@@ -126,7 +130,7 @@ pub fn story(scenario: &Scenario, policy: &Policy, record: &Record) -> Story {
     match record.verdict {
         Verdict::Accept { delay } => {
             if why.is_empty() {
-                why.push("No limit applies to it.".to_owned());
+                why.push("No limit counts it.".to_owned());
             }
             if delay > Span::ZERO {
                 let delay = number::duration(delay.ceil(Span::MILLISECOND));
@@ -134,7 +138,7 @@ pub fn story(scenario: &Scenario, policy: &Policy, record: &Record) -> Story {
             }
             if record.status() != Some(200) {
                 why.push(
-                    "The limits accept it, but the backend does not serve it in time.".to_owned(),
+                    "The limits accept it, but the backend fails or answers too late.".to_owned(),
                 );
             }
         }

@@ -62,12 +62,14 @@ fn every_lesson_gives_the_same_numbers_in_webassembly() {
             let row = "[...$('summary').querySelectorAll('tr')]
                 .filter((row) => row.cells[0].firstChild?.data === 'rejected')
                 .flatMap((row) => [...row.cells].slice(1).map((cell) => cell.textContent.replaceAll(',', '')))";
-            (browser.string("$('results').innerHTML"), browser.eval(row))
+            // The text has every table and every plot's labels. The shapes are left out, since a
+            // logarithmic axis uses the platform's math, which can move one by an eighth of a pixel.
+            (browser.string("$('results').textContent"), browser.eval(row))
         });
         results.collect::<Vec<_>>()
     });
-    for ((lesson, served), (html, rejected)) in ratesim::EXAMPLES.iter().zip(served).zip(single) {
-        assert!(served.0 == html, "{} differs:\n{}\n{html}", lesson.name, served.0);
+    for ((lesson, served), (text, rejected)) in ratesim::EXAMPLES.iter().zip(served).zip(single) {
+        assert!(served.0 == text, "{} differs:\n{}\n{text}", lesson.name, served.0);
         let expected = totals(&lessons.json(&format!("run {}.toml", lesson.name)), "rejected");
         assert_eq!(
             rejected,
