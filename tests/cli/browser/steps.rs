@@ -143,7 +143,7 @@ fn a_newer_run_cancels_an_older_one(browser: &Browser, url: &str) {
 
 fn clicks_become_a_scenario(browser: &Browser, url: &str) {
     open(browser, url, &format!("lesson=edge-burst&view=live&{RATE}=2/min"));
-    browser.wait_for("cards", "2 of 2 tokens left");
+    browser.wait_for("cards", "2/min 2 of 2 tokens left");
     browser.click("#senders button");
     browser.wait_until("$('clock').textContent !== '0:00.0'");
     browser.click("#pause");
@@ -154,7 +154,7 @@ fn clicks_become_a_scenario(browser: &Browser, url: &str) {
     browser.wait_for("cards", "429 Too Many Requests Retry-After:");
     browser.choose("speed", "60");
     browser.click("#pause");
-    browser.wait_for("cards", "2 of 2 tokens left");
+    browser.wait_for("cards", "2/min 2 of 2 tokens left");
     browser.click("#senders button");
     browser.click("#keep");
     browser.wait_for("attempts", "bucket: 3 of 4 accepted");
