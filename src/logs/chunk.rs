@@ -15,7 +15,7 @@ use super::redact::complaint;
 use super::reply::{FileLine, LoggedReply};
 use super::skips::Skips;
 use super::timing::Arrival;
-use crate::model::{Field, Span, Texts};
+use crate::model::{Field, Instant, Span, Texts};
 
 /// Things that were noticed in some records.
 #[derive(Clone, Default)]
@@ -73,7 +73,8 @@ impl<'a> Chunker<'a> {
         let wanted = self.query.wanted;
         let has_extras =
             wanted.decisions || wanted.durations || wanted.lines || !plan.layout.costs.is_empty();
-        PlannedRows { chunker: self, plan, origins, has_extras }
+        let reuses_times = !has_extras && origins.is_empty() && plan.timing.reads_one_cell();
+        PlannedRows { chunker: self, plan, origins, has_extras, reuses_times, last_time: None }
     }
 
     /// What has been read since the last call.
@@ -118,11 +119,10 @@ impl<'a> Chunker<'a> {
         Ok(())
     }
 
-    /// The inner loop of the `replay` benchmark, with everything rarer in functions of its own.
-    #[inline(always)]
-    fn keep(&mut self, layout: &Layout, cells: Cells, arrival: &Arrival) {
+    /// Notes how exact the next record's time is.
+    #[inline]
+    fn note_precision(&mut self, arrival: &Arrival) {
         let (row, chunk) = (self.chunk.records.times.len(), &mut self.chunk);
-        chunk.records.times.push(arrival.time);
         if chunk.coarse_runs.last().is_none_or(|(_, was)| *was != arrival.is_coarse) {
             chunk.coarse_runs.push((row, arrival.is_coarse));
             chunk.utc_offset = chunk.utc_offset.or(arrival.stamp.utc_offset);
@@ -131,6 +131,13 @@ impl<'a> Chunker<'a> {
             let finest = chunk.resolution.get_or_insert(Span::SECOND);
             *finest = arrival.stamp.resolution.min(*finest);
         }
+    }
+
+    /// The inner loop of the `replay` benchmark, with everything rarer in functions of its own.
+    #[inline(always)]
+    fn keep(&mut self, layout: &Layout, cells: Cells, time: Instant) {
+        let (row, chunk) = (self.chunk.records.times.len(), &mut self.chunk);
+        chunk.records.times.push(time);
         let status = first_present(cells, &layout.status);
         chunk.tally.refused += u64::from(status == b"429");
 
@@ -206,6 +213,9 @@ struct PlannedRows<'a, 'b> {
     origins: &'b [LineOrigin],
     /// Whether records have a cost, or anything else that few runs keep.
     has_extras: bool,
+    /// Whether a record whose timestamp repeats the last one's needs no more work on its time.
+    reuses_times: bool,
+    last_time: Option<Instant>,
 }
 
 impl PlannedRows<'_, '_> {
@@ -215,8 +225,9 @@ impl PlannedRows<'_, '_> {
         self.origins.get(line.number as usize - 1).copied().unwrap_or(own)
     }
 
-    #[inline]
+    #[inline(never)]
     fn keep(&mut self, line: Line, cells: Cells) -> Result<(), String> {
+        self.last_time = None;
         let origin = self.origin(line);
         let arrival = self.plan.timing.arrival(cells, origin.stamp, self.chunker.syntax)?;
         for _ in 0..origin.copies {
@@ -228,8 +239,10 @@ impl PlannedRows<'_, '_> {
                     arrival.duration,
                 )?;
             }
-            self.chunker.keep(&self.plan.layout, cells, &arrival);
+            self.chunker.note_precision(&arrival);
+            self.chunker.keep(&self.plan.layout, cells, arrival.time);
         }
+        self.last_time = self.reuses_times.then_some(arrival.time);
         Ok(())
     }
 }
@@ -238,6 +251,10 @@ impl Rows for PlannedRows<'_, '_> {
     fn record(&mut self, line: Line, cells: Cells) {
         if !self.plan.screen.is_request(line, cells) {
             self.ignored(line);
+        } else if let Some(time) = self.last_time
+            && self.plan.timing.repeats(cells)
+        {
+            self.chunker.keep(&self.plan.layout, cells, time);
         } else if let Err(why) = self.keep(line, cells) {
             self.unreadable(line, &why);
         }

@@ -81,7 +81,8 @@ impl Screen {
         self.signs.iter().map(|(column, _)| *column).chain(self.messages.iter().copied())
     }
 
-    #[inline]
+    /// Runs for each record of the `replay` benchmark.
+    #[inline(always)]
     pub fn is_request(&self, line: Line, cells: Cells) -> bool {
         if self.signs.iter().any(|(column, rules_out)| rules_out(cells[*column])) {
             return false;
@@ -95,11 +96,13 @@ impl Screen {
         }
     }
 
+    #[inline(never)]
     fn is_apache_waking_a_worker(&self, line: Line, cells: Cells) -> bool {
         matches!(first_present(cells, &self.address), b"::1" | b"127.0.0.1")
             || memchr::memmem::find(line.text, b"(internal dummy connection)").is_some()
     }
 
+    #[inline(never)]
     fn is_request_without_path(&self, cells: Cells) -> bool {
         let has = |choice: &ColumnChoice| !first_present(cells, choice).is_empty();
         let others_have_paths = !self.path.is_empty();

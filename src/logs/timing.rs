@@ -71,10 +71,11 @@ impl TimeColumn {
         }
     }
 
-    #[inline]
-    pub fn read(&mut self, text: &[u8], syntax: &dyn Syntax) -> Option<Stamp> {
+    /// Runs for each record of the `replay` benchmark.
+    #[inline(always)]
+    fn is_as_last(&self, text: &[u8]) -> bool {
         let last = &self.last_text[..];
-        let is_as_last = match text.len() {
+        match text.len() {
             length if length != last.len() => false,
             // Two comparisons of 16 bytes are quicker than a call.
             16..=32 => {
@@ -82,8 +83,12 @@ impl TimeColumn {
                     && text.last_chunk::<16>() == last.last_chunk()
             }
             _ => text == last,
-        };
-        if !is_as_last {
+        }
+    }
+
+    #[inline]
+    pub fn read(&mut self, text: &[u8], syntax: &dyn Syntax) -> Option<Stamp> {
+        if !self.is_as_last(text) {
             self.read_anew(text, syntax);
         }
         self.last
@@ -107,7 +112,18 @@ impl Timing {
         self.duration.as_ref().filter(|duration| duration.stamps_the_end && !is_arrival)
     }
 
-    /// Runs for each record of the `replay` benchmark.
+    /// Whether a record's arrival follows from one cell alone.
+    pub fn reads_one_cell(&self) -> bool {
+        matches!(&self.columns[..], [time] if time.date.is_none() && self.taken_off(time.is_arrival).is_none())
+    }
+
+    /// Whether that cell is the same as in the last record whose arrival was worked out.
+    #[inline]
+    pub fn repeats(&self, cells: Cells) -> bool {
+        self.columns.first().is_some_and(|time| time.is_as_last(cells[time.column]))
+    }
+
+    /// Runs for each record of the JSON and CSV benchmarks.
     #[inline(always)]
     pub fn arrival(
         &mut self,

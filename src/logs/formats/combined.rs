@@ -75,8 +75,8 @@ fn any_head(line: &[u8]) -> Option<Head<'_>> {
     Some(([client, user, &line[open + 1..close], vhost], &line[close + 2..]))
 }
 
-/// The request line, the status, and the rest of the line.
-#[inline]
+/// The request line, the status, and the rest of the line (`replay` benchmark).
+#[inline(always)]
 fn request_and_status(text: &[u8]) -> [&[u8]; 3] {
     if let Some(length) = memchr::memchr(b'"', &text[1..])
         && let [before, b'"', b' ', b'0'..=b'9', _, b'0'..=b'9', b' ', rest @ ..] = &text[length..]
