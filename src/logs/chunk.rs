@@ -1,8 +1,8 @@
 //! One block's records, made compact. Each thread numbers texts in its own way.
 
 use super::cells::{self, RequestParts, first_present, present};
+use super::column_facts::ColumnFacts;
 use super::envelope::LineOrigin;
-use super::facts::ColumnFacts;
 use super::formats::{Cells, Rows, Syntax};
 use super::interner::Interner;
 use super::layout::Layout;

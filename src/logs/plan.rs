@@ -1,6 +1,6 @@
 //! Everything that turns one file's cells into requests.
 
-use super::facts::ColumnFacts;
+use super::column_facts::ColumnFacts;
 use super::formats::Syntax;
 use super::layout::{ColumnNames, Layout};
 use super::query::Query;

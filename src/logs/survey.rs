@@ -149,7 +149,7 @@ impl<'a> Survey<'a> {
                 .help(crate::model::did_you_mean(name[0], self.names.written)),
             None => Error::new("this log has no time column").help(format!(
                 "name it with `field.time = \"NAME\"`; it has {}",
-                super::facts::listed(self.names.written)
+                super::column_facts::listed(self.names.written)
             )),
         }
     }

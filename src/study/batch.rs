@@ -23,7 +23,8 @@ const MAX_CLIENTS_SIDE_BY_SIDE: usize = 2_000_000;
 pub struct RunOptions<'a> {
     /// Whether to keep timelines, the most rejected clients, and the changes from a baseline.
     pub details: bool,
-    /// The most attempts that one policy may see in one run.
+    /// The most requests that a run may be expected to make under all its policies together, and
+    /// the most attempts that any one policy may then see.
     pub max_attempts: Option<u64>,
     /// Once this is set, the run ends with an error of the kind `Cancelled`.
     pub cancelled: Option<&'a AtomicBool>,

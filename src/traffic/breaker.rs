@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::key_lookup::{KeyLookup, Senders};
+use super::sharing::{KeyLookup, Senders};
 use crate::limiter::PerKey;
 use crate::model::{Attempt, Error, Field, Instant, RequestId, Span};
 

@@ -2,10 +2,10 @@
 
 use super::breaker::Breakers;
 use super::identity::Identity;
-use super::key_lookup::{KeyLookup, Senders};
 use super::network::Network;
 use super::pace::Pacers;
 use super::retry::{FailedReply, Failure, NextTry, RetryLayers};
+use super::sharing::{KeyLookup, Senders};
 use super::{ClientBehaviour, Group, Traffic};
 use crate::limiter::{KeyIndex, PerKey};
 use crate::model::{Attempt, Costs, Instant, Obey, RateLimitHeaders, RotationCounts, Seed, Span};

@@ -11,13 +11,13 @@ mod durations;
 mod group;
 mod growth;
 mod identity;
-mod key_lookup;
 mod merger;
 mod network;
 mod pace;
 mod population;
 mod request_builder;
 mod retry;
+mod sharing;
 mod sources;
 mod spec;
 

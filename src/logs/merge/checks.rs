@@ -3,7 +3,7 @@
 use super::summary::quoted;
 use super::{File, Merged};
 use crate::logs::Allowance;
-use crate::logs::facts::{ColumnFacts, listed};
+use crate::logs::column_facts::{ColumnFacts, listed};
 use crate::logs::join::JoinTable;
 use crate::logs::query::{ACCOUNT, ADDRESS};
 use crate::logs::role::{Role, plain};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::summary::Findings;
 use super::{Merged, order};
-use crate::logs::facts::ColumnFacts;
+use crate::logs::column_facts::ColumnFacts;
 use crate::logs::query::ACCOUNT;
 use crate::logs::records::{BLANK_COST, Records};
 use crate::logs::reply::RecordLines;

@@ -13,7 +13,7 @@ use indexmap::IndexSet;
 
 use super::cells::usual_spelling;
 use super::chunk::{Chunk, Tally};
-use super::facts::ColumnFacts;
+use super::column_facts::ColumnFacts;
 use super::join::JoinTable;
 use super::query::{ADDRESS, Query};
 use super::recognise::FileFormat;

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::Merged;
 use crate::logs::LogSummary;
-use crate::logs::facts::ColumnFacts;
+use crate::logs::column_facts::ColumnFacts;
 use crate::logs::query::{ACCOUNT, ADDRESS};
 use crate::logs::skips::SKIPS_SHOWN;
 use crate::model::{Column, Field, Instant, Span, Warning, WarningKind, counted, thousands};

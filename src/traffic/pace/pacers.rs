@@ -4,7 +4,7 @@ use super::adaptive::AdaptivePacer;
 use super::settings::Pace;
 use crate::limiter::{KeyIndex, Pacer};
 use crate::model::{Attempt, Costs, Instant, Meter};
-use crate::traffic::key_lookup::{KeyLookup, Senders};
+use crate::traffic::sharing::{KeyLookup, Senders};
 
 enum Buckets {
     Fixed(Pacer),

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::retryable::Failure;
 use crate::limiter::PerKey;
 use crate::model::{Attempt, Error, Field};
-use crate::traffic::key_lookup::{KeyLookup, Senders};
+use crate::traffic::sharing::{KeyLookup, Senders};
 
 /// Amounts are kept in thousandths of a token.
 const TOKEN: u64 = 1_000;

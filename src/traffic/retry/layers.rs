@@ -6,7 +6,7 @@ use super::budget::{Budgets, RetryCost};
 use super::retryable::{Failure, MethodFilter};
 use super::settings::Retry;
 use crate::model::{Attempt, HeaderTime, Instant, RateLimitHeaders, RequestId, Seed, Span};
-use crate::traffic::key_lookup::Senders;
+use crate::traffic::sharing::Senders;
 
 /// A decision to try again.
 #[derive(Clone, Copy)]
