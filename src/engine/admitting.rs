@@ -59,6 +59,7 @@ impl World<'_> {
         }
     }
 
+    #[inline]
     fn wait_out_delay(&mut self, index: usize, now: Instant) {
         let Flight { passed_on, gives_up, is_awaited, .. } = self.flights[index];
         if passed_on == now {
@@ -71,6 +72,7 @@ impl World<'_> {
         }
     }
 
+    #[inline]
     pub fn end_delay(&mut self, index: usize, now: Instant) {
         if self.flights[index].lease.has_stages_left() {
             self.meet_next_stage(index, now);

@@ -81,6 +81,7 @@ impl EventQueue {
         }
     }
 
+    #[inline]
     pub fn schedule_reply(&mut self, time: Instant, outgoing: Outgoing, outcome: Outcome) {
         if self.has_room_beside(self.replies.len()) {
             let handle =
@@ -90,10 +91,12 @@ impl EventQueue {
     }
 
     /// The attempt and the outcome of a `ReplyArrives` event that was just popped.
+    #[inline]
     pub fn take_reply(&mut self, event: EventKey) -> (Outgoing, Outcome) {
         *self.replies.remove(event.handle().index())
     }
 
+    #[inline]
     pub fn schedule_flight(&mut self, time: Instant, kind: EventKind, flight: Handle) {
         self.push(EventKey::of_handle(time, kind, flight));
     }

@@ -33,25 +33,31 @@ pub struct Flight {
 pub struct Flights(Slab<(Option<Handle>, Flight)>);
 
 impl Flights {
+    #[inline]
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
+    /// Inlined so that a flight is built in place (`backend` benchmark).
+    #[inline(always)]
     pub fn insert(&mut self, flight: Flight) -> usize {
         self.0.insert((None, flight))
     }
 
     /// Gives a flight a new place in the order of ties, which makes its earlier handle stale.
+    #[inline]
     pub fn new_handle(&mut self, index: usize, sequence: u64) -> Handle {
         *self.0[index].0.insert(Handle::new(sequence, index))
     }
 
+    #[inline]
     pub fn get(&self, handle: Handle) -> Option<&Flight> {
         let (current, flight) = &self.0[handle.index()];
         (*current == Some(handle)).then_some(flight)
     }
 
     /// Ends a flight, which can be read until the next `insert`.
+    #[inline]
     pub fn remove(&mut self, index: usize) -> &mut Flight {
         let (handle, flight) = self.0.remove(index);
         *handle = None;
@@ -62,12 +68,14 @@ impl Flights {
 impl Index<usize> for Flights {
     type Output = Flight;
 
+    #[inline]
     fn index(&self, index: usize) -> &Flight {
         &self.0[index].1
     }
 }
 
 impl IndexMut<usize> for Flights {
+    #[inline]
     fn index_mut(&mut self, index: usize) -> &mut Flight {
         &mut self.0[index].1
     }

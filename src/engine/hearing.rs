@@ -45,6 +45,7 @@ impl World<'_> {
         }
     }
 
+    #[inline]
     fn succeed(&mut self, outgoing: &Outgoing, passed_on: Instant, now: Instant) {
         let clients = &mut self.caller(outgoing).clients;
         clients.record_success(&outgoing.attempt);

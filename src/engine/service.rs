@@ -24,6 +24,7 @@ impl<'a> Service<'a> {
     }
 
     /// Gives the timeline the backend's load, after anything that may have changed it.
+    #[inline]
     pub fn note_load(&mut self, now: Instant) {
         if let Some(backend) = &self.backend
             && self.stats.keeps_timeline()

@@ -61,10 +61,12 @@ impl World<'_> {
         self.end_flight(index, Ok(now), now);
     }
 
+    #[inline]
     fn makes_calls(&self, service: ServiceId) -> bool {
         service.index() < self.depth
     }
 
+    #[inline]
     fn start_work(&mut self, service: ServiceId, work: Work<Handle>, now: Instant) {
         let ends = now + work.time;
         let is_needed = |flight: &Flight| {
@@ -100,6 +102,7 @@ impl World<'_> {
         self.answer(index, is_served, now);
     }
 
+    #[inline]
     pub fn free_worker(&mut self, service: ServiceId, now: Instant) {
         if let Some(next) = self.service(service).backend.as_mut().and_then(|pool| pool.finish()) {
             self.start_work(service, next, now);
@@ -129,6 +132,7 @@ impl World<'_> {
         }
     }
 
+    #[inline]
     fn record_ending(&mut self, index: usize, is_served: bool, released: Instant) {
         if let Some(recorder) = &mut self.recorder {
             let Flight { record, is_awaited, .. } = self.flights[index];
@@ -139,6 +143,7 @@ impl World<'_> {
         }
     }
 
+    #[inline]
     fn answer(&mut self, index: usize, is_served: bool, now: Instant) {
         self.record_ending(index, is_served, now);
         let Flight { outgoing, passed_on, .. } = self.flights[index];

@@ -28,6 +28,7 @@ impl World<'_> {
     }
 
     /// The last instant at which an answer to an attempt that arrives now is in time.
+    #[inline]
     pub fn gives_up_at(&mut self, outgoing: &Outgoing, now: Instant) -> Instant {
         let clients = &self.caller(outgoing).clients;
         let Some(timeout) = clients.behaviour.timeout else { return Instant::NEVER };

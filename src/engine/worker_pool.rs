@@ -71,6 +71,7 @@ impl<'a, T: Copy> WorkerPool<'a, T> {
         }
     }
 
+    #[inline]
     pub fn admit(&mut self, name: T, attempt: &Attempt, now: Instant) -> Placement<T> {
         if self.outages.is_down(now) {
             return Placement::Refused;
@@ -100,6 +101,7 @@ impl<'a, T: Copy> WorkerPool<'a, T> {
     }
 
     /// A worker has finished. Gives the work that it starts next.
+    #[inline]
     pub fn finish(&mut self) -> Option<Work<T>> {
         let next = match &mut self.queue {
             Queue::InOrder(queue) if self.backend.order == QueueOrder::Lifo => queue.pop_back(),
@@ -111,6 +113,7 @@ impl<'a, T: Copy> WorkerPool<'a, T> {
     }
 
     /// Whether `error_rate` picks this attempt for a 503.
+    #[inline]
     pub fn fails(&self, attempt: &Attempt) -> bool {
         let seed = self.seeds[attempt.request.group.index()].1;
         self.backend.error_rate.0 > 0.0
@@ -119,10 +122,12 @@ impl<'a, T: Copy> WorkerPool<'a, T> {
     }
 
     /// Whether an attempt that is started or queued is sure not to get a 503 from this backend.
+    #[inline]
     pub fn serves_all_it_takes(&self) -> bool {
         self.backend.error_rate.0 == 0.0 && self.backend.order != QueueOrder::Fair
     }
 
+    #[inline]
     pub fn load(&self) -> Load {
         let queued = match &self.queue {
             Queue::InOrder(queue) => queue.len(),
@@ -131,6 +136,7 @@ impl<'a, T: Copy> WorkerPool<'a, T> {
         Load { busy: self.busy, queued: queued as u64 }
     }
 
+    #[inline]
     fn service_time(&self, attempt: &Attempt) -> Span {
         let seed = self.seeds[attempt.request.group.index()].0;
         let own = match self.backend.service {

@@ -131,6 +131,7 @@ impl<'a> World<'a> {
         (&mut self.queue, service.caller(outgoing.attempt.request.group))
     }
 
+    #[inline]
     pub fn reply_parts(&mut self, outgoing: &Outgoing) -> ReplyParts<'a> {
         let behaviour = self.caller(outgoing).clients.behaviour;
         ReplyParts { headers: &behaviour.obey, is_recorded: self.recorder.is_some() }

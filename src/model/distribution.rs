@@ -105,7 +105,8 @@ impl<T: Quantity> TryFrom<OrTable<T, Parameters<T>>> for Distribution<T> {
 }
 
 impl<T: Quantity> Distribution<T> {
-    #[inline]
+    /// Inlined so that a stream for one draw stays in registers (`backend` and `latency` benchmarks).
+    #[inline(always)]
     pub fn sample(&self, stream: &mut Stream) -> T {
         T::from_units(match *self {
             Self::Constant(constant) => return constant,

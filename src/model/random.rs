@@ -30,11 +30,12 @@ impl Seed {
         Self(mixed ^ (mixed >> 31))
     }
 
+    #[inline]
     pub fn stream(self) -> Stream {
         Stream::seed_from_u64(self.0)
     }
 
-    /// The luck of one attempt: the same under every policy, whatever was decided before it.
+    /// The seed of one attempt: the same under every policy, whatever was decided before it.
     #[inline]
     pub fn for_attempt(self, attempt: &Attempt) -> Self {
         Self(self.0 ^ u64::from(attempt.call_path))

@@ -16,11 +16,13 @@ impl Network {
     }
 
     /// From the client to the limiter.
+    #[inline]
     pub fn there(&self, attempt: &Attempt) -> Span {
         self.latency.sample(&mut self.seeds[0].for_attempt(attempt).stream())
     }
 
     /// From the limiter to the client.
+    #[inline]
     pub fn back(&self, attempt: &Attempt) -> Span {
         self.latency.sample(&mut self.seeds[1].for_attempt(attempt).stream())
     }

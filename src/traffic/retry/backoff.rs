@@ -70,7 +70,8 @@ impl Waits {
     }
 
     /// The wait after this many failures. `previous` is the wait before it, or zero.
-    #[inline]
+    /// It is on the path of the `retries` benchmark.
+    #[inline(always)]
     pub fn after(&self, failures: u32, previous: Span, seed: Seed) -> Span {
         let wait = self.each[(failures as usize).min(self.each.len()) - 1].nanos();
         let base = self.base.nanos();
