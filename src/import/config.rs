@@ -124,6 +124,11 @@ pub trait LimitSettings: Debug + Send + Sync {
     /// The burst as written for one use, which is a step's `usage`.
     fn burst(&self, usage: usize) -> Option<u64>;
 
+    /// The burst that a change really gives, in a program that cannot take every number.
+    fn burst_in_effect(&self, change: &LimitChange) -> Option<u64> {
+        change.burst
+    }
+
     /// The limiter with this change made. The default change leaves it as written.
     fn algorithm(&self, change: &LimitChange) -> Result<Algorithm, Error>;
 

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use ordered_float::OrderedFloat;
 
 use super::{ConfigLimit, Edit, LimitChange, ProxyConfig, Remark};
-use crate::model::{Error, did_you_mean};
+use crate::model::{Error, Rate, did_you_mean};
 use crate::policy::{Key, Limit, LimitOptions, Routes, Step};
 
 /// A configuration, with the changes that one policy makes to its numbers.
@@ -23,6 +23,15 @@ pub struct ConfiguredPolicy {
 }
 
 impl ConfiguredPolicy {
+    /// The burst in effect for a limit that has been changed to this rate and this burst.
+    pub fn burst_in_effect(&self, rate: Rate, burst: u64) -> Option<u64> {
+        self.config.limits.iter().find_map(|limit| {
+            let change = self.changes.get(&limit.zone)?;
+            let is_that = (change.rate, change.burst) == (Some(rate), Some(burst));
+            is_that.then(|| limit.settings.burst_in_effect(change))?
+        })
+    }
+
     pub fn new(config: Arc<ProxyConfig>, changes: IndexMap<String, LimitChange>) -> Self {
         Self {
             config,

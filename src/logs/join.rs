@@ -59,6 +59,13 @@ impl JoinTable {
                     "start it with the field to match and the columns to add, as in account,tier",
                 ));
         };
+        let named = || columns.iter().filter(|column| !column.is_empty());
+        if let Some(twice) =
+            named().find(|column| named().filter(|other| other == column).count() > 1)
+        {
+            let error = Error::new(format!("there are two columns called `{twice}`"));
+            return Err(error.at(place(line, &columns)).help("rename or remove one"));
+        }
         let is_for = |field: &Field, column: &String| {
             field_called(column) == *field || plain(&field.to_string()) == plain(column)
         };
@@ -73,8 +80,18 @@ impl JoinTable {
         let mut lines = Vec::new();
         for (line, cells) in rows.filter(|(_, cells)| !cells[0].is_empty() && *cells != columns) {
             let row = keys.intern(&usual_spelling(&cells[0]).unwrap_or_else(|| cells[0].clone()));
+            let shown = if key.is_secret() { &["…".to_owned()][..] } else { &cells };
+            if cells.iter().skip(columns.len()).any(|cell| !cell.is_empty()) {
+                let problem = format!(
+                    "this row has {} cells, and the header has {}",
+                    cells.len(),
+                    columns.len()
+                );
+                return Err(Error::new(problem)
+                    .at(place(line, shown))
+                    .help("put double quotes around a cell that holds the delimiter"));
+            }
             if let Some(earlier) = lines.get(row as usize) {
-                let shown = if key.is_secret() { &["…".to_owned()][..] } else { &cells };
                 return Err(Error::new(format!(
                     "this `{}` is already on line {earlier}",
                     columns[0]

@@ -17,6 +17,7 @@ mod logs;
 mod misleading_logs;
 mod mutation;
 mod nginx;
+mod planning;
 mod playground;
 mod proxies;
 mod random;

@@ -88,10 +88,7 @@ pub fn find<'a>(
     children.for_each(|child| find(child, test, found));
 }
 
-pub fn find_all<'a>(
-    documents: &'a [YamlNode],
-    test: impl Fn(&YamlNode) -> bool,
-) -> Vec<&'a YamlNode> {
+pub fn find_all(documents: &[YamlNode], test: impl Fn(&YamlNode) -> bool) -> Vec<&YamlNode> {
     let mut found = Vec::new();
     documents.iter().for_each(|document| find(document, &test, &mut found));
     found

@@ -136,11 +136,9 @@ impl Scope<'_> {
             "cook" | "cookie" => (
                 Text,
                 self.header("cookie", at).map(move |all| {
-                    let pairs = all.as_ref()?.split(';').filter_map(|it| it.trim().split_once('='));
-                    pairs
-                        .filter(|(name, _)| *name == argument)
-                        .next_back()
-                        .map(|it| it.1.to_owned())
+                    let mut pairs =
+                        all.as_ref()?.split(';').filter_map(|it| it.trim().split_once('='));
+                    pairs.rfind(|(name, _)| *name == argument).map(|it| it.1.to_owned())
                 }),
             ),
             "method" | "capture.req.method" => (Text, TextProbe::field(Field::Method, at)),

@@ -263,6 +263,7 @@ impl<'a> Walk<'a, '_> {
     }
 }
 
+#[expect(clippy::large_enum_variant, reason = "one is returned at a time, and none is stored")]
 enum Next<'a> {
     Unchanged,
     GoesOn(Position<'a>, Journey<'a>),

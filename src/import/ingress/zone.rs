@@ -98,6 +98,11 @@ impl LimitSettings for AnnotationZone {
         Some(self.rate?.count() * self.multiplier)
     }
 
+    fn burst_in_effect(&self, change: &LimitChange) -> Option<u64> {
+        let rate = change.rate.or(self.rate)?;
+        Some(rate.count().saturating_mul(self.multiplier_for(rate, change)))
+    }
+
     fn algorithm(&self, change: &LimitChange) -> Result<Algorithm, Error> {
         let Some(written) = self.rate else {
             return Ok(Algorithm::concurrency_zone(vec![
@@ -112,7 +117,7 @@ impl LimitSettings for AnnotationZone {
             );
             return Err(Error::new(problem).help(format!("write it like {written}")));
         }
-        let burst = rate.count().saturating_mul(self.multiplier_for(rate, change));
+        let burst = self.burst_in_effect(change).unwrap_or_default();
         Ok(Algorithm::nginx_zone(
             rate,
             vec![NginxUse { burst, delay: None }],

@@ -67,6 +67,17 @@ impl<'a> PointRunner<'a> {
         Ok(points)
     }
 
+    /// A rate and a burst as they are simulated, where a configuration has to round the burst.
+    pub fn in_effect(&self, mut pair: Vec<AxisValue>) -> Result<Vec<AxisValue>, Error> {
+        if let (Ok(rate), Ok(burst)) = (pair[0].text.parse(), pair[1].text.parse())
+            && let [Some(config)] = &self.scenario(&pair)?.configs[..]
+            && let Some(burst) = config.burst_in_effect(rate, burst)
+        {
+            pair[1] = AxisValue::new(burst.to_string());
+        }
+        Ok(pair)
+    }
+
     pub fn run_one(&self, values: Vec<AxisValue>) -> Result<Point, Error> {
         Ok(self.run([values])?.remove(0))
     }

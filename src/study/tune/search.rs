@@ -70,6 +70,11 @@ impl Search<'_> {
     pub fn run(&self) -> Result<Frontier, Error> {
         let (mut found, rows_searched) = self.frontier()?;
         found.sort_by_key(|(point, _)| *point);
+        if self.is_rate_and_burst {
+            for (_, answer) in &mut found {
+                answer.values = self.runner.in_effect(answer.values.clone())?;
+            }
+        }
         let grid = self.runner.grid;
         let chosen = match grid.axes.len() {
             1 => (!found.is_empty()).then_some(0),
@@ -192,7 +197,7 @@ impl Search<'_> {
         rank.checked_sub(step).map(|rank| self.ranked(rank))
     }
 
-    /// The point that misses the requirements by least.
+    /// The point that misses the requirements by least, and of equal ones rejects least.
     fn nearest(&self) -> Result<Point, Error> {
         let grid = self.runner.grid;
         let axes = match grid.size() {
@@ -204,7 +209,9 @@ impl Search<'_> {
             points.reverse();
         }
         let shortfall = |point: &Point| {
-            OrderedFloat(point.results.checks.iter().map(Check::shortfall).sum::<f64>())
+            let rejected = point.results.totals().filter_map(|row| row.value(&Metric::RejectRate));
+            [point.results.checks.iter().map(Check::shortfall).sum::<f64>(), rejected.sum()]
+                .map(OrderedFloat)
         };
         Ok(points.into_iter().min_by_key(shortfall).expect("a grid has a point"))
     }

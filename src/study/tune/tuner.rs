@@ -84,6 +84,7 @@ impl Tuner {
         // as wide open as they go.
         let (mut frontiers, mut unchanged_limits, mut plotted) = (Vec::new(), Vec::new(), None);
         let (mut axes, mut found, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        let mut opened = Vec::new();
         for (index, search) in self.searches.iter().enumerate() {
             let (own_axes, later) = (&search.axes, all_axes(&self.searches[index + 1..]));
             let widest: Vec<_> =
@@ -109,13 +110,19 @@ impl Tuner {
             }
             let lead = frontier.lead().values.clone();
             if frontier.chosen.is_none() {
-                draft = with_values(&draft, own_axes, &lead)?;
+                draft = with_values(&with_values(&draft, &later, &widest)?, own_axes, &lead)?;
+                opened = later
+                    .iter()
+                    .zip(&widest)
+                    .map(|(axis, value)| format!("{}={}", axis.path, value.text))
+                    .collect();
                 (axes, frontiers) = (own_axes.clone(), vec![frontier]);
                 break;
             }
             let mut with_headroom = self.with_headroom(&lead);
             if frontier.is_rate_and_burst {
-                with_headroom = self.fitted_to_program(&runner, with_headroom)?;
+                with_headroom =
+                    runner.in_effect(self.fitted_to_program(&runner, with_headroom)?)?;
             }
             draft = with_values(&draft, own_axes, &with_headroom)?;
             axes.extend(frontier.axes.iter().cloned());
@@ -158,6 +165,7 @@ impl Tuner {
             warnings: Vec::new(),
         };
         tuning.warnings = warnings::about(&tuning);
+        tuning.warnings.extend(warnings::about_opened_limits(&opened));
         Ok(tuning)
     }
 

@@ -47,6 +47,15 @@ pub(super) fn about(tuning: &Tuning) -> Vec<Warning> {
     warnings
 }
 
+/// Says how the limits stood that a failed search never came to.
+pub(super) fn about_opened_limits(settings: &[String]) -> Option<Warning> {
+    let message = format!(
+        "the search stopped at the first limit that no setting could mend, and its figures are with the later limits wide open: {}",
+        settings.join(" ")
+    );
+    (!settings.is_empty()).then(|| Warning::new(WarningKind::RangeEnd, message))
+}
+
 fn too_few_clients(results: &Results) -> Option<String> {
     let mut shares =
         results.checks.iter().filter(|check| check.expectation.metric == Metric::ClientRejectRate);
