@@ -33,13 +33,13 @@ pub struct Identification {
     pub safe_interval: Option<Duration>,
 }
 
-/// One policy that [`identify`] found.
+/// One policy that [`identify`](crate::identify) found.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Candidate {
     /// The policy, as one line.
     pub policy: String,
-    /// What [`verify`] counts for it on the same log.
+    /// What [`verify`](crate::verify) counts for it on the same log.
     pub mismatches: u64,
     /// The cost that it passes in a second, in the long run; infinite for a concurrency limit.
     pub per_second: f64,
