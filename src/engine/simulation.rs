@@ -226,7 +226,8 @@ impl<'a, S: Stack + 'a> Simulation<'a, S> {
         }
     }
 
-    /// An attempt reaches the front service.
+    /// An attempt reaches the front service. Each `&{ outgoing }` lends a copy, so that the fastest
+    /// paths can keep the attempt itself in registers.
     #[inline(always)]
     fn send(
         &mut self,
@@ -254,14 +255,13 @@ impl<'a, S: Stack + 'a> Simulation<'a, S> {
                 Verdict::Reject { .. } if shortcuts.ignores_replies && !decision.is_final() => {
                     let failure = Failure::Rejected { status: None, is_final: false };
                     let outcome = Outcome { arrived: now, ..Outcome::without_headers(failure) };
-                    return self.world().deliver(&outgoing, &outcome, now);
+                    return self.world().deliver(&{ outgoing }, &outcome, now);
                 }
                 _ => {}
             }
         }
         let headers = &front.callers[attempt.request.group.index()].clients.behaviour.obey;
         let parts = ReplyParts { headers, is_recorded: self.world.recorder.is_some() };
-        // The braces make a copy, so that the fast paths above can keep the attempt in registers.
         let response = Response::new(decision.moved(), parts, now);
         self.world().act_on(&{ outgoing }, response, now);
     }
