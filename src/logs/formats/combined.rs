@@ -19,6 +19,7 @@ const STAMP_LENGTH: usize = "21/Sep/2026:14:13:20 +0000".len();
 const FORWARDED_FOR: &str = "http_x_forwarded_for";
 const LINES_TO_LEARN_FROM: usize = 400;
 const MAX_POSITIONS: usize = 64;
+const EACH_BYTE: u128 = u128::MAX / 0xff;
 
 #[derive(Clone)]
 struct Combined {
@@ -35,7 +36,6 @@ type Head<'a> = ([&'a [u8]; BEFORE_REQUEST], &'a [u8]);
 /// Most lines start with an IPv4 address and no user, and need no search (`replay` benchmark).
 #[inline(always)]
 fn usual_head(line: &[u8]) -> Option<Head<'_>> {
-    const EACH_BYTE: u128 = u128::MAX / 0xff;
     let start = u128::from_le_bytes(*line.first_chunk()?);
     let up_to_space =
         start.wrapping_sub(EACH_BYTE * u128::from(b' ' + 1)) & !start & (EACH_BYTE * 0x80);
@@ -75,10 +75,26 @@ fn any_head(line: &[u8]) -> Option<Head<'_>> {
     Some(([client, user, &line[open + 1..close], vhost], &line[close + 2..]))
 }
 
+/// Most request lines are short, and are searched here without a call (`replay` benchmark).
+#[inline(always)]
+fn first_quote(text: &[u8]) -> Option<usize> {
+    let quotes = |bytes: &[u8; 16]| {
+        let word = u128::from_le_bytes(*bytes) ^ (EACH_BYTE * u128::from(b'"'));
+        word.wrapping_sub(EACH_BYTE) & !word & (EACH_BYTE * 0x80)
+    };
+    for (index, bytes) in text.as_chunks().0.iter().take(4).enumerate() {
+        let found = quotes(bytes);
+        if found != 0 {
+            return Some(index * 16 + found.trailing_zeros() as usize / 8);
+        }
+    }
+    memchr::memchr(b'"', text)
+}
+
 /// The request line, the status, and the rest of the line (`replay` benchmark).
 #[inline(always)]
 fn request_and_status(text: &[u8]) -> [&[u8]; 3] {
-    if let Some(length) = memchr::memchr(b'"', &text[1..])
+    if let Some(length) = first_quote(&text[1..])
         && let [before, b'"', b' ', b'0'..=b'9', _, b'0'..=b'9', b' ', rest @ ..] = &text[length..]
         && *before != b'\\'
     {
@@ -240,5 +256,20 @@ impl Syntax for Combined {
             rows.record(line, &cells);
         }
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_first_quote_is_found_at_any_position() {
+        for length in 0..90 {
+            for position in 0..=length {
+                let text: Vec<u8> = (0..length)
+                    .map(|at| if at < position { b"!#\xa2"[at % 3] } else { b'"' })
+                    .collect();
+                assert_eq!(super::first_quote(&text), (position < length).then_some(position));
+            }
+        }
     }
 }
