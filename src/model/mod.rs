@@ -38,6 +38,7 @@ pub use metric::{Metric, Unit};
 pub use modulus::Modulus;
 pub use or_table::OrTable;
 pub use outages::Outages;
+pub use patterns::network;
 pub use random::{Seed, Stream};
 pub use rate::Rate;
 pub(crate) use shared_table::shared_table;

@@ -17,7 +17,8 @@ pub struct Patterns<'a> {
     networks: Vec<IpNet>,
 }
 
-fn network(text: &str) -> Option<IpNet> {
+/// A network such as `10.0.0.0/8`, or one address as a network.
+pub fn network(text: &str) -> Option<IpNet> {
     text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)).ok()
 }
 

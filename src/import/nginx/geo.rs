@@ -8,7 +8,7 @@ use ipnet::{IpNet, Ipv4Subnets};
 use super::include::missing;
 use super::syntax::{Directive, LEAVE_OUT};
 use crate::import::blockers::define;
-use crate::model::Error;
+use crate::model::{Error, network};
 
 /// The networks of a `geo` block, each with its value.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -72,8 +72,7 @@ pub fn networks(written: &str, entry: &Directive) -> Result<Vec<IpNet>, Error> {
         let (first, last) = written.split_once('-')?;
         Some(Ipv4Subnets::new(first.parse().ok()?, last.parse().ok()?, 0).map(IpNet::V4).collect())
     };
-    let network = written.parse().or_else(|_| written.parse::<IpAddr>().map(IpNet::from));
-    network.ok().map(|network| vec![network.trunc()]).or_else(range).ok_or_else(|| {
+    network(written).map(|network| vec![network.trunc()]).or_else(range).ok_or_else(|| {
         entry.error(
             format!("`{written}` is not an address, network or range"),
             "write one like 10.0.0.0/8",
